@@ -1,0 +1,1 @@
+"""The commands of `berth` and `kubectl berth`."""

@@ -1,0 +1,10 @@
+"""The command line's entry point. Each command imports what it needs only when it runs."""
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def berth() -> None:
+    """A Kubernetes scheduler for shared batch and GPU clusters."""

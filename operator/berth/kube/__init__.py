@@ -1,0 +1,1 @@
+"""All that speaks to the API server. Raw JSON stops here."""

@@ -1,0 +1,146 @@
+"""Requests to the API server, as plain dicts.
+
+The generated client's methods build slow models, misreport a successful Binding and have no
+timeout, so every request goes through this thin layer over its transport instead.
+"""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable
+from typing import Any, Self
+
+import aiohttp
+from kubernetes_asyncio.client.exceptions import ApiException
+from kubernetes_asyncio.client.rest import RESTClientObject
+
+from berth.kube.login import Login
+
+Json = dict[str, Any]
+
+JSON = "application/json"
+MERGE_PATCH = "application/merge-patch+json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+
+TIMEOUT_SECONDS = 10.0
+LIST_TIMEOUT_SECONDS = 60.0
+PAGE_SIZE = 2000
+THROTTLED_TRIES = 5
+LONGEST_RETRY_AFTER = 30.0
+
+
+class ApiError(Exception):
+    """A request failed. With status 0 no answer came, so a write may have landed all the same."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def refused(self) -> bool:
+        """Whether the request is known to have had no effect."""
+        return 400 <= self.status < 500 and self.status != 408
+
+
+class Api:
+    """A pool of connections. `before_write` runs just before each write, and may raise."""
+
+    def __init__(
+        self,
+        login: Login,
+        *,
+        connections: int = 64,
+        before_write: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.login = login
+        self._before_write = before_write
+        self._transport = RESTClientObject(login.configuration, maxsize=connections)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._transport.close()
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: dict[str, str] | None = None,
+        content_type: str = JSON,
+        accept: str = JSON,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> bytes:
+        """Make a request and return the reply unparsed. Waits out 429; logs in again on 401."""
+        tries = 0
+        while True:
+            tries += 1
+            headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": "berth"}
+            if authorization := self.login.authorization:
+                headers["Authorization"] = authorization
+            if method != "GET":
+                self._before_write()
+            try:
+                reply = await self._transport.request(
+                    method,
+                    self.login.server + path,
+                    query_params=query,
+                    headers=headers,
+                    body=body,
+                    _request_timeout=timeout,
+                )
+            except ApiException as error:
+                if error.status == 429 and tries < THROTTLED_TRIES:
+                    await asyncio.sleep(_retry_after(error))
+                elif not (error.status == 401 and await self.login.refresh(authorization)):
+                    raise ApiError(error.status or 0, _message(error)) from None
+            except (aiohttp.ClientError, OSError) as error:
+                raise ApiError(0, str(error) or f"no answer in {timeout:g} s") from None
+            else:
+                data: bytes = reply.data
+                return data
+
+    async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
+        reply: Json = json.loads(await self.send(method, path, body, **options))
+        return reply
+
+    async def get(self, path: str) -> Json | None:
+        """Read an object, or None if there is none."""
+        try:
+            return await self.request("GET", path)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    async def pages(
+        self, path: str, query: dict[str, str] | None = None, *, accept: str = JSON
+    ) -> AsyncIterator[Json]:
+        """List a collection as of one instant, a page at a time."""
+        query = {**(query or {}), "limit": str(PAGE_SIZE)}
+        while True:
+            page = await self.request(
+                "GET", path, query=query, accept=accept, timeout=LIST_TIMEOUT_SECONDS
+            )
+            page["items"] = page.get("items") or []
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            query["continue"] = token
+
+    async def items(self, path: str, query: dict[str, str] | None = None) -> list[Json]:
+        return [item async for page in self.pages(path, query) for item in page["items"]]
+
+
+def _retry_after(error: ApiException) -> float:
+    value = error.headers.get("Retry-After", "") if error.headers else ""
+    return min(float(value), LONGEST_RETRY_AFTER) if value.isdecimal() else 1.0
+
+
+def _message(error: ApiException) -> str:
+    try:
+        return str(json.loads(error.body or "")["message"])
+    except (ValueError, KeyError, TypeError):
+        return f"{error.status} {error.reason}"

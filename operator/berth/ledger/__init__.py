@@ -1,0 +1,1 @@
+"""Who has which room, derived from the observed objects and the few holds in flight."""

@@ -1,0 +1,1 @@
+"""The running process: configuration, wiring, probes, metrics and logging."""
