@@ -4,6 +4,7 @@ Nothing here belongs to an event loop, so a process started in one loop can be u
 """
 
 import asyncio
+import itertools
 import os
 import random
 import shutil
@@ -118,6 +119,7 @@ class Supervisor:
     def __enter__(self) -> Self:
         self.folder = Path(tempfile.mkdtemp(prefix="berth-sandbox-"))
         self.processes: dict[str, Process] = {}
+        self._serial = itertools.count(1)
         self._reaper = subprocess.Popen(
             [sys.executable, "-I", "-S", reaper.__file__, self.folder],
             stdin=subprocess.PIPE,
@@ -130,6 +132,10 @@ class Supervisor:
             process.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
         self._reaper.communicate()
+
+    def unique_name(self, stem: str) -> str:
+        """A name for one of several processes of the same program."""
+        return f"{stem}-{next(self._serial)}"
 
     def spawn(self, name: str, command: Sequence[str | Path]) -> Process:
         """Start a program. One that takes an ended program's name continues its log."""

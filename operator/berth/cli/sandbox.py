@@ -1,0 +1,62 @@
+"""`berth sandbox`: a local cluster to try Berth on."""
+
+import asyncio
+import contextlib
+import importlib.util
+import shlex
+import signal
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from berth.sandbox.errors import SandboxError
+
+EXTRA_MODULES = ("cryptography", "rattler")
+
+
+def sandbox(
+    nodes: Annotated[int, typer.Option(min=0, max=5000, help="How many nodes to simulate.")] = 6,
+    config: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Berth's configuration file.")
+    ] = None,
+    kube_scheduler: Annotated[
+        bool, typer.Option("--kube-scheduler", help="Also run the default scheduler.")
+    ] = False,
+) -> None:
+    """Run Berth on a local control plane with simulated nodes, until Ctrl-C."""
+    if not all(importlib.util.find_spec(module) for module in EXTRA_MODULES):
+        _fail("the sandbox needs an extra: pip install 'berth-scheduler[sandbox]'")
+    try:
+        with contextlib.suppress(asyncio.CancelledError):
+            asyncio.run(_serve(nodes, config, kube_scheduler))
+    except SandboxError as error:
+        _fail(str(error))
+
+
+async def _serve(nodes: int, config: Path | None, kube_scheduler: bool) -> None:
+    from berth.sandbox.sandbox import open_sandbox
+
+    if task := asyncio.current_task():
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+
+    typer.echo("Starting a control plane...", err=True)
+    async with open_sandbox(nodes, config=config, kube_scheduler=kube_scheduler) as running:
+        plane, berth = running.plane, running.berth
+        typer.echo(
+            f"Berth is scheduling on {nodes} simulated node{'' if nodes == 1 else 's'}. "
+            "In another terminal:\n\n"
+            f"  export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}\n"
+            f'  export PATH={shlex.quote(str(plane.binaries))}:"$PATH"\n'
+            "  kubectl get nodes\n\n"
+            f"Log:     {berth.process.log_file}\n"
+            f"Metrics: {berth.url}/metrics\n"
+            "Ctrl-C stops the sandbox and removes all that is in it."
+        )
+        await running.supervise()
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"berth: {message}", err=True)
+    raise typer.Exit(1)

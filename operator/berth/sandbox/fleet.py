@@ -1,0 +1,35 @@
+"""The nodes that a sandbox starts with."""
+
+from berth.kube.api import Json
+
+ZONES = ("zone-a", "zone-b")
+NODES_PER_RACK = 2
+GPU_EVERY = 3
+
+PLAIN = {"cpu": "8", "memory": "32Gi"}
+WITH_GPUS = {"cpu": "32", "memory": "256Gi", "nvidia.com/gpu": "8"}
+
+
+def fleet(count: int) -> list[Json]:
+    """Nodes dealt out to the zones in turn, two to a rack. Every third has GPUs."""
+    return [_node(index) for index in range(count)]
+
+
+def _node(index: int) -> Json:
+    name = f"node-{index + 1}"
+    place, zone = divmod(index, len(ZONES))
+    size = WITH_GPUS if (index + 1) % GPU_EVERY == 0 else PLAIN
+    resources = size | {"ephemeral-storage": "100Gi", "pods": "110"}
+    labels = {
+        "kubernetes.io/hostname": name,
+        "kubernetes.io/os": "linux",
+        "kubernetes.io/arch": "amd64",
+        "topology.kubernetes.io/zone": ZONES[zone],
+        "sandbox.berth.dev/rack": f"{ZONES[zone]}-rack-{place // NODES_PER_RACK + 1}",
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels},
+        "status": {"capacity": resources, "allocatable": resources},
+    }
