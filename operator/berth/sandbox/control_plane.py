@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import shutil
 import ssl
 import subprocess
 from collections.abc import AsyncIterator
@@ -26,13 +27,18 @@ TOKEN_SECONDS = 365 * 24 * 3600
 # It wants them named like host:port.
 ETCD_SOCKET = "etcd:0"
 ETCD_PEER_SOCKET = "etcd-peer:0"
+ETCD_DATA = "etcd-data"
 
 
 class ControlPlane:
-    """Etcd, kube-apiserver and, unless declined, kube-controller-manager, as a context manager."""
+    """Etcd, kube-apiserver and, unless declined, kube-controller-manager, as a context manager.
 
-    def __init__(self, *, controller_manager: bool = True) -> None:
+    It starts empty, or from a copy of a `snapshot` that `stop_and_save` made.
+    """
+
+    def __init__(self, *, controller_manager: bool = True, snapshot: Path | None = None) -> None:
         self._with_controllers = controller_manager
+        self._snapshot = snapshot
 
     async def __aenter__(self) -> Self:
         self.binaries = await find_binaries()
@@ -46,6 +52,8 @@ class ControlPlane:
             self.credentials.write_kubeconfig(
                 self.kubeconfig, self.server, self.credentials.admin_token, "default"
             )
+            if self._snapshot:
+                shutil.copytree(self._snapshot, self.folder / ETCD_DATA)
             await self._start_etcd()
             await self.start_api_server()
             if self._with_controllers:
@@ -103,6 +111,12 @@ class ControlPlane:
         self.credentials.write_kubeconfig(file, server or self.server, token, namespace)
         return file
 
+    async def stop_and_save(self, snapshot: Path) -> None:
+        """Stop serving, and move all stored objects to the new folder `snapshot`."""
+        self.processes["kube-apiserver"].kill()
+        await self.processes["etcd"].stop()
+        shutil.move(self.folder / ETCD_DATA, snapshot)
+
     async def restart_api_server(self) -> None:
         """Crash the API server and start it again. Watches break, and those behind it expire."""
         self.processes["kube-apiserver"].kill()
@@ -152,7 +166,7 @@ class ControlPlane:
         clients, peers = f"unix://{ETCD_SOCKET}", f"unix://{ETCD_PEER_SOCKET}"
         command: list[str | Path] = [
             self.binaries / "etcd",
-            "--data-dir=etcd-data",
+            f"--data-dir={ETCD_DATA}",
             f"--listen-client-urls={clients}",
             f"--advertise-client-urls={clients}",
             f"--listen-peer-urls={peers}",
