@@ -1,0 +1,83 @@
+"""The holds in flight, and the life of the task that each is for."""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum, StrEnum, auto
+from typing import NamedTuple
+
+from berth.model.offers import BERTH_PREFIX, Ref
+from berth.model.times import NEVER
+
+
+class HoldKind(StrEnum):
+    RESERVATION = "reservation"
+    OPERATING_POD = "operating-pod"
+    PIPELINED = "pipelined"
+    ASSUMED = "assumed"
+
+
+class State(Enum):
+    PENDING = auto()
+    PIPELINED = auto()
+    ALLOCATED = auto()
+    BINDING = auto()
+    BOUND = auto()
+    RELEASING = auto()
+    FAILED = auto()
+
+
+# A task's state is read off its pod and its hold, so there is no third copy to go stale.
+# Another scheduler, or a write whose answer was lost, can bind a pod from any state.
+TRANSITIONS = {
+    State.PENDING: {State.PIPELINED, State.ALLOCATED, State.BOUND, State.FAILED},
+    State.PIPELINED: {State.PIPELINED, State.ALLOCATED, State.PENDING, State.BOUND, State.FAILED},
+    State.ALLOCATED: {State.BINDING, State.BOUND, State.FAILED},
+    State.BINDING: {State.BOUND, State.FAILED, State.ALLOCATED},  # A gang retries a failed bind.
+    State.BOUND: {State.RELEASING},
+    State.RELEASING: set(),
+    State.FAILED: {State.PENDING},
+}
+
+
+def check_transition(old: State, new: State) -> None:
+    if new not in TRANSITIONS[old]:
+        raise AssertionError(f"a task cannot go from {old.name} to {new.name}")
+
+
+class Cause(IntEnum):
+    """Why a task is pipelined. The greater the cause, the fewer may take the promise over."""
+
+    AHEAD = auto()
+    """The room is wanted from a later time on, and may be lent until then."""
+    RELEASE = auto()
+    PREEMPTION = auto()
+    RECLAIM = auto()
+    HAND_OVER = auto()
+
+
+class VolumeChoice(NamedTuple):
+    """How an unbound claim is to be met: by this volume or, with none, by provisioning."""
+
+    claim: Ref
+    volume: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """Room on a node for one task. The amount is the pod's own, so it cannot disagree with it."""
+
+    node: str
+    state: State
+    since: float
+    cause: Cause = Cause.RELEASE
+    source: Ref | None = None
+    """The Reservation or operating pod whose room the task takes."""
+    volumes: tuple[VolumeChoice, ...] = ()
+    start: float | None = None
+    """When room that is held ahead is expected to be needed, if that is known."""
+    borrowed_until: float = NEVER
+    prefix: str = BERTH_PREFIX
+    """The dialect of the source, which may be gone by the time of the Binding."""
+
+    @property
+    def pipelined(self) -> bool:
+        return self.state is State.PIPELINED

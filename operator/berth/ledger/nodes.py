@@ -1,0 +1,213 @@
+"""All nodes as columns of NumPy arrays, one row each, so that a rule answers for all at once."""
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from berth.ledger.charges import Charge
+from berth.ledger.rooms import Room
+from berth.model.objects import Node
+from berth.model.resources import accumulate
+from berth.model.selectors import NAME
+
+Mask = NDArray[np.bool_]
+Amounts = NDArray[np.int64]
+Scores = NDArray[np.float32]
+T = TypeVar("T")
+
+_MEMO_SIZE = 4096
+_FLOOR = -(2**62)
+
+
+class Column(NamedTuple):
+    """One resource on every node."""
+
+    allocatable: Amounts
+    available: Amounts
+    """What a task can bind to at once: the lesser of `idle` and `future`."""
+    future: Amounts
+    unit: Scores
+    """The part of the node that one unit is."""
+    spare: Scores
+    """The part of the node that `future` is."""
+
+    @classmethod
+    def zeros(cls, size: int) -> "Column":
+        return cls(*np.zeros((3, size), np.int64), *np.zeros((2, size), np.float32))
+
+
+class Categories(NamedTuple, Generic[T]):
+    """A value of each node, as a number. Number 0 is for the nodes that have none."""
+
+    ids: NDArray[np.intp]
+    numbers: dict[T | None, int]
+
+    def where(self, test: Callable[[T | None], Any]) -> NDArray[Any]:
+        """Apply a function once to each distinct value, and spread the answers over the nodes."""
+        return np.array([test(value) for value in self.numbers])[self.ids]
+
+
+class NodeTable:
+    def __init__(self) -> None:
+        self.rooms: dict[str, Room] = {}
+        self.rows: list[Room | None] = []
+        self.size = 0
+        self.count = 0
+        self.capacity: dict[str, int] = {}
+        self.held_ahead: dict[str, Room] = {}
+        self.images: dict[str, dict[int, int]] = {}
+        self._spare_rows: list[int] = []
+        self._columns: dict[str, Column] = {}
+        self._stale: set[Room] = set()
+        self._memo: dict[Hashable, Any] = {}
+        self._image_columns: dict[str, Scores] = {}
+        self._grow()
+
+    def __iter__(self) -> Iterator[Room]:
+        return (room for room in self.rooms.values() if room.node)
+
+    def at(self, row: int) -> Room:
+        room = self.rows[row]
+        assert room is not None
+        return room
+
+    def live(self, name: str) -> Room | None:
+        room = self.rooms.get(name)
+        return room if room and room.node else None
+
+    def set_node(self, name: str, node: Node | None) -> bool:
+        """Returns whether anything changed that a hard rule reads."""
+        room = self._open(name)
+        old, room.node = room.node, node
+        self._index_images(room.row, old, node)
+        changed = not (old and node and _facts(old) == _facts(node))
+        if changed:
+            for each, sign in ((old, -1), (node, 1)):
+                if each:
+                    self.count += sign
+                    accumulate(self.capacity, each.allocatable, sign)
+            for column in self._columns.values():
+                for array in column:
+                    array[room.row] = 0
+            for resource, amount in room.allocatable.items():
+                if resource not in self._columns:
+                    self._columns[resource] = Column.zeros(self.size)
+                self._columns[resource].allocatable[room.row] = amount
+                self._columns[resource].unit[room.row] = 1 / amount
+            self._memo.clear()
+        self._touch(room)
+        return changed
+
+    def apply(self, charge: Charge, sign: int) -> int:
+        """Add or take back a charge. Returns its node's row."""
+        room = self._open(charge.node)
+        room.apply(charge, sign)
+        if room.ahead:
+            self.held_ahead[room.name] = room
+        elif charge.ahead:
+            del self.held_ahead[room.name]
+        self._touch(room)
+        return room.row
+
+    def column(self, resource: str) -> Column:
+        """Columns catch up when they are read, so a change that is undone costs nothing here."""
+        while self._stale:
+            self._write_row(self._stale.pop())
+        return self._columns.get(resource) or self.memo(Column, lambda: Column.zeros(self.size))
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Remember something that depends on the nodes alone, until one of them changes."""
+        try:
+            value: T = self._memo[key]
+        except KeyError:
+            if len(self._memo) >= _MEMO_SIZE:
+                self._memo.clear()
+            value = self._memo[key] = compute()
+        return value
+
+    @property
+    def present(self) -> Mask:
+        return self.categories("present", lambda node: True, lambda found: found.ids > 0)
+
+    def label(self, key: str) -> Categories[str]:
+        def value(node: Node) -> str | None:
+            return node.name if key == NAME else node.labels.get(key)
+
+        return self.categories(("label", key), value, lambda found: found)
+
+    def categories(
+        self,
+        key: Hashable,
+        value: Callable[[Node], Any],
+        then: Callable[[Categories[Any]], T],
+    ) -> T:
+        def compute() -> T:
+            numbers: dict[Any, int] = {None: 0}
+            values = (value(room.node) if room and room.node else None for room in self.rows)
+            ids = [numbers.setdefault(each, len(numbers)) for each in values]
+            return then(Categories(np.array(ids, np.intp), numbers))
+
+        return self.memo(key, compute)
+
+    def image_bytes(self, image: str) -> Scores | None:
+        """The image's size where it is present, scaled by the share of nodes that have it."""
+        sizes = self.images.get(image)
+        if not sizes:
+            return None
+        if image not in self._image_columns:
+            column = np.zeros(self.size, np.float32)
+            column[list(sizes)] = list(sizes.values())
+            self._image_columns[image] = column
+        return self._image_columns[image] * np.float32(len(sizes) / self.count)
+
+    def _write_row(self, room: Room) -> None:
+        row, used, allocatable = room.row, room.now, room.allocatable
+        for resource, future in room.future().items():
+            column, amount = self._columns[resource], allocatable[resource]
+            column.future[row] = max(future, _FLOOR)
+            column.available[row] = max(min(future, amount - used.get(resource, 0)), _FLOOR)
+            column.spare[row] = future / amount
+
+    def _open(self, name: str) -> Room:
+        room = self.rooms.get(name)
+        if room is None:
+            if not self._spare_rows:
+                self._grow()
+            room = Room(name, self._spare_rows.pop())
+            self.rooms[name] = self.rows[room.row] = room
+        return room
+
+    def _touch(self, room: Room) -> None:
+        if room.node:
+            self._stale.add(room)
+        elif not room.charges:
+            self._stale.discard(room)
+            del self.rooms[room.name]
+            self.rows[room.row] = None
+            self._spare_rows.append(room.row)
+
+    def _grow(self) -> None:
+        more = max(8, self.size // 16)
+        self._spare_rows.extend(reversed(range(self.size, self.size + more)))
+        self.rows.extend([None] * more)
+        self.size += more
+        for resource, column in self._columns.items():
+            self._columns[resource] = Column._make(np.pad(array, (0, more)) for array in column)
+        self._memo.clear()
+        self._image_columns.clear()
+
+    def _index_images(self, row: int, old: Node | None, new: Node | None) -> None:
+        for image in old.images if old else ():
+            self._image_columns.pop(image, None)
+            del self.images[image][row]
+            if not self.images[image]:
+                del self.images[image]
+        for image, size in new.images.items() if new else ():
+            self._image_columns.pop(image, None)
+            self.images.setdefault(image, {})[row] = size
+
+
+def _facts(node: Node) -> tuple[object, ...]:
+    return node.uid, node.allocatable, node.labels, node.taints, node.cordoned

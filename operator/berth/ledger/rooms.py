@@ -1,0 +1,86 @@
+"""One node's account, in exact integers."""
+
+from collections.abc import Iterator
+
+from berth.ledger.charges import Charge
+from berth.model.objects import Node
+from berth.model.resources import NOTHING, Resources, accumulate
+from berth.model.times import NEVER
+
+
+class Room:
+    """It exists while the Node or any charge does, since pods may be seen before their node."""
+
+    __slots__ = ("ahead", "charges", "later", "name", "node", "now", "row")
+
+    def __init__(self, name: str, row: int) -> None:
+        self.name = name
+        self.row = row
+        self.node: Node | None = None
+        self.charges: dict[str, Charge] = {}
+        self.ahead: dict[str, Charge] = {}
+        self.now: dict[str, int] = {}
+        self.later: dict[str, int] = {}
+
+    @property
+    def allocatable(self) -> Resources:
+        return self.node.allocatable if self.node else NOTHING
+
+    def apply(self, charge: Charge, sign: int) -> None:
+        accumulate(self.now, charge.now, sign)
+        accumulate(self.later, charge.later, sign)
+        uid = charge.pod.uid
+        if sign < 0:
+            del self.charges[uid]
+            self.ahead.pop(uid, None)
+        else:
+            self.charges[uid] = charge
+            if charge.ahead:
+                self.ahead[uid] = charge
+
+    def idle(self) -> dict[str, int]:
+        return {name: amount - self.now.get(name, 0) for name, amount in self.allocatable.items()}
+
+    def overcommitted(self, requests: Resources) -> bool:
+        """Whether more is promised than the node will have, of any of these resources."""
+        allocatable = self.allocatable
+        return any(self.later.get(name, 0) > allocatable.get(name, 0) for name in requests)
+
+    def future(self, until: float = NEVER) -> dict[str, int]:
+        """What is free once the releasing pods are gone, and stays so from then to `until`."""
+        free = {name: amount - self.later.get(name, 0) for name, amount in self.allocatable.items()}
+        if self.ahead:
+            for start in self._starts(before=until):
+                _narrow(free, self.free_at(start))
+        return free
+
+    def free_during(self, start: float, end: float, *, grace: bool = False) -> dict[str, int]:
+        free = self.free_at(start, grace=grace)
+        for other in self._starts(before=end):
+            if other is None or other > start:
+                _narrow(free, self.free_at(other, grace=grace))
+        return free
+
+    def free_at(self, time: float | None, *, grace: bool = False) -> dict[str, int]:
+        """What is expected to be free at a time. At an unknown one, only borrowers are gone."""
+        free = dict(self.allocatable)
+        for charge in self.charges.values():
+            if time is None:
+                gone = charge.lent_until != NEVER or charge.start is not None
+            else:
+                early = charge.start is not None and charge.start > time
+                gone = early or charge.gone_by(grace=grace) <= time
+            if not gone:
+                for name, amount in (charge.ahead or charge.later).items():
+                    free[name] = free.get(name, 0) - amount
+        return free
+
+    def _starts(self, before: float) -> Iterator[float | None]:
+        for start in {charge.start for charge in self.ahead.values()}:
+            if start is None or start < before:
+                yield start
+
+
+def _narrow(free: dict[str, int], other: Resources) -> None:
+    for name, amount in free.items():
+        free[name] = min(amount, other[name])

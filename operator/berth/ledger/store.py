@@ -1,0 +1,48 @@
+"""The observed objects of one type, in the face of late, repeated and reordered events."""
+
+from collections.abc import Hashable, Iterator
+from typing import Generic, TypeVar
+
+from berth.model.objects import Object
+
+T = TypeVar("T", bound=Object)
+
+
+class Store(Generic[T]):
+    def __init__(self) -> None:
+        self.by_uid: dict[str, T] = {}
+        self._by_key: dict[Hashable, T] = {}
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.by_uid.values())
+
+    def __len__(self) -> int:
+        return len(self.by_uid)
+
+    def named(self, key: Hashable) -> T | None:
+        return self._by_key.get(key)
+
+    def put(self, value: T) -> None:
+        self.by_uid[value.uid] = self._by_key[value.key] = value
+
+    def remove(self, value: T) -> None:
+        del self.by_uid[value.uid], self._by_key[value.key]
+
+
+class Tombstones:
+    """UIDs known to be gone, for long enough that no queued event can bring one back."""
+
+    LIFETIME = 300.0
+
+    def __init__(self) -> None:
+        self._recent: set[str] = set()
+        self._older: set[str] = set()
+        self._turned = 0.0
+
+    def __contains__(self, uid: str) -> bool:
+        return uid in self._recent or uid in self._older
+
+    def add(self, uid: str, now: float) -> None:
+        if now - self._turned > self.LIFETIME:
+            self._older, self._recent, self._turned = self._recent, set(), now
+        self._recent.add(uid)

@@ -1,0 +1,65 @@
+"""What every API object has, and the kinds that need little more."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+
+from berth.model.constraints import Taint
+from berth.model.offers import Ref
+from berth.model.resources import Resources
+from berth.model.selectors import Labels, Selector
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Object:
+    """Two values are equal if Berth would treat them alike, whatever their resource versions."""
+
+    uid: str
+    name: str
+    namespace: str = ""
+    version: int = field(default=0, compare=False)
+
+    @property
+    def key(self) -> Hashable:
+        """What no two objects of this type have in common at one time."""
+        return (self.namespace, self.name) if self.namespace else self.name
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.namespace, self.name, self.uid)
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CustomObject(Object):
+    """A custom resource. The same kind may come from several API groups, in as many dialects."""
+
+    group: str = "berth.dev"
+    problem: str = ""
+
+    @property
+    def key(self) -> Hashable:
+        return self.group, self.namespace, self.name
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Node(Object):
+    allocatable: Resources
+    labels: Labels = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    cordoned: bool = False
+    images: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Namespace(Object):
+    labels: Labels
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DisruptionBudget(Object):
+    selector: Selector
+    allowed: int
+    disrupted: frozenset[str] = frozenset()

@@ -1,0 +1,98 @@
+"""Reservations, and sets of them."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from berth.model.objects import CustomObject
+from berth.model.offers import Offer, Ref
+from berth.model.pods import Pod
+from berth.model.resources import Resources
+from berth.model.times import NEVER
+
+
+class Phase(StrEnum):
+    PENDING = "Pending"
+    WAITING = "Waiting"
+    AVAILABLE = "Available"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+
+
+class Blueprint(NamedTuple):
+    """An object that Berth is to create. The manifest means nothing to the core."""
+
+    name: str
+    manifest: str
+
+
+class Condition(NamedTuple):
+    type: str
+    holds: bool
+    reason: str
+    message: str = ""
+    since: float = 0.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReservationStatus:
+    phase: Phase = Phase.PENDING
+    node: str = ""
+    nominated: str = ""
+    allocatable: Resources = field(default_factory=dict)
+    allocated: Resources = field(default_factory=dict)
+    owners: tuple[Ref, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+
+    @property
+    def placed(self) -> bool:
+        return bool(self.node) and self.phase in (Phase.WAITING, Phase.AVAILABLE)
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in (Phase.SUCCEEDED, Phase.FAILED)
+
+    def condition(self, type_: str) -> Condition | None:
+        return next((each for each in self.conditions if each.type == type_), None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reservation(CustomObject):
+    template: Pod
+    offer: Offer
+    starts: float = 0.0
+    expires: float = NEVER
+    placeholder: Blueprint | None = None
+    terminating: bool = False
+    member_of: Ref | None = None
+    revision: str = ""
+    status: ReservationStatus = field(default_factory=ReservationStatus)
+
+    @property
+    def amounts(self) -> Resources:
+        """What `status.allocatable` shows once it is placed: a lone pod slot is implied."""
+        return {
+            name: amount
+            for name, amount in self.template.requests.items()
+            if (name, amount) != ("pods", 1)
+        }
+
+
+class SetStatus(NamedTuple):
+    replicas: int = 0
+    placed: int = 0
+    available: int = 0
+    phase: Phase | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReservationSet(CustomObject):
+    replicas: int
+    member: Blueprint
+    """Its name is the revision of the template."""
+    expires: float = NEVER
+    scheduler: str = ""
+    required_topology: str = ""
+    terminating: bool = False
+    status: SetStatus = SetStatus()  # noqa: RUF009

@@ -1,0 +1,73 @@
+"""Amounts of resources, as exact integers: millicores for cpu, whole units for the rest.
+
+A pod's slot on a node is the resource `pods`, so that one arithmetic covers it too.
+"""
+
+from collections.abc import Iterable, Mapping
+
+Resources = Mapping[str, int]
+
+NOTHING: Resources = {}
+CPU = "cpu"
+MEMORY = "memory"
+PODS = "pods"
+
+_BINARY_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
+
+
+def accumulate(into: dict[str, int], amounts: Resources, sign: int = 1) -> None:
+    """Add to a running total, dropping what comes to zero so that equal totals compare equal."""
+    for name, amount in amounts.items():
+        if value := into.get(name, 0) + sign * amount:
+            into[name] = value
+        else:
+            into.pop(name, None)
+
+
+def total(parts: Iterable[Resources]) -> dict[str, int]:
+    result: dict[str, int] = {}
+    for part in parts:
+        accumulate(result, part)
+    return result
+
+
+def largest(parts: Iterable[Resources]) -> dict[str, int]:
+    result: dict[str, int] = {}
+    for part in parts:
+        for name, amount in part.items():
+            if amount > result.get(name, 0):
+                result[name] = amount
+    return result
+
+
+def excess(amounts: Resources, over: Resources) -> dict[str, int]:
+    """What is left of `amounts` once `over` is taken out, never below zero."""
+    return {
+        name: left for name, amount in amounts.items() if (left := amount - over.get(name, 0)) > 0
+    }
+
+
+def fits(request: Resources, room: Resources) -> bool:
+    return all(amount <= room.get(name, 0) for name, amount in request.items())
+
+
+def is_extended(name: str) -> bool:
+    """Whether this is a device, such as `nvidia.com/gpu`, rather than a native resource."""
+    return "/" in name and "kubernetes.io/" not in name
+
+
+def quantity(name: str, amount: int) -> str:
+    """The amount as Kubernetes writes it, without rounding."""
+    if name == CPU:
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+    if amount and name != PODS and not is_extended(name):
+        for suffix, unit in _BINARY_UNITS:
+            if amount % unit == 0:
+                return f"{amount // unit}{suffix}"
+    return str(amount)
+
+
+def describe(amounts: Resources) -> str:
+    """For people: `cpu=2, memory=4Gi`. The pod slot goes without saying unless it is all."""
+    shown = {name: amount for name, amount in amounts.items() if name != PODS} or amounts
+    return ", ".join(f"{name}={quantity(name, shown[name])}" for name in sorted(shown))

@@ -1,0 +1,114 @@
+"""Label selectors, for pods, nodes and namespaces alike."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+Labels = Mapping[str, str]
+
+# Facts that are selected on as labels are. No real label can have such a key.
+NAME = "<name>"
+NAMESPACE = "<namespace>"
+CONTROLLER = "<controller>"
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,63}")
+_WRITTEN = re.compile(
+    r"(?P<absent>!)?(?P<key>[\w./-]+)"
+    r"(?:\s*(?P<sign>==?|!=)\s*(?P<value>[\w.-]*)|\s+(?P<set>in|notin)\s*\((?P<values>[\w.,\s-]*)\))?"
+)
+
+
+def int64(text: str) -> int | None:
+    """The number as Go reads it, which is stricter than `int`."""
+    if _INTEGER.fullmatch(text) and -(2**63) <= (number := int(text)) < 2**63:
+        return number
+    return None
+
+
+class Requirement(NamedTuple):
+    key: str
+    operator: str
+    values: frozenset[str] = frozenset()
+
+    def admits(self, value: str | None) -> bool:
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+        number, bound = int64(value or ""), int64(min(self.values))
+        if number is None or bound is None:
+            return False
+        return number > bound if self.operator == "Gt" else number < bound
+
+
+Selector = tuple[Requirement, ...]
+"""All must hold, so the empty selector matches everything."""
+
+Terms = tuple[Selector, ...]
+"""One must hold, so no terms match nothing."""
+
+NOBODY: Selector = (Requirement(NAME, "In"),)
+
+
+def equals(labels: Labels) -> Selector:
+    return tuple(Requirement(key, "In", frozenset([labels[key]])) for key in sorted(labels))
+
+
+def parse_selector(text: str) -> Selector:
+    """Read a selector as `kubectl -l` takes it: `a=b,c!=d,e in (f,g),!h`."""
+    requirements = []
+    for part in re.split(r",(?![^(]*\))", text) if text.strip() else []:
+        found = _WRITTEN.fullmatch(part.strip())
+        if not found or (found["absent"] and (found["sign"] or found["set"])):
+            raise ValueError(f"has {part.strip()!r}, which is not a requirement such as pool=gpu")
+        if found["sign"] or found["set"]:
+            operator = "NotIn" if found["sign"] == "!=" or found["set"] == "notin" else "In"
+            values = (found["value"] or found["values"] or "").split(",")
+            requirements.append(
+                Requirement(found["key"], operator, frozenset(map(str.strip, values)))
+            )
+        else:
+            operator = "DoesNotExist" if found["absent"] else "Exists"
+            requirements.append(Requirement(found["key"], operator))
+    return tuple(requirements)
+
+
+def matches(selector: Selector, labels: Labels) -> bool:
+    return all(requirement.admits(labels.get(requirement.key)) for requirement in selector)
+
+
+def anchors(selector: Selector) -> Iterable[tuple[str, str]] | None:
+    """Labels of which whatever matches must have one, if there are such: the key to an index."""
+    for key, operator, values in selector:
+        if operator == "In":
+            return [(key, value) for value in values]
+    return None
+
+
+class Scope(NamedTuple):
+    """The namespaces listed, and those that the selector matches."""
+
+    names: frozenset[str]
+    selector: Selector | None = None
+
+
+class PodSelector(NamedTuple):
+    """Pods with these labels, in a namespace that is within every scope."""
+
+    labels: Selector
+    scopes: tuple[Scope, ...]
+
+    @classmethod
+    def within(cls, namespace: str, labels: Selector) -> "PodSelector":
+        return cls(labels, (Scope(frozenset([namespace])),))
+
+    def anchors(self) -> Iterable[tuple[str, str]] | None:
+        by_label = anchors(self.labels)
+        if by_label is None and self.scopes[0].selector is None:
+            return [(NAMESPACE, name) for name in self.scopes[0].names]
+        return by_label

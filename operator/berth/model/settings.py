@@ -1,0 +1,103 @@
+"""Everything that an administrator can configure, with its default."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from berth.model.selectors import Selector, parse_selector
+from berth.model.times import parse_duration
+
+
+def _seconds(value: object) -> float:
+    return parse_duration(str(value))
+
+
+def _selector(value: object) -> Selector:
+    if not isinstance(value, str):
+        raise ValueError("is not a label selector such as pool=gpu")
+    return parse_selector(value)
+
+
+Duration = Annotated[float, BeforeValidator(_seconds)]
+Period = Annotated[Duration, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0, le=1000, strict=True)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=to_camel)
+
+
+class Weights(Section):
+    taints: Weight = 3
+    node_affinity: Weight = 2
+    pod_affinity: Weight = 2
+    topology_spread: Weight = 2
+    resources: Weight = 1
+    balance: Weight = 1
+    image_locality: Weight = 1
+    fragmentation: Weight = 2
+
+
+class Scoring(Section):
+    strategy: Literal["spread", "pack"] = "spread"
+    weights: Weights = Weights()
+
+
+class Volumes(Section):
+    bind_timeout: Period = 600
+
+
+class Reservations(Section):
+    keep_ended: Duration = 86400
+    ignore_namespaces: frozenset[str] = frozenset()
+    placeholder_image: str = "registry.k8s.io/pause:3.10"
+
+
+class Gangs(Section):
+    start_timeout: Period = 120
+
+
+class Preemption(Section):
+    enabled: bool = True
+    disruption_budgets: Literal["best-effort", "strict"] = "best-effort"
+
+
+class Starvation(Section):
+    hold_after: Duration = 300
+    min_hold_after: Duration = 1
+    max_holds: Annotated[int, Field(ge=0, strict=True)] = 4
+    max_share: Annotated[float, Field(gt=0, le=1, strict=True)] = 0.5
+    give_up_after: Period = 3600
+
+
+class Election(Section):
+    namespace: str = "berth-system"
+    lease_duration: Period = 15
+    renew_deadline: Period = 10
+    retry_period: Period = 1
+
+    @model_validator(mode="after")
+    def _leaves_a_margin(self) -> "Election":
+        if not self.retry_period < self.renew_deadline < self.lease_duration:
+            raise ValueError("needs retryPeriod < renewDeadline < leaseDuration")
+        return self
+
+
+class Settings(Section):
+    scheduler_names: Annotated[tuple[str, ...], Field(min_length=1)] = ("berth",)
+    node_selector: Annotated[Selector, BeforeValidator(_selector)] = ()
+    scoring: Scoring = Scoring()
+    volumes: Volumes = Volumes()
+    reservations: Reservations = Reservations()
+    gangs: Gangs = Gangs()
+    preemption: Preemption = Preemption()
+    starvation: Starvation = Starvation()
+    leader_election: Election = Election()
+    audit_period: Period = 30
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @property
+    def primary(self) -> bool:
+        """Whether this instance looks after what belongs to no pool, such as Queue statuses."""
+        return "berth" in self.scheduler_names or not self.node_selector

@@ -1,0 +1,82 @@
+"""Claims, volumes, and what the cluster says about making and attaching them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from berth.model.objects import Object
+from berth.model.offers import Ref
+from berth.model.selectors import Labels, Selector, Terms
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim(Object):
+    size: int
+    storage_class: str = ""
+    access_modes: frozenset[str] = frozenset()
+    mode: str = "Filesystem"
+    attributes_class: str = ""
+    selector: Selector = ()
+    volume: str = ""
+    bound: bool = False
+    selected_node: str = ""
+    controller_uid: str = ""
+    lost: bool = False
+    terminating: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Volume(Object):
+    size: int
+    labels: Labels
+    storage_class: str = ""
+    access_modes: frozenset[str] = frozenset()
+    mode: str = "Filesystem"
+    attributes_class: str = ""
+    affinity: Terms | None = None
+    claim: Ref | None = None
+    available: bool = True
+    terminating: bool = False
+    driver: str = ""
+    handle: str = ""
+
+    def names(self, claim: Claim) -> bool:
+        return self.claim is not None and self.claim.covers(claim.ref)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StorageClass(Object):
+    provisioner: str
+    driver: str = ""
+    """The CSI driver behind the provisioner, which differs for a migrated in-tree one."""
+    waits_for_pod: bool = False
+    topologies: Terms | None = None
+
+    @property
+    def provisions(self) -> bool:
+        return self.provisioner not in ("", "kubernetes.io/no-provisioner")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Driver(Object):
+    reports_capacity: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capacity(Object):
+    storage_class: str
+    topology: Selector
+    free: int | None
+    largest: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AttachLimits(Object):
+    """A CSINode: how many volumes of each driver the node of this name can attach."""
+
+    counts: Mapping[str, int]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attachment(Object):
+    node: str
+    volume: str
