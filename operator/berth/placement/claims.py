@@ -1,0 +1,71 @@
+"""The first step of assuming a pod: getting its claims, and sorting them by what they need."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from berth.ledger.ledger import Ledger
+from berth.model.pods import Pod
+from berth.model.storage import Claim, Volume
+
+
+@dataclass(slots=True)
+class Claims:
+    all: list[Claim] = field(default_factory=list)
+    bound: list[Volume] = field(default_factory=list)
+    selected: list[tuple[Claim, str]] = field(default_factory=list)
+    """Claims that are being provisioned for a node."""
+    unbound: list[Claim] = field(default_factory=list)
+    """Claims that wait for their first consumer, smallest first."""
+    problems: list[str] = field(default_factory=list)
+    topics: set[Hashable] = field(default_factory=set)
+
+
+def of(ledger: Ledger, pod: Pod) -> Claims:
+    found, storage = Claims(), ledger.storage
+    for use in pod.constraints.claims:
+        found.topics.add(("claim", pod.namespace, use.name))
+        claim = storage.claims.named((pod.namespace, use.name))
+        if claim is None:
+            problem = "is not created yet" if use.ephemeral else "not found"
+        elif use.ephemeral and claim.controller_uid != pod.uid:
+            problem = "was not created for this pod"
+        else:
+            found.all.append(claim)
+            problem = _sort(ledger, claim, found)
+        if problem:
+            found.problems.append(f'persistentvolumeclaim "{use.name}" {problem}')
+    found.unbound.sort(key=lambda claim: claim.size)
+    return found
+
+
+def _sort(ledger: Ledger, claim: Claim, into: Claims) -> str:
+    """File a claim where it belongs, or say what is wrong with it."""
+    storage = ledger.storage
+    if claim.terminating:
+        return "is being deleted"
+    if claim.bound or claim.lost:
+        into.topics.add(("volume", claim.volume))
+        volume = storage.volumes.named(claim.volume)
+        if claim.lost or volume is None:
+            return f'is bound to non-existent persistentvolume "{claim.volume}"'
+        into.bound.append(volume)
+        return ""
+    into.topics.add(("class", claim.storage_class))
+    storage_class = storage.classes.named(claim.storage_class)
+    if claim.storage_class and storage_class is None:
+        return f'is unbound and its storage class "{claim.storage_class}" does not exist'
+    if storage_class is None or not storage_class.waits_for_pod or claim.volume:
+        return "is not bound yet (pod has unbound immediate PersistentVolumeClaims)"
+    into.topics.update((("capacity", claim.storage_class), ("driver", storage_class.provisioner)))
+    _, node, name = next(iter(storage.assumed_claims[claim.namespace, claim.name]), ("", "", ""))
+    if claim.selected_node and not ledger.nodes.live(claim.selected_node):
+        into.topics.add("nodes")
+        return (
+            f"is being provisioned for node {claim.selected_node}, which does not exist: "
+            "remove its volume.kubernetes.io/selected-node annotation"
+        )
+    if claim.selected_node or (node and not name):
+        into.selected.append((claim, claim.selected_node or node))
+    else:
+        into.unbound.append(claim)
+    return ""

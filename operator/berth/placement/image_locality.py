@@ -1,0 +1,19 @@
+"""A preference for nodes that already have the pod's images."""
+
+import numpy as np
+
+from berth.ledger.nodes import NodeTable, Scores
+from berth.model.pods import Pod
+
+# Below the first a pull is too quick to matter; above the second, for each container, all is alike.
+_SMALL = 23 * 2**20
+_LARGE = 1000 * 2**20
+
+
+def score(nodes: NodeTable, pod: Pod) -> Scores | None:
+    images = pod.constraints.images
+    present = [size for image in images if (size := nodes.image_bytes(image)) is not None]
+    if not present:
+        return None
+    result: Scores = np.clip((sum(present) - _SMALL) / (_LARGE * len(images) - _SMALL), 0, 1)
+    return result

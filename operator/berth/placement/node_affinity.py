@@ -1,0 +1,49 @@
+"""Node selectors and node affinity."""
+
+import numpy as np
+
+from berth.ledger.nodes import Mask, NodeTable, Scores
+from berth.model.pods import Pod
+from berth.model.selectors import Requirement, Terms
+
+REASON = "node(s) didn't match Pod's node affinity/selector"
+
+
+def matching(nodes: NodeTable, terms: Terms | None) -> Mask:
+    """The nodes that match one of the terms. None stands for no constraint."""
+    if terms is None:
+        return nodes.present
+
+    def compute() -> Mask:
+        result = np.zeros(nodes.size, np.bool_)
+        for term in terms:
+            mask = nodes.present
+            for requirement in term:
+                mask = mask & _admitted(nodes, requirement)
+            result |= mask
+        return result
+
+    return nodes.memo(("terms", terms), compute)
+
+
+def score(nodes: NodeTable, pod: Pod, among: Mask) -> Scores | None:
+    preferred = pod.constraints.preferred_nodes
+    if not preferred:
+        return None
+    weights = np.zeros(nodes.size, np.float32)
+    for weight, terms in preferred:
+        weights += matching(nodes, terms) * np.float32(weight)
+    best = weights[among].max()
+    return weights / best if best > 0 else None
+
+
+def _admitted(nodes: NodeTable, requirement: Requirement) -> Mask:
+    label = nodes.label(requirement.key)
+    if requirement.operator in ("Gt", "Lt"):
+        return nodes.memo(requirement, lambda: label.where(requirement.admits))
+    # A hostname has as many values as there are nodes, so look up only those that are named.
+    table = np.full(len(label.numbers), requirement.operator in ("NotIn", "Exists"))
+    table[0] = requirement.admits(None)
+    for value in requirement.values & label.numbers.keys():
+        table[label.numbers[value]] = requirement.admits(value)
+    return table[label.ids]

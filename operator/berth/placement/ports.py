@@ -1,0 +1,20 @@
+"""Host ports."""
+
+from collections.abc import Hashable, Iterator
+
+from berth.ledger.ledger import Ledger
+from berth.model.constraints import ANY_ADDRESS
+from berth.model.pods import Pod
+from berth.placement.rule import ROOM, Refusal, When
+
+REASON = "node(s) didn't have free ports for the requested pod ports"
+
+
+def refusals(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
+    for protocol, port, address in pod.constraints.ports:
+        clashes: list[Hashable] = [("port", protocol, port)]
+        if address != ANY_ADDRESS:
+            clashes = [("port", protocol, port, each) for each in (address, ANY_ADDRESS)]
+        for mark in clashes:
+            if (counts := ledger.tallies.of(mark).of(when.obstacles)) is not None:
+                yield Refusal(REASON, counts > 0, (ROOM,), counts)

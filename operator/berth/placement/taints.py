@@ -1,0 +1,44 @@
+"""Taints, tolerations and cordons."""
+
+import numpy as np
+
+from berth.ledger.nodes import Mask, NodeTable, Scores
+from berth.model.constraints import CORDON, Taint, Toleration, untolerated
+from berth.model.pods import Pod
+
+REASON = "node(s) had untolerated taint(s)"
+CORDONED = "node(s) were unschedulable"
+
+
+def cordoned(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Mask:
+    closed: Mask = nodes.categories(
+        "cordons", lambda node: node.cordoned, lambda found: found.where(bool)
+    )
+    return closed & bool(untolerated((CORDON,), tolerations))
+
+
+def tainted(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Mask:
+    return nodes.memo(("tainted", tolerations), lambda: _count(nodes, tolerations, hard=True) > 0)
+
+
+def score(nodes: NodeTable, pod: Pod, among: Mask) -> Scores | None:
+    tolerations = pod.constraints.nodes.tolerations
+
+    def compute() -> Scores | None:
+        counts = _count(nodes, tolerations, hard=False)
+        return counts if counts.any() else None
+
+    counts = nodes.memo(("soft taints", tolerations), compute)
+    if counts is None:
+        return None
+    worst = counts[among].max()
+    return -counts / worst if worst else None
+
+
+def _count(nodes: NodeTable, tolerations: tuple[Toleration, ...], *, hard: bool) -> Scores:
+    def count(taints: tuple[Taint, ...] | None) -> int:
+        found = untolerated(taints or (), tolerations)
+        return sum((taint.effect != "PreferNoSchedule") == hard for taint in found)
+
+    taints = nodes.categories("taints", lambda node: node.taints, lambda found: found)
+    return taints.where(count).astype(np.float32)

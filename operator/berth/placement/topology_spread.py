@@ -1,0 +1,80 @@
+"""Topology spread constraints, hard and soft."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from berth.ledger.charges import Presence
+from berth.ledger.ledger import Ledger
+from berth.ledger.nodes import Mask, NodeTable, Scores
+from berth.model.constraints import NodeRules, Spread
+from berth.model.pods import Pod
+from berth.model.selectors import matches
+from berth.placement import node_affinity, taints
+from berth.placement.rule import Refusal, When, scaled
+
+REASON = "node(s) didn't match pod topology spread constraints"
+NO_LABEL = f"{REASON} (missing required label)"
+
+_LIVE = (Presence.LIVE,)
+_PLANNED = (Presence.LIVE, Presence.PROMISED)
+
+
+def refusals(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
+    nodes = ledger.nodes
+    hard = [spread for spread in pod.constraints.spread if spread.hard]
+    keys = tuple(spread.topology for spread in hard)
+    for spread in hard:
+        topology = nodes.label(spread.topology)
+        yield Refusal(NO_LABEL, topology.ids == 0)
+        ids, domains = _domains(nodes, pod.constraints.nodes, spread, keys)
+        tally = ledger.tallies.of(spread.pods)
+        own = matches(spread.pods.labels, pod.labels)
+        # A promise may be revoked, so a pod that binds now must be right with and without it.
+        strict = when is When.NOW and tally.totals[Presence.PROMISED] and not pod.template
+        for view in (_LIVE, _PLANNED) if strict else (_PLANNED,):
+            # The empty selector matches the pod itself, yet counts nobody.
+            if spread.pods.labels and (counts := tally.of(view)) is not None:
+                sums = np.bincount(ids, counts, len(topology.numbers))
+                least = sums[domains].min() if len(domains) >= spread.min_domains else 0
+                skewed = sums + own - least > spread.max_skew
+                yield Refusal(REASON, skewed[topology.ids], (spread.pods,), counts)
+
+
+def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
+    nodes, result = ledger.nodes, None
+    for spread in pod.constraints.spread:
+        if spread.hard or not spread.pods.labels:
+            continue
+        counts = ledger.tallies.of(spread.pods).of(_PLANNED)
+        topology = nodes.label(spread.topology)
+        ids, domains = _domains(nodes, pod.constraints.nodes, spread, ())
+        sums = np.zeros(len(topology.numbers), np.float32)
+        if counts is not None:
+            sums += np.bincount(ids, counts, len(sums))
+        # A key with many domains counts for more; a node without the key comes last.
+        sums[0] = sums[1:].max(initial=0) + 1
+        crowd = (sums * np.float32(math.log(len(domains) + 2) / spread.max_skew))[topology.ids]
+        result = -crowd if result is None else result - crowd
+    return None if result is None else scaled(result, among)
+
+
+def _domains(
+    nodes: NodeTable, rules: NodeRules, spread: Spread, keys: tuple[str, ...]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each node's domain, or 0 if its pods do not count; and the domains that are eligible."""
+    affinity = rules.affinity if spread.honours_affinity else None
+    tolerations = rules.tolerations if spread.honours_taints else None
+
+    def compute() -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        counted = node_affinity.matching(nodes, affinity)
+        if tolerations is not None:
+            counted = counted & ~taints.tainted(nodes, tolerations)
+        for key in keys:
+            counted = counted & (nodes.label(key).ids > 0)
+        ids = np.where(counted, nodes.label(spread.topology).ids, 0)
+        return ids, np.unique(ids[ids > 0])
+
+    return nodes.memo(("domains", spread.topology, keys, affinity, tolerations), compute)
