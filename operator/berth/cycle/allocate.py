@@ -1,0 +1,107 @@
+"""Attempts: take the next job, plan it in a transaction, and commit it or say why it waits.
+
+A job that holds a promise comes first and goes through the same attempt, with its promise as its
+first choice. That is how a promise is promoted, kept, moved or revoked.
+"""
+
+from collections.abc import Callable, Iterable
+
+from berth.cycle import binding, bookings, evictions, reservations, starvation, waiting, wake
+from berth.cycle.context import Context
+from berth.cycle.decisions import Fault
+from berth.cycle.jobs import Job, admit, job_of
+from berth.cycle.planner import Plan, Planner
+from berth.cycle.waitlist import Wait
+from berth.ledger.holds import Cause, State
+from berth.ledger.rooms import Room
+from berth.ledger.transaction import Transaction
+from berth.model.pods import Pod
+
+
+def shed(context: Context, rooms: Iterable[Room]) -> None:
+    """Where more is promised than there will be, the weakest promises look elsewhere first."""
+    holds = context.ledger.holds
+    for room in rooms:
+        if not room.overcommitted(room.later):
+            continue
+        pods = [each.pod for each in room.charges.values() if not each.now and each.later]
+        promised = [pod for pod in pods if pod.uid in holds]
+        promised.sort(key=context.order, reverse=True)
+        for pod in sorted(promised, key=lambda pod: holds[pod.uid].cause >= Cause.RECLAIM):
+            if pod.uid in room.charges and room.overcommitted(pod.requests):
+                _attempt_alone(context, pod)
+
+
+def run(context: Context, keep_going: Callable[[], bool]) -> None:
+    waitlist = context.waitlist
+    while uid := waitlist.next(context.shares.turn):
+        pod = context.ledger.task(uid)
+        if pod and wake.still_worth_trying(context, uid):
+            _attempt_alone(context, pod)
+        if not keep_going():
+            return
+
+
+def _attempt_alone(context: Context, pod: Pod) -> None:
+    try:
+        attempt(context, pod)
+    except Exception as error:
+        context.decisions.append(Fault(pod, error))
+        if context.ledger.state(pod.uid) is not State.BINDING:
+            binding.fail(
+                context, [pod], "InternalError", f"{type(error).__name__} in the scheduler"
+            )
+
+
+def attempt(context: Context, pod: Pod) -> None:
+    ledger = context.ledger
+    if not ledger.waits(pod):
+        return None
+    if (hold := ledger.holds.get(pod.uid)) and not hold.pipelined:
+        binding.advance(context, pod)
+        return None
+    job = job_of(context, pod)
+    if evicting := [("evicted", each.uid) for each in job.members if each.uid in ledger.victims]:
+        # Until the evictions show, the plan that they were made for stands as it is.
+        context.park(job.members, Wait(None, frozenset(evicting)))
+        return None
+    wait = admit(context, job)
+    promises = {
+        each.uid: ledger.holds[each.uid] for each in job.members if each.uid in ledger.holds
+    }
+    with Transaction(ledger) as transaction:
+        for uid in promises:
+            transaction.hold(uid, None)
+        if wait is None and (booked := bookings.booking(context, job)):
+            result = bookings.place(context, transaction, job, booked)
+            if not isinstance(result, Wait):
+                return _commit(context, transaction, job, Plan(result, [], []))
+            wait = result
+        if wait is None and (plan := Planner(context, transaction, job, promises).plan()):
+            return _commit(context, transaction, job, plan)
+        starved = any(hold.cause is Cause.AHEAD for hold in promises.values())
+        if wait is None and starved and starvation.renew(context, transaction, job, promises):
+            return None
+        transaction.commit()
+    context.park(job.members, wait or waiting.for_room(context, job))
+    return None
+
+
+def _commit(context: Context, transaction: Transaction, job: Job, plan: Plan) -> None:
+    ledger, members = context.ledger, plan.members
+    transaction.commit()
+    outranked = [pod for unit, _ in plan.evictions if unit.promise for pod in unit.pods]
+    for pod in outranked:
+        context.wake(pod.uid)
+    hold = ledger.holds[members[0].uid]
+    if members[0].template and (not hold.pipelined or hold.cause is Cause.AHEAD):
+        for pod in members:
+            reservations.placed(context, pod)
+    elif not hold.pipelined:
+        waiting.park_spares(context, job, members)
+        binding.begin(context, members)
+    elif outranked and len(outranked) == len(plan.evictions) and not plan.hand_overs:
+        attempt(context, members[0])  # Room that was only promised to another may be idle now.
+    else:
+        waiting.park_pipelined(context, job, members)
+        evictions.decide(context, members, plan.evictions, plan.hand_overs)
