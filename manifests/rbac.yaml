@@ -1,0 +1,103 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: berth-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: berth
+  namespace: berth-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth
+rules:
+  # Reading: everything that placement depends on.
+  - apiGroups: [""]
+    resources: [namespaces, nodes, pods, persistentvolumes, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [berth.dev, scheduling.koordinator.sh, scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [reservations, reservationsets, queues, podgroups]
+    verbs: [get, list, watch]
+  # To notice when another project's CRDs come and go.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+
+  # Binding, and saying why a pod waits.
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumes, persistentvolumeclaims]
+    verbs: [update]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  # Evicting. The Eviction API is used when disruption budgets are strict.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # Creating placeholders and claiming operating pods. policy.yaml allows nothing else with these.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, patch]
+
+  - apiGroups: [berth.dev, scheduling.koordinator.sh, scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [reservations/status, reservationsets/status, queues/status, podgroups/status]
+    verbs: [patch]
+  # Volcano's PodGroup has no status subresource.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [patch]
+  # Keeping the members of a ReservationSet, and clearing ended Reservations away.
+  - apiGroups: [berth.dev]
+    resources: [reservations]
+    verbs: [create, patch, delete]
+  - apiGroups: [scheduling.koordinator.sh]
+    resources: [reservations]
+    verbs: [delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth}
+subjects:
+  - {kind: ServiceAccount, name: berth, namespace: berth-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: berth
+  namespace: berth-system
+rules:
+  # Each instance has a Lease named after its scheduler name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: berth
+  namespace: berth-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth}
+subjects:
+  - {kind: ServiceAccount, name: berth, namespace: berth-system}
