@@ -2,9 +2,11 @@
 
 import typer
 
+from berth.cli.run import run
 from berth.cli.sandbox import sandbox
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run)
 app.command()(sandbox)
 
 

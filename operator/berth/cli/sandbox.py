@@ -6,10 +6,11 @@ import importlib.util
 import shlex
 import signal
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
+from berth.cli.errors import fail
 from berth.sandbox.errors import SandboxError
 
 EXTRA_MODULES = ("cryptography", "rattler")
@@ -26,12 +27,12 @@ def sandbox(
 ) -> None:
     """Run Berth on a local control plane with simulated nodes, until Ctrl-C."""
     if not all(importlib.util.find_spec(module) for module in EXTRA_MODULES):
-        _fail("the sandbox needs an extra: pip install 'berth-scheduler[sandbox]'")
+        fail("the sandbox needs an extra: pip install 'berth-scheduler[sandbox]'")
     try:
         with contextlib.suppress(asyncio.CancelledError):
             asyncio.run(_serve(nodes, config, kube_scheduler))
     except SandboxError as error:
-        _fail(str(error))
+        fail(str(error))
 
 
 async def _serve(nodes: int, config: Path | None, kube_scheduler: bool) -> None:
@@ -55,8 +56,3 @@ async def _serve(nodes: int, config: Path | None, kube_scheduler: bool) -> None:
             "Ctrl-C stops the sandbox and removes all that is in it."
         )
         await running.supervise()
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(f"berth: {message}", err=True)
-    raise typer.Exit(1)

@@ -1,0 +1,12 @@
+"""How a command gives up: one line on standard error."""
+
+from typing import NoReturn
+
+import typer
+
+from berth.service.logs import printable
+
+
+def fail(message: str) -> NoReturn:
+    typer.echo(f"berth: {printable(message)}", err=True)
+    raise typer.Exit(1)

@@ -1,0 +1,97 @@
+"""Every kind of object that Berth reads: where it lives, and how it is parsed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from berth.kube.parse import cluster, groups, pods, reservations
+from berth.kube.parse import storage as parse_storage
+from berth.kube.parse.values import Json
+from berth.model import storage
+from berth.model.gangs import Gang
+from berth.model.objects import CustomObject, DisruptionBudget, Namespace, Node, Object
+from berth.model.pods import Pod
+from berth.model.queues import Queue
+from berth.model.reservations import Reservation, ReservationSet
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    api_version: str
+    name: str
+    plural: str
+    model: type[Object]
+    parse: Callable[[Json], Object]
+    optional: bool = False
+    """Its definition belongs to another project, and may come and go."""
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def resource(self) -> str:
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        root = f"/apis/{self.api_version}" if self.group else "/api/v1"
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"{root}{scope}/{self.plural}/{name}" if name else f"{root}{scope}/{self.plural}"
+
+    def owns(self, value: Object) -> bool:
+        return not isinstance(value, CustomObject) or value.group == self.group
+
+
+_BERTH, _STORAGE = "berth.dev/v1alpha1", "storage.k8s.io/v1"
+_VOLCANO, _PLUGINS = f"{groups.VOLCANO}/v1beta1", f"{groups.PLUGINS}/v1alpha1"
+_KOORDINATOR = "scheduling.koordinator.sh/v1alpha1"
+
+# fmt: off
+PODS = Kind("v1", "Pod", "pods", Pod, pods.pod)
+CLAIMS = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", storage.Claim,
+              parse_storage.claim)
+VOLUMES = Kind("v1", "PersistentVolume", "persistentvolumes", storage.Volume, parse_storage.volume)
+RESERVATIONS = Kind(_BERTH, "Reservation", "reservations", Reservation, reservations.reservation)
+
+KINDS = (
+    Kind("v1", "Namespace", "namespaces", Namespace, cluster.namespace),
+    Kind("v1", "Node", "nodes", Node, cluster.node),
+    Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", DisruptionBudget,
+         cluster.budget),
+    Kind(_STORAGE, "StorageClass", "storageclasses", storage.StorageClass,
+         parse_storage.storage_class),
+    Kind(_STORAGE, "CSIDriver", "csidrivers", storage.Driver, parse_storage.driver),
+    Kind(_STORAGE, "CSINode", "csinodes", storage.AttachLimits, parse_storage.attach_limits),
+    Kind(_STORAGE, "CSIStorageCapacity", "csistoragecapacities", storage.Capacity,
+         parse_storage.capacity),
+    Kind(_STORAGE, "VolumeAttachment", "volumeattachments", storage.Attachment,
+         parse_storage.attachment),
+    VOLUMES,
+    CLAIMS,
+    Kind(_BERTH, "Queue", "queues", Queue, groups.queue),
+    Kind(_BERTH, "ReservationSet", "reservationsets", ReservationSet, reservations.reservation_set),
+    RESERVATIONS,
+    Kind(_VOLCANO, "Queue", "queues", Queue, groups.queue, optional=True),
+    Kind(_VOLCANO, "PodGroup", "podgroups", Gang, groups.gang, optional=True),
+    Kind(_PLUGINS, "PodGroup", "podgroups", Gang, groups.gang, optional=True),
+    Kind(_KOORDINATOR, "Reservation", "reservations", Reservation, reservations.reservation,
+         optional=True),
+    PODS,
+)
+# fmt: on
+
+_BY_NAME = {(kind.api_version, kind.name): kind for kind in KINDS}
+
+
+def kind_of(value: Object) -> Kind:
+    if type(value) is Pod:
+        return PODS
+    return next(kind for kind in KINDS if kind.model is type(value) and kind.owns(value))
+
+
+def path_of(value: Object) -> str:
+    return kind_of(value).path(value.namespace, value.name)
+
+
+def parse(raw: Json) -> Object:
+    """Parse an object that names its own kind."""
+    return _BY_NAME[raw["apiVersion"], raw["kind"]].parse(raw)

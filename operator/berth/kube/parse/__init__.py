@@ -1,0 +1,1 @@
+"""From raw JSON, in any dialect, to model values. A malformed object carries its own problem."""

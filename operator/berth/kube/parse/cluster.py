@@ -1,0 +1,42 @@
+"""Nodes, namespaces and disruption budgets."""
+
+from sys import intern
+
+from berth.kube.parse import selectors
+from berth.kube.parse.values import EMPTY, Invalid, Json, identity, positive
+from berth.model.objects import DisruptionBudget, Namespace, Node
+
+
+def node(raw: Json) -> Node:
+    spec, status = raw.get("spec") or EMPTY, raw.get("status") or EMPTY
+    labels = raw["metadata"].get("labels") or EMPTY
+    return Node(
+        **identity(raw),
+        allocatable=positive(status.get("allocatable"), "allocatable"),
+        labels={intern(key): intern(value) for key, value in labels.items()},
+        taints=selectors.taints(spec.get("taints")),
+        cordoned=spec.get("unschedulable", False),
+        images={
+            intern(name): image.get("sizeBytes", 0)
+            for image in status.get("images") or ()
+            for name in image.get("names") or ()
+        },
+    )
+
+
+def namespace(raw: Json) -> Namespace:
+    return Namespace(**identity(raw), labels=raw["metadata"].get("labels") or EMPTY)
+
+
+def budget(raw: Json) -> DisruptionBudget:
+    status = raw.get("status") or EMPTY
+    try:
+        selector = selectors.selector(raw["spec"].get("selector"), "selector")
+    except Invalid:
+        selector = ()
+    return DisruptionBudget(
+        **identity(raw),
+        selector=selector,
+        allowed=status.get("disruptionsAllowed", 0),
+        disrupted=frozenset(status.get("disruptedPods") or ()),
+    )

@@ -1,0 +1,165 @@
+"""A pod. Whatever is wrong with one, it is parsed far enough to be counted on its node."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from sys import intern
+
+from berth.kube.parse import groups, offers, requests
+from berth.kube.parse.constraints import constraints
+from berth.kube.parse.values import (
+    EMPTY,
+    LARGEST_AMOUNT,
+    Invalid,
+    Json,
+    at_most,
+    duration,
+    identity,
+    instant,
+)
+from berth.model.offers import NO_WISH, Ref
+from berth.model.pods import Pod, Reason, Report, Timing
+from berth.model.resources import Resources
+from berth.model.selectors import CONTROLLER, Labels
+from berth.model.times import NEVER
+
+BORROWED_UNTIL = "berth.dev/borrowed-until"
+PLACEHOLDER = "berth.dev/placeholder"
+NO_DRA = "Berth does not allocate DRA devices yet, and this has resourceClaims."
+
+MOST_RESOURCES = 64
+
+_SYSTEM_CRITICAL = 2_000_000_000
+_REPLICATED = ("ReplicaSet", "ReplicationController", "StatefulSet")
+_EVICTED_FOR = re.compile(r"^berth: .* \(for ([-\w]+)\)$")
+
+
+def pod(raw: Json) -> Pod:
+    metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or EMPTY
+    fields, annotations = identity(raw), metadata.get("annotations") or EMPTY
+    namespace = fields["namespace"] = intern(fields["namespace"])
+    node = intern(spec.get("nodeName", ""))
+    controllers, labels = _lineage(metadata, namespace)
+    kinds = {each.kind for each in controllers if each.controller}
+    fields |= _progress(metadata, status, bound=bool(node))
+    fields["requests"] = requests.effective(spec, status if node else EMPTY)
+    problems: list[str] = []
+
+    def attempt(field: str, parse: Callable[..., object], *arguments: object) -> None:
+        try:
+            fields[field] = parse(*arguments)
+        except Invalid as error:
+            problems.append(str(error))
+
+    attempt("requests", checked_requests, fields["requests"])
+    attempt("constraints", constraints, spec, namespace, fields["name"], labels)
+    attempt("timing", _timing, spec, annotations, bool(kinds & {*_REPLICATED, "DaemonSet"}))
+    if annotations or labels:
+        attempt("queue", groups.queue_name, labels, annotations)
+        attempt("gang", groups.membership, labels, annotations, namespace)
+        if any(key.startswith(offers.PREFIXES) for key in (*labels, *annotations)):
+            if not node:
+                attempt("wish", offers.wish, labels, annotations)
+            fields |= _reserving(metadata, labels, controllers)
+    if problems:
+        fields["problem"] = Report(Reason.INVALID, f"The pod is not valid: {'; '.join(problems)}.")
+    elif spec.get("resourceClaims"):
+        fields["problem"] = Report(Reason.UNSUPPORTED, NO_DRA)
+    priority = spec.get("priority", 0)
+    return Pod(
+        **fields,
+        created=instant(metadata["creationTimestamp"]),
+        generation=metadata.get("generation", 0),
+        labels=labels,
+        scheduler=intern(spec.get("schedulerName") or "default-scheduler"),
+        priority=priority,
+        preempts=spec.get("preemptionPolicy") != "Never",
+        essential=priority >= _SYSTEM_CRITICAL or bool(kinds & {"DaemonSet", "Node"}),
+        gated=bool(spec.get("schedulingGates")),
+        controllers=controllers,
+        node=node,
+    )
+
+
+def checked_requests(amounts: Resources) -> Resources:
+    at_most(MOST_RESOURCES, amounts, "kinds of resource")
+    for name, amount in amounts.items():
+        if amount >= LARGEST_AMOUNT:
+            raise Invalid(f"its request for {name} is above the limit of 2^53 units")
+    return amounts
+
+
+def _lineage(metadata: Json, namespace: str) -> tuple[tuple[Ref, ...], Labels]:
+    """Its owners, with the Deployment behind a ReplicaSet; and its labels."""
+    labels = dict(metadata.get("labels") or EMPTY)
+    owners = [offers.reference(each, namespace) for each in metadata.get("ownerReferences") or ()]
+    suffix = f"-{labels.get('pod-template-hash')}"
+    for each in [each for each in owners if each.controller and each.kind in _REPLICATED]:
+        labels[CONTROLLER] = each.uid
+        if each.kind == "ReplicaSet" and each.name.endswith(suffix):
+            name = each.name.removesuffix(suffix)
+            owners.append(Ref(namespace, name, "", "Deployment", "apps/v1", controller=True))
+    return _shared(tuple(owners), tuple(labels.items()))
+
+
+@lru_cache(maxsize=1024)
+def _shared(
+    owners: tuple[Ref, ...], labels: tuple[tuple[str, str], ...]
+) -> tuple[tuple[Ref, ...], Labels]:
+    """Replicas share one value."""
+    return owners, {intern(key): value for key, value in labels}
+
+
+def _progress(metadata: Json, status: Json, *, bound: bool) -> Json:
+    conditions = {each["type"]: each for each in status.get("conditions") or ()}
+    scheduled = conditions.get("PodScheduled", EMPTY)
+    fields: Json = {"phase": intern(status.get("phase", "Pending"))}
+    if deleted := metadata.get("deletionTimestamp"):
+        fields["deleted"] = instant(deleted)
+    if not bound:
+        nominated = status.get("nominatedNodeName", "")
+        if scheduled or nominated:
+            reason, message = scheduled.get("reason", ""), scheduled.get("message", "")
+            fields["report"] = Report(reason, message, nominated)
+        return fields
+    fields["ready"] = conditions.get("Ready", EMPTY).get("status") == "True"
+    if started := status.get("startTime") or scheduled.get("lastTransitionTime"):
+        fields["started"] = instant(started)
+    target = conditions.get("DisruptionTarget", EMPTY)
+    if target.get("status") == "True" and (found := _EVICTED_FOR.match(target.get("message", ""))):
+        fields["evicted_for"] = found[1]
+    return fields
+
+
+def _timing(spec: Json, annotations: Json, replicated: bool) -> Timing:
+    runtime = spec.get("activeDeadlineSeconds") or NEVER
+    hold_after, borrowed_until = None, NEVER
+    if annotations:
+        if (text := annotations.get(key := "berth.dev/expected-runtime")) is not None:
+            runtime = min(runtime, duration(text, f"annotation {key}"))
+        if (text := annotations.get(key := "berth.dev/hold-after")) is not None:
+            hold_after = duration(text, f"annotation {key}")
+        if spec.get("nodeName") and (text := annotations.get(BORROWED_UNTIL)):
+            borrowed_until = instant(text, f"annotation {BORROWED_UNTIL}")
+    restarts = spec.get("restartPolicy", "Always") == "Always"
+    return Timing(
+        NEVER if replicated else runtime,
+        spec.get("terminationGracePeriodSeconds", 30),
+        replicated or (restarts and runtime == NEVER),
+        hold_after,
+        annotations.get("berth.dev/backfill") == "true",
+        borrowed_until,
+    )
+
+
+def _reserving(metadata: Json, labels: Labels, controllers: tuple[Ref, ...]) -> Json:
+    annotations = metadata.get("annotations") or EMPTY
+    backed = (each.uid for each in controllers if each.kind == "Reservation" and each.controller)
+    if PLACEHOLDER in labels and (uid := next(backed, "")):
+        return {"backs": uid, "wish": NO_WISH}
+    fields: Json = {"consumes": offers.consumes(metadata) if annotations else ""}
+    try:
+        fields["offer"] = offers.operating(labels, annotations)
+    except Invalid as error:
+        fields["warning"] = f"This operating pod holds room for nobody: {error}."
+    return fields

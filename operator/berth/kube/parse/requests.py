@@ -1,0 +1,75 @@
+"""A pod's effective requests, summed exactly and rounded up once."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from berth.kube.parse.values import EMPTY, Json, nanos, whole
+from berth.model.resources import CPU, MEMORY, PODS, Resources, accumulate, largest
+
+
+def effective(spec: Json, status: Json) -> Resources:
+    """`status` is that of a bound pod, whose containers may be in the middle of a resize."""
+    statuses = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
+    resized = {each["name"]: each for each in statuses if each.get("resources") is not None}
+    infeasible = bool(resized) and any(
+        each["type"] == "PodResizePending" and each.get("reason") == "Infeasible"
+        for each in status.get("conditions", ())
+    )
+
+    def running(container: Json) -> Resources:
+        asked = _requests(container.get("resources"))
+        if (actual := resized.get(container.get("name"))) is None:
+            return asked
+        parts = [actual["resources"].get("requests"), actual.get("allocatedResources")]
+        return largest([*map(_nanos, parts), EMPTY if infeasible else asked])
+
+    sidecars: dict[str, int] = {}
+    peaks = []
+    for container in spec.get("initContainers") or ():
+        if is_sidecar(container):
+            accumulate(sidecars, running(container))
+        else:
+            peaks.append(peak := dict(sidecars))
+            accumulate(peak, _requests(container.get("resources")))
+    for container in spec.get("containers") or ():
+        accumulate(sidecars, running(container))
+    result = largest([sidecars, *peaks]) if peaks else sidecars
+    if own := spec.get("resources"):
+        # A pod-level limit stands in for a missing request only if no container makes one.
+        limits = {
+            name: each for name, each in _nanos(own.get("limits")).items() if name not in result
+        }
+        for name, amount in (limits | _nanos(own.get("requests"))).items():
+            if name in (CPU, MEMORY) or name.startswith("hugepages-"):
+                result[name] = amount
+    accumulate(result, _nanos(spec.get("overhead")))
+    return _shared(
+        tuple((name, whole(name, result[name])) for name in sorted(result) if result[name])
+    )
+
+
+def is_sidecar(container: Json) -> bool:
+    return container.get("restartPolicy") == "Always"
+
+
+def long_lived(spec: Json) -> Iterable[Json]:
+    return (*(spec.get("containers") or ()), *filter(is_sidecar, spec.get("initContainers") or ()))
+
+
+def _requests(resources: Json | None) -> dict[str, int]:
+    """The API server copies limits into missing requests for pods, but not for templates."""
+    if not resources:
+        return {}
+    return _nanos({**(resources.get("limits") or EMPTY), **(resources.get("requests") or EMPTY)})
+
+
+def _nanos(raw: Json | None) -> dict[str, int]:
+    return {name: nanos(value, name) for name, value in raw.items()} if raw else {}
+
+
+@lru_cache(maxsize=4096)
+def _shared(items: tuple[tuple[str, int], ...]) -> Resources:
+    """Pods of one size share one value."""
+    result = dict(items)
+    result.setdefault(PODS, 1)
+    return result

@@ -1,0 +1,197 @@
+"""Reservations, Berth's and Koordinator's, and ReservationSets."""
+
+import hashlib
+import json
+from dataclasses import replace
+
+from berth.kube import blueprints
+from berth.kube.parse import groups, offers, requests, selectors, shapes
+from berth.kube.parse.constraints import constraints
+from berth.kube.parse.pods import NO_DRA, checked_requests
+from berth.kube.parse.values import (
+    EMPTY,
+    Invalid,
+    Json,
+    checked,
+    duration,
+    identity,
+    instant,
+    positive,
+)
+from berth.model.offers import BERTH_PREFIX, KOORDINATOR_PREFIX, Offer, Ref
+from berth.model.pods import Membership, Pod, Reason, Report, Timing
+from berth.model.reservations import (
+    Blueprint,
+    Condition,
+    Phase,
+    Reservation,
+    ReservationSet,
+    ReservationStatus,
+    SetStatus,
+)
+from berth.model.resources import NOTHING
+from berth.model.selectors import int64
+from berth.model.times import NEVER
+
+_DEFAULT_TTL = "24h"
+_FIRST_IN_LINE = 2**31 - 1
+
+
+def reservation(raw: Json) -> Reservation:
+    metadata, spec = raw["metadata"], raw.get("spec") or EMPTY
+    group = raw["apiVersion"].partition("/")[0]
+    own = group == "berth.dev"
+    status, created = _status(raw.get("status") or EMPTY), instant(metadata["creationTimestamp"])
+    scheduled = status.condition("Scheduled")
+    sets = (
+        each for each in metadata.get("ownerReferences") or () if each["kind"] == "ReservationSet"
+    )
+    owner = next(sets, None) if own else None
+    value = Reservation(
+        **identity(raw),
+        group=group,
+        template=Pod(
+            **identity(raw),
+            requests=NOTHING,
+            template=True,
+            created=created,
+            scheduler=_scheduler(spec) or ("" if own else "default-scheduler"),
+            gang=Membership(owner["name"]) if owner else None,
+            report=Report(scheduled.reason, scheduled.message, status.nominated)
+            if scheduled
+            else None,
+        ),
+        offer=Offer(owners=(), once=spec.get("allocateOnce", True)),
+        terminating="deletionTimestamp" in metadata,
+        member_of=Ref(name=owner["name"], uid=owner["uid"]) if owner else None,
+        revision=(metadata.get("annotations") or EMPTY).get(blueprints.REVISION, ""),
+        status=status,
+    )
+    try:
+        starts, expires = _period(spec, created)
+        value = replace(value, starts=starts, expires=expires)
+        return _complete(value, raw)
+    except Invalid as error:
+        report = Report(Reason.INVALID, f"The Reservation is not valid: {error}.")
+        return replace(
+            value, problem=report.message, template=replace(value.template, problem=report)
+        )
+
+
+def reservation_set(raw: Json) -> ReservationSet:
+    metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or EMPTY
+    template, problem, expires = spec["template"], "", NEVER
+    try:
+        _, expires = _period(template["spec"], instant(metadata["creationTimestamp"]))
+    except Invalid as error:
+        problem = f"The template is not valid: {error}."
+    return ReservationSet(
+        **identity(raw),
+        problem=problem,
+        replicas=spec.get("replicas", 1),
+        member=_blueprint("", blueprints.member(metadata, template, expires)),
+        expires=expires,
+        scheduler=_scheduler(template["spec"]),
+        required_topology=spec.get("topologyKey", ""),
+        terminating="deletionTimestamp" in metadata,
+        status=SetStatus(
+            status.get("replicas", 0),
+            status.get("placed", 0),
+            status.get("available", 0),
+            Phase(status["phase"]) if "phase" in status else None,
+            status.get("message", ""),
+        ),
+    )
+
+
+def _complete(value: Reservation, raw: Json) -> Reservation:
+    metadata, spec = raw["metadata"], raw.get("spec") or EMPTY
+    template = checked(spec.get("template", EMPTY), shapes.TEMPLATE, "template")
+    inner, pod_spec = template.get("metadata", EMPTY), template.get("spec", EMPTY)
+    labels = inner.get("labels", EMPTY) | (metadata.get("labels") or EMPTY)
+    annotations = inner.get("annotations", EMPTY) | (metadata.get("annotations") or EMPTY)
+    namespace, backed = inner.get("namespace") or "default", spec.get("backing") == "Pod"
+    for fault, message in (
+        (not spec.get("owners"), "it has no owners"),
+        (not pod_spec.get("containers"), "template.spec has no containers"),
+        (spec.get("preAllocation"), "preAllocation is not supported"),
+        (pod_spec.get("resourceClaims"), NO_DRA.rstrip(".")),
+        (backed and not value.offer.once, "backing: Pod needs allocateOnce"),
+    ):
+        if fault:
+            raise Invalid(message)
+    by_label = int64(labels.get("koordinator.sh/priority", ""))
+    pod = replace(
+        value.template,
+        namespace=namespace,
+        labels=labels,
+        requests=checked_requests(requests.effective(pod_spec, EMPTY)),
+        constraints=constraints(pod_spec, namespace, value.name, labels, template=True),
+        priority=pod_spec.get("priority", _FIRST_IN_LINE if by_label is None else by_label),
+        queue=groups.queue_name(labels, annotations),
+        timing=Timing(value.expires - max(value.starts, value.template.created), 0),
+    )
+    offer = Offer(
+        owners=offers.owners(checked(spec["owners"], shapes.OWNERS, "owners")),
+        prefix=BERTH_PREFIX if value.group == "berth.dev" else KOORDINATOR_PREFIX,
+        once=value.offer.once,
+        restricted=spec.get("allocatePolicy") == "Restricted",
+        unschedulable=spec.get("unschedulable", False),
+        taints=selectors.taints(spec.get("taints")),
+        **offers.options(labels, annotations),
+    )
+    placeholder = None
+    if backed:
+        manifest = blueprints.placeholder(raw, pod, pod_spec)
+        placeholder = _blueprint(f"{value.name[:40].rstrip('.-')}-", manifest)
+    return replace(value, template=pod, offer=offer, placeholder=placeholder)
+
+
+def _blueprint(prefix: str, manifest: Json) -> Blueprint:
+    text = json.dumps(manifest, sort_keys=True)
+    return Blueprint(prefix + hashlib.sha256(text.encode()).hexdigest()[:10], text)
+
+
+def _scheduler(spec: Json) -> str:
+    """Read on its own, so that a Reservation that is otherwise malformed still finds its reader."""
+    value: object = spec
+    for key in ("template", "spec", "schedulerName"):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def _period(spec: Json, created: float) -> tuple[float, float]:
+    starts = instant(spec["startsAt"], "startsAt") if spec.get("startsAt") else 0.0
+    if spec.get("expires"):
+        expires = instant(spec["expires"], "expires")
+        if expires <= starts:
+            raise Invalid("it expires before it starts")
+        return starts, expires
+    ttl = duration(spec.get("ttl") or _DEFAULT_TTL, "ttl")
+    return starts, (starts or created) + ttl if ttl else NEVER
+
+
+def _status(raw: Json) -> ReservationStatus:
+    try:
+        return ReservationStatus(
+            phase=Phase(raw.get("phase") or Phase.PENDING),
+            node=raw.get("nodeName", ""),
+            nominated=raw.get("nominatedNodeName", ""),
+            allocatable=positive(raw.get("allocatable"), "allocatable"),
+            allocated=positive(raw.get("allocated"), "allocated"),
+            owners=tuple(
+                Ref(each.get("namespace", ""), each.get("name", ""), each.get("uid", ""))
+                for each in raw.get("currentOwners") or ()
+            ),
+            conditions=tuple(map(_condition, raw.get("conditions") or ())),
+        )
+    except (Invalid, ValueError):
+        return ReservationStatus()  # Only a scheduler writes it, so ours will replace it.
+
+
+def _condition(raw: Json) -> Condition:
+    since = instant(raw["lastTransitionTime"]) if raw.get("lastTransitionTime") else 0.0
+    holds = raw.get("status") == "True"
+    return Condition(
+        raw.get("type", ""), holds, raw.get("reason", ""), raw.get("message", ""), since
+    )

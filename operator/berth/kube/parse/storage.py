@@ -1,0 +1,136 @@
+"""Claims, volumes, storage classes and the CSI objects."""
+
+from berth.kube.parse import selectors
+from berth.kube.parse.values import EMPTY, Invalid, Json, amounts, identity
+from berth.model.offers import Ref
+from berth.model.selectors import NOBODY, Requirement, Selector
+from berth.model.storage import (
+    AttachLimits,
+    Attachment,
+    Capacity,
+    Claim,
+    Driver,
+    StorageClass,
+    Volume,
+)
+
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
+
+_BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
+# In-tree plugins that CSI drivers have replaced: the source's field, its handle, the provisioner.
+_MIGRATED = {
+    "ebs.csi.aws.com": ("awsElasticBlockStore", "volumeID", "kubernetes.io/aws-ebs"),
+    "pd.csi.storage.gke.io": ("gcePersistentDisk", "pdName", "kubernetes.io/gce-pd"),
+    "disk.csi.azure.com": ("azureDisk", "diskURI", "kubernetes.io/azure-disk"),
+    "cinder.csi.openstack.org": ("cinder", "volumeID", "kubernetes.io/cinder"),
+    "pxd.portworx.com": ("portworxVolume", "volumeID", "kubernetes.io/portworx-volume"),
+}
+
+
+def claim(raw: Json) -> Claim:
+    metadata, spec = raw["metadata"], raw["spec"]
+    annotations = metadata.get("annotations") or EMPTY
+    owners = metadata.get("ownerReferences") or ()
+    return Claim(
+        **_common(raw),
+        size=amounts(spec.get("resources", EMPTY).get("requests"), "requests").get("storage", 0),
+        selector=_selector(spec.get("selector", EMPTY)),
+        volume=spec.get("volumeName", ""),
+        bound=bool(spec.get("volumeName")) and "pv.kubernetes.io/bind-completed" in annotations,
+        selected_node=annotations.get(SELECTED_NODE, ""),
+        controller_uid=next((each["uid"] for each in owners if each.get("controller")), ""),
+        lost=raw.get("status", EMPTY).get("phase") == "Lost",
+    )
+
+
+def volume(raw: Json) -> Volume:
+    spec = raw["spec"]
+    required, ref = spec.get("nodeAffinity", EMPTY).get("required"), spec.get("claimRef")
+    driver, handle = (
+        spec.get("csi", EMPTY).get("driver", ""),
+        spec.get("csi", EMPTY).get("volumeHandle", ""),
+    )
+    for name, (source, key, _) in _MIGRATED.items():
+        if source in spec:
+            driver, handle = name, spec[source][key]
+    affinity = None
+    if required is not None:
+        terms = required.get("nodeSelectorTerms")
+        affinity = selectors.node_terms(terms, "nodeAffinity", strict=False, fields=False)
+    return Volume(
+        **_common(raw),
+        size=amounts(spec.get("capacity"), "capacity").get("storage", 0),
+        labels=raw["metadata"].get("labels") or EMPTY,
+        affinity=affinity,
+        claim=Ref(ref.get("namespace", ""), ref.get("name", ""), ref.get("uid", ""))
+        if ref
+        else None,
+        available=raw.get("status", EMPTY).get("phase") == "Available",
+        driver=driver,
+        handle=handle,
+    )
+
+
+def storage_class(raw: Json) -> StorageClass:
+    provisioner = raw["provisioner"]
+    terms = [each.get("matchLabelExpressions") or () for each in raw.get("allowedTopologies") or ()]
+    topologies = tuple(
+        tuple(Requirement(each["key"], "In", frozenset(each["values"])) for each in term)
+        for term in terms
+        if term
+    )
+    return StorageClass(
+        **identity(raw),
+        provisioner=provisioner,
+        driver=next(
+            (name for name, old in _MIGRATED.items() if old[2] == provisioner), provisioner
+        ),
+        waits_for_pod=raw.get("volumeBindingMode") == "WaitForFirstConsumer",
+        topologies=topologies if terms else None,
+    )
+
+
+def driver(raw: Json) -> Driver:
+    return Driver(**identity(raw), reports_capacity=raw["spec"].get("storageCapacity", False))
+
+
+def capacity(raw: Json) -> Capacity:
+    sizes = amounts({key: raw[key] for key in ("capacity", "maximumVolumeSize") if key in raw}, "")
+    return Capacity(
+        **identity(raw),
+        storage_class=raw["storageClassName"],
+        topology=_selector(raw.get("nodeTopology")),
+        free=sizes.get("capacity"),
+        largest=sizes.get("maximumVolumeSize"),
+    )
+
+
+def attach_limits(raw: Json) -> AttachLimits:
+    drivers = raw["spec"].get("drivers") or ()
+    counts = {each["name"]: each.get("allocatable", EMPTY).get("count") for each in drivers}
+    return AttachLimits(**identity(raw), counts={k: n for k, n in counts.items() if n is not None})
+
+
+def attachment(raw: Json) -> Attachment:
+    spec = raw["spec"]
+    name = spec["source"].get("persistentVolumeName", "")
+    return Attachment(**identity(raw), node=spec["nodeName"], volume=name)
+
+
+def _common(raw: Json) -> Json:
+    metadata, spec = raw["metadata"], raw["spec"]
+    annotations = metadata.get("annotations") or EMPTY
+    return identity(raw) | {
+        "storage_class": annotations.get(_BETA_CLASS, spec.get("storageClassName") or ""),
+        "access_modes": frozenset(spec.get("accessModes") or ()),
+        "mode": spec.get("volumeMode") or "Filesystem",
+        "attributes_class": spec.get("volumeAttributesClassName") or "",
+        "terminating": "deletionTimestamp" in metadata,
+    }
+
+
+def _selector(raw: Json | None) -> Selector:
+    try:
+        return selectors.selector(raw, "selector")
+    except Invalid:
+        return NOBODY

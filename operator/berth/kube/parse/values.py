@@ -1,0 +1,137 @@
+"""Metadata, quantities, times and annotations, and the limits on what a tenant may write."""
+
+import json
+import re
+from collections.abc import Sized
+from fractions import Fraction
+from functools import lru_cache
+from math import ceil
+from typing import Any
+
+from berth.model.resources import CPU
+from berth.model.times import parse_duration, parse_instant
+
+Json = dict[str, Any]
+EMPTY: Json = {}
+
+NANO = 10**9
+LARGEST_AMOUNT = 2**53
+LONGEST_ANNOTATION = 32 * 1024
+DEEPEST_ANNOTATION = 16
+
+_QUANTITY = re.compile(
+    r"([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?"
+)
+_POWERS = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_STRINGS = re.compile(r'"(?:[^"\\]|\\.)*"?')
+
+
+class Invalid(Exception):
+    """Says what is wrong with a field, in words fit for a condition."""
+
+
+def quote(value: object) -> str:
+    """A tenant's value, made short and safe to show."""
+    text = json.dumps(value, default=str)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def identity(raw: Json) -> Json:
+    metadata = raw["metadata"]
+    return {
+        "uid": metadata["uid"],
+        "name": metadata["name"],
+        "namespace": metadata.get("namespace", ""),
+        "version": int(metadata["resourceVersion"]),
+    }
+
+
+def at_most(limit: int, items: Sized, what: str) -> None:
+    if len(items) > limit:
+        raise Invalid(f"has {len(items)} {what}, and the limit is {limit}")
+
+
+def nanos(value: object, where: str) -> int:
+    """A quantity in billionths, as exact as Kubernetes keeps it. A vast one saturates."""
+    if (result := _nanos(str(value))) is None:
+        raise Invalid(f"{where}: {quote(value)} is not a quantity such as 500m or 2Gi")
+    return result
+
+
+@lru_cache(maxsize=4096)
+def _nanos(text: str) -> int | None:
+    found = _QUANTITY.fullmatch(text.strip()) if len(text) <= 64 else None
+    if found is None:
+        return None
+    sign, number, binary, decimal, exponent = found.groups()
+    power = max(-80, min(int(exponent), 80)) if exponent else _POWERS.get(decimal, 0)
+    scale = 1024 ** ("KMGTPE".index(binary[0]) + 1) if binary else 1
+    if number.isdecimal() and power >= -9:
+        result: int = int(number) * scale * 10 ** (power + 9)
+    else:
+        result = ceil(Fraction(number) * scale * Fraction(10) ** (power + 9))
+    return None if sign == "-" and result else result
+
+
+def whole(name: str, billionths: int) -> int:
+    """Rounded up to the unit that the ledger counts in."""
+    return min(-(-billionths // (NANO // 1000 if name == CPU else NANO)), LARGEST_AMOUNT)
+
+
+def amounts(raw: Json | None, where: str) -> dict[str, int]:
+    return {name: whole(name, nanos(each, f"{where}.{name}")) for name, each in (raw or {}).items()}
+
+
+def positive(raw: Json | None, where: str) -> dict[str, int]:
+    return {name: amount for name, amount in amounts(raw, where).items() if amount}
+
+
+def instant(text: str, where: str = "time") -> float:
+    try:
+        return parse_instant(text)
+    except ValueError as error:
+        raise Invalid(f"{where}: {quote(text)} {error}") from None
+
+
+def duration(text: str, where: str) -> float:
+    try:
+        return parse_duration(text.strip())
+    except ValueError as error:
+        raise Invalid(f"{where}: {quote(text)} {error}") from None
+
+
+def embedded(text: str, shape: object, where: str) -> Any:
+    """The JSON in an annotation."""
+    if len(text) > LONGEST_ANNOTATION:
+        raise Invalid(f"{where} is longer than {LONGEST_ANNOTATION} characters")
+    depth = 0
+    for bracket in re.findall(r"[][{}]", _STRINGS.sub("", text)):
+        depth += 1 if bracket in "[{" else -1
+        if depth > DEEPEST_ANNOTATION:
+            raise Invalid(f"{where} is nested more than {DEEPEST_ANNOTATION} deep")
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        raise Invalid(f"{where} is not valid JSON: {error}") from None
+    return checked(value, shape, where)
+
+
+def checked(value: Any, shape: Any, where: str) -> Any:
+    """What the API server has not validated, checked against an example of its types.
+
+    Returns just the fields that the shape names, without nulls. A key `str` stands for any key.
+    """
+    if isinstance(shape, list) and isinstance(value, list):
+        return [checked(each, shape[0], f"{where}[{index}]") for index, each in enumerate(value)]
+    if isinstance(shape, dict) and isinstance(value, dict):
+        return {
+            key: checked(each, shape.get(key, shape.get(str)), f"{where}.{quote(key)[1:-1]}")
+            for key, each in value.items()
+            if each is not None and (key in shape or str in shape)
+        }
+    types = shape if isinstance(shape, tuple) else (shape,)
+    if type(value) in types and not (type(value) is int and abs(value) >= 2**63):
+        return value
+    words = {list: "a list", dict: "an object", str: "a string", int: "an integer"}
+    expected = words.get(types[0] if isinstance(types[0], type) else type(shape), "true or false")
+    raise Invalid(f"{where}: {quote(value)} is not {expected}")

@@ -1,0 +1,1 @@
+"""Carrying out decisions, off the cycle. Each write names the UID or version that it is for."""

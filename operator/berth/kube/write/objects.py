@@ -1,0 +1,61 @@
+"""Creating and deleting Berth's own objects: placeholders, members of sets, ended Reservations."""
+
+import json
+
+from berth.cycle.decisions import ApplyMember, CreatePlaceholder, Delete
+from berth.kube.api import ApiError
+from berth.kube.blueprints import REVISION
+from berth.kube.kinds import PODS, RESERVATIONS, path_of
+from berth.kube.write.desk import Desk
+
+
+async def create_placeholder(desk: Desk, decision: CreatePlaceholder) -> None:
+    ledger = desk.cache.ledger
+    reservation = ledger.reserved.current.get(decision.reservation.uid)
+    if reservation is None or reservation.placeholder is None or reservation.status.ended:
+        return
+    manifest = json.loads(reservation.placeholder.manifest)
+    manifest["metadata"]["name"] = reservation.placeholder.name
+    scheduler = reservation.template.scheduler or ledger.settings.scheduler_names[0]
+    manifest["spec"]["schedulerName"] = scheduler
+    manifest["spec"]["containers"][0]["image"] = ledger.settings.reservations.placeholder_image
+    try:
+        await desk.api.send("POST", PODS.path(reservation.template.namespace), manifest)
+    except ApiError as error:
+        if error.status != 409:
+            note = f"Cannot create its placeholder: {error}"
+            desk.event(reservation, "FailedCreate", note, warning=True)
+            raise
+
+
+async def apply_member(desk: Desk, decision: ApplyMember) -> None:
+    reserved = desk.cache.ledger.reserved
+    owner = reserved.sets.by_uid.get(decision.owner.uid)
+    if owner is None:
+        return
+    manifest = json.loads(decision.blueprint.manifest)
+    manifest["metadata"]["name"] = decision.name
+    manifest["metadata"]["annotations"][REVISION] = decision.blueprint.name
+    try:
+        namesake = reserved.observed.named((owner.group, "", decision.name))
+        if namesake and namesake.member_of != decision.owner:
+            raise ApiError(409, "a Reservation of that name exists, and is not of this set")
+        await desk.api.send(
+            "PATCH",
+            RESERVATIONS.path(name=decision.name),
+            manifest,
+            query={"fieldManager": "berth", "force": "true"},
+            content_type="application/apply-patch+yaml",
+        )
+    except ApiError as error:
+        desk.event(owner, "FailedCreate", f"Cannot write {decision.name}: {error}", warning=True)
+        raise
+
+
+async def delete(desk: Desk, decision: Delete) -> None:
+    options = {"preconditions": {"uid": decision.target.uid}}
+    try:
+        await desk.api.send("DELETE", path_of(decision.target), options)
+    except ApiError as error:
+        if error.status not in (404, 409):
+            raise

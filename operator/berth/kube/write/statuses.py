@@ -1,0 +1,124 @@
+"""The statuses of custom resources, each in its own dialect, as merge patches."""
+
+import time
+from typing import Any
+
+from berth.cycle.decisions import WriteStatus
+from berth.kube.api import MERGE_PATCH, ApiError, Json
+from berth.kube.kinds import kind_of, path_of
+from berth.kube.parse.groups import PHASES, VOLCANO
+from berth.kube.write.desk import Desk
+from berth.model.gangs import Gang, GangPhase, GangStatus
+from berth.model.objects import CustomObject
+from berth.model.queues import Queue, QueueStatus
+from berth.model.reservations import Condition, Reservation, ReservationStatus, SetStatus
+from berth.model.resources import Resources, describe, quantity
+from berth.model.times import timestamp
+
+
+async def write(desk: Desk, decision: WriteStatus) -> None:
+    """If the object has changed meanwhile, its event has the cycle decide again."""
+    target = decision.target
+    assert hasattr(target, "status")
+    old, new = _encode(target, target.status), _encode(target, decision.status)
+    if old == new:
+        return
+    if isinstance(target, Gang) and target.group == VOLCANO:
+        # It has no status subresource. Its conditions are stamped here, so as not to differ above.
+        path, stamp = path_of(target), {"lastTransitionTime": timestamp(time.time())}
+        new["conditions"] = [each | stamp for each in new["conditions"]]
+    else:
+        path = f"{path_of(target)}/status"
+    body = {"metadata": {"resourceVersion": str(target.version)}, "status": _merge_patch(old, new)}
+    try:
+        reply = await desk.api.request("PATCH", path, body, content_type=MERGE_PATCH)
+    except ApiError as error:
+        if error.status not in (404, 409):
+            raise
+    else:
+        desk.cache.put(kind_of(target), reply)
+
+
+def _encode(target: CustomObject, status: object) -> Json:
+    match status:
+        case ReservationStatus():
+            assert isinstance(target, Reservation)
+            return _reservation(status, own=target.group == "berth.dev")
+        case SetStatus():
+            return status._asdict()
+        case GangStatus():
+            return _gang(status, target.group)
+        case QueueStatus():
+            assert isinstance(target, Queue)
+            return _queue(status, target.group)
+    return {}
+
+
+def _reservation(status: ReservationStatus, *, own: bool) -> Json:
+    fields = {
+        "phase": status.phase,
+        "nodeName": status.node,
+        "nominatedNodeName": status.nominated if own else "",
+        "allocatable": _quantities(status.allocatable),
+        "allocated": _quantities(status.allocated),
+        "currentOwners": [
+            {"namespace": ref.namespace, "name": ref.name, "uid": ref.uid} for ref in status.owners
+        ],
+        "conditions": list(map(_condition, status.conditions)),
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
+def _condition(condition: Condition) -> Json:
+    return {
+        "type": condition.type,
+        "status": str(condition.holds),
+        "reason": condition.reason,
+        "message": condition.message,
+        "lastProbeTime": timestamp(condition.since),
+        "lastTransitionTime": timestamp(condition.since),
+    }
+
+
+def _gang(status: GangStatus, group: str) -> Json:
+    fields: Json = {
+        "phase": PHASES[group][status.phase],
+        "running": status.running,
+        "succeeded": status.succeeded,
+        "failed": status.failed,
+    }
+    if group == VOLCANO:
+        fields["conditions"] = []
+        if status.message:
+            refusal = {
+                "type": "Unschedulable",
+                "reason": "NotEnoughResources",
+                "message": status.message,
+            }
+            fields["conditions"] = [{"status": "True", **refusal}]
+        elif status.phase in (GangPhase.RUNNING, GangPhase.FINISHED):
+            fields["conditions"] = [{"status": "True", "type": "Scheduled"}]
+    return fields
+
+
+def _queue(status: QueueStatus, group: str) -> Json:
+    if group == VOLCANO:
+        return {"allocated": _quantities(status.allocated)}
+    amounts: dict[str, Resources] = dict(zip(QueueStatus._fields, status[:4], strict=False))
+    return {
+        **{key: _quantities(each) for key, each in amounts.items()},
+        # A printer column cannot show a map.
+        "summary": {key: describe(each) for key, each in amounts.items()},
+        "problem": status.problem,
+    }
+
+
+def _quantities(amounts: Resources) -> Json:
+    return {name: quantity(name, amount) for name, amount in amounts.items()}
+
+
+def _merge_patch(old: Any, new: Any) -> Any:
+    """All of the new value, and a null for each key that it no longer has."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return dict.fromkeys(old) | {key: _merge_patch(old.get(key), each) for key, each in new.items()}

@@ -1,0 +1,65 @@
+"""Reading the configuration file. Anything wrong in it stops start-up, naming the key."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from berth.kube.login import SetupError
+from berth.model.settings import Settings
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML would let the last of two equal keys win, silently."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        None, None, f"{key.value} is given twice", key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> list[Any]:
+    """The documents of a file, whatever its encoding's byte-order mark and its line ends."""
+    try:
+        return [each for each in yaml.load_all(path.read_bytes(), _Loader) if each is not None]
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise SetupError(f"{path}{line}: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise SetupError(f"{path} is not YAML in UTF-8: {' '.join(str(error).split())}") from None
+
+
+def load(path: Path | None, **overrides: object) -> Settings:
+    """`overrides` are the flags, by their keys in the file. They win, where they are given."""
+    documents = read_yaml(path) if path else []
+    if len(documents) > 1 or not all(isinstance(each, dict) for each in documents):
+        raise SetupError(f"{path} must hold one mapping of keys to values")
+    values = _without_nulls(documents[0] if documents else {})
+    try:
+        return Settings.model_validate(values | {k: v for k, v in overrides.items() if v})
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(map(str, each['loc']))}: "
+            + (
+                "unknown key"
+                if each["type"] == "extra_forbidden"
+                else each["msg"].removeprefix("Value error, ")
+            )
+            for each in error.errors()
+        )
+        raise SetupError(f"bad configuration{f' in {path}' if path else ''}: {faults}") from None
+
+
+def _without_nulls(values: dict[str, Any]) -> dict[str, Any]:
+    """A section whose keys are all commented out is an empty one."""
+    return {key: {} if value is None else value for key, value in values.items()}

@@ -1,0 +1,56 @@
+"""Logging: structlog for Berth's records and for its libraries', as JSON unless on a terminal."""
+
+import logging
+import sys
+
+import structlog
+from structlog.typing import EventDict, Processor
+
+
+def printable(text: str) -> str:
+    """Escape control characters, with which a tenant's text could drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def _escape(_: object, __: str, event: EventDict) -> EventDict:
+    return {key: printable(each) if isinstance(each, str) else each for key, each in event.items()}
+
+
+def configure(level: str) -> None:
+    common: list[Processor] = [
+        structlog.stdlib.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso", utc=True),
+    ]
+    render: list[Processor] = [
+        structlog.processors.format_exc_info,
+        structlog.processors.JSONRenderer(),
+    ]
+    if sys.stderr.isatty():
+        plain = structlog.dev.plain_traceback
+        render = [_escape, structlog.dev.ConsoleRenderer(exception_formatter=plain)]
+    structlog.configure(
+        processors=[*common, *render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[*common, structlog.stdlib.add_logger_name],
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *render],
+        )
+    )
+    # The libraries' debug records hold whole objects, and kopf reports each event as handled.
+    floor = max(logging.INFO, logging.getLevelNamesMapping()[level.upper()])
+    logging.basicConfig(handlers=[handler], level=floor, force=True)
+    logging.getLogger("kopf.objects").setLevel(logging.WARNING)
+    logging.captureWarnings(True)
+    handler.addFilter(_about_present_kinds)
+
+
+def _about_present_kinds(record: logging.LogRecord) -> bool:
+    """That another project's CRDs are not installed is no cause for a warning."""
+    return "Unresolved resources cannot be served" not in str(record.msg)

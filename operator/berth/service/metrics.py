@@ -1,0 +1,96 @@
+"""Prometheus metrics. Gauges are read off the ledger when they are scraped."""
+
+import time
+from collections import Counter as Tally
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from berth.cycle import queues
+from berth.cycle.scheduler import Scheduler
+from berth.cycle.shares import Shares
+from berth.kube.write.outbox import Outbox
+from berth.ledger.holds import HoldKind
+from berth.ledger.ledger import Ledger
+from berth.model.pods import Pod, Reason
+from berth.model.resources import CPU
+
+_LATENCIES = (0.5, 1, 2, 5, 10, 30, 60, 300, 900, 3600, 14400)
+_CYCLE_TIMES = (0.0005, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def gauge(name: str, text: str, *labels: str) -> Gauge:
+            return Gauge(f"berth_{name}", text, labels, registry=registry)
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(f"berth_{name}", text, labels, registry=registry)
+
+        def histogram(name: str, text: str, buckets: tuple[float, ...]) -> Histogram:
+            return Histogram(f"berth_{name}", text, buckets=buckets, registry=registry)
+
+        self.leader = gauge("leader", "1 on the replica that schedules.")
+        self.synced = gauge("synced", "1 while the ledger is known to be current.")
+        self.drift = counter("ledger_drift", "Differences that an audit found and repaired.")
+        self.cycle = histogram("cycle_duration_seconds", "Time of one cycle.", _CYCLE_TIMES)
+        self._holds = gauge("holds", "Holds in the ledger.", "kind")
+        self._pending = gauge("pending_pods", "Pods that wait, by what they say.", "reason")
+        self._queues = gauge(
+            "queue_resources", "In cores, bytes or units.", "queue", "resource", "state"
+        )
+        self._writes = gauge("queued_writes", "Writes that are not done yet.", "lane")
+        self._latency = histogram(
+            "pod_wait_seconds", "From a pod's creation to its bind.", _LATENCIES
+        )
+        binds = counter("binds", "Bindings, by their outcome.", "result")
+        self._bound, self._not_bound = binds.labels("bound"), binds.labels("failed")
+        self._evictions = counter("evictions", "Pods that Berth deleted to make room.", "reason")
+        self._shed = counter("events_shed", "Events dropped because too many were waiting.")
+        for reason in ("Preempted", "HandedOver", "GangRolledBack"):
+            self._evictions.labels(reason)
+        for kind in HoldKind:
+            self._holds.labels(kind)
+
+    def bound(self, pod: Pod) -> None:
+        self._bound.inc()
+        self._latency.observe(max(time.time() - pod.created, 0))
+
+    def bind_failed(self) -> None:
+        self._not_bound.inc()
+
+    def evicted(self, reason: str) -> None:
+        self._evictions.labels(reason).inc()
+
+    def event_shed(self) -> None:
+        self._shed.inc()
+
+    def update(self, ledger: Ledger, scheduler: Scheduler | None, outbox: Outbox | None) -> None:
+        holds = Tally(kind for kind, _ in ledger.all_holds())
+        for kind in HoldKind:
+            self._holds.labels(kind).set(holds[kind])
+        parked = scheduler.context.waitlist.parked if scheduler else {}
+        reports = (
+            scheduler.report_of(uid) for uid in parked if scheduler and uid in ledger.pods.by_uid
+        )
+        reasons = Tally(report.reason for report in reports if report)
+        for reason in Reason:
+            self._pending.labels(reason).set(reasons[reason])
+        self._writes.labels("urgent").set(outbox.urgent if outbox else 0)
+        self._writes.labels("status").set(len(outbox.statuses) if outbox else 0)
+        self._writes.labels("event").set(len(outbox.events) if outbox else 0)
+        self._queues.clear()
+        shares = Shares(ledger)
+        for name, queue in ledger.accounts.queues.items():
+            status = queues.status(ledger, shares, name)
+            states = dict(zip(status._fields, status[:4], strict=False))
+            for state, amounts in {
+                **states,
+                "deserved": queue.deserved,
+                "limit": queue.limit,
+            }.items():
+                for resource in amounts.keys() & ledger.nodes.capacity.keys():
+                    scale = 1000 if resource == CPU else 1
+                    self._queues.labels(name, resource, state).set(amounts[resource] / scale)
