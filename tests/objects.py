@@ -3,6 +3,8 @@
 Nothing here has a namespace or a UID unless it is given one; the API server or the test adds them.
 """
 
+import json
+
 GPU = "nvidia.com/gpu"
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
@@ -209,3 +211,40 @@ def volume(
         nodeAffinity=affinity if wanted else None,
     )
     return manifest("v1", "PersistentVolume", name, labels=labels, spec=defaults | spec)
+
+
+def reservation(name, cpu=None, memory=None, gpu=0, *, owners=None, model=None, **options):
+    """By default it is owned by the pods labelled `owner=<name>`. `model` is a pod to copy."""
+    metadata = {key: options.pop(key, None) for key in ("labels", "annotations")}
+    api_version = options.pop("api_version", "berth.dev/v1alpha1")
+    spec = {
+        "template": template(model or pod(name, cpu, memory, gpu)),
+        "owners": owners or owned_by(name),
+    }
+    return manifest(api_version, "Reservation", name, **metadata, spec=spec | options)
+
+
+def owned_by(name):
+    return [{"labelSelector": {"matchLabels": {"owner": name}}}]
+
+
+def operating_pod(name, cpu=None, *, owner, labels=None, annotations=None, **options):
+    """It is owned by the pods labelled `owner=<owner>`."""
+    labels = {"berth.dev/operating-mode": "Reservation"} | (labels or {})
+    annotations = {"berth.dev/reservation-owners": json.dumps(owned_by(owner))} | (
+        annotations or {}
+    )
+    return pod(name, cpu, labels=labels, annotations=annotations, **options)
+
+
+def gang(name, size, cpu=None, *, minimum=None, annotations=None, first=0, **options):
+    """Pods `<name>-0` and so on."""
+    declared = {"berth.dev/gang": name, "berth.dev/gang-min": str(minimum or size)}
+    return [
+        pod(f"{name}-{index}", cpu, annotations=declared | (annotations or {}), **options)
+        for index in range(first, first + size)
+    ]
+
+
+def queue(name, **spec):
+    return manifest("berth.dev/v1alpha1", "Queue", name, spec=spec)

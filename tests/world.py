@@ -1,0 +1,302 @@
+"""The core on its own: a cluster of model values, in virtual time, with every write in our hands.
+
+`World.settle` runs cycles and carries out their decisions until nothing is left to do. The state
+machine instead takes the steps one by one, so that events and writes can be late, lost or failed.
+"""
+
+import copy
+import json
+from collections import deque
+from dataclasses import replace
+from itertools import count
+
+from berth.cycle import decisions
+from berth.cycle.scheduler import Scheduler
+from berth.kube import kinds
+from berth.kube.blueprints import REVISION
+from berth.ledger import audit
+from berth.ledger.ledger import Ledger
+from berth.model.pods import Pod, Report
+from berth.model.reservations import Reservation
+from berth.model.settings import Settings
+from berth.model.storage import Claim, Volume
+from berth.model.times import timestamp
+
+START = 1_800_000_000.0
+CLUSTER_SCOPED = {
+    *("Node", "Namespace", "Reservation", "ReservationSet", "Queue", "PersistentVolume"),
+    *("StorageClass", "CSIDriver", "CSINode", "VolumeAttachment"),
+}
+
+
+def stored(manifest, uid="uid", version=1, now=START):
+    """The manifest with what the API server would add to it."""
+    raw = copy.deepcopy(manifest)
+    defaults = {"uid": uid, "creationTimestamp": timestamp(now)}
+    if raw["kind"] not in CLUSTER_SCOPED:
+        defaults["namespace"] = "default"
+    raw["metadata"] = defaults | raw["metadata"] | {"resourceVersion": str(version)}
+    return raw
+
+
+class World:
+    """`config` is as in the configuration file. A name stands for a pod unless a type is given."""
+
+    def __init__(self, *manifests, **config):
+        self.settings = Settings.model_validate(config)
+        self.now = START
+        self.objects = {}
+        self.events = deque()
+        """What the watches have yet to deliver: (value, whether it was deleted)."""
+        self.writes = deque()
+        """Decisions that are not carried out yet."""
+        self.decided = []
+        self.evicted = []
+        self.refuses_bind = lambda pod: False
+        self._versions = count(1)
+        self.add(*manifests)
+        self.restart()
+
+    # What users, controllers and kubelets do
+
+    def add(self, *manifests):
+        """Create objects. A manifest with the name of an existing object is an edit of it."""
+        for manifest in manifests:
+            value = kinds.parse(stored(manifest, f"uid-{next(self._versions):06}", now=self.now))
+            if old := self._namesake(value):
+                created = getattr(getattr(old, "template", None) or old, "created", self.now)
+                value = kinds.parse(stored(manifest, old.uid, now=created))
+                if "status" not in manifest and hasattr(old, "status"):
+                    value = replace(value, status=old.status)
+            if isinstance(value, Pod) and value.running and "status" not in manifest:
+                value = replace(value, phase="Running", ready=True, started=self.now)
+            self.store(value)
+        return self
+
+    def change(self, name, kind=Pod, **fields):
+        self.store(replace(self.get(name, kind), **fields))
+        return self
+
+    def terminate(self, *names):
+        """Delete pods gracefully: each stays until `remove`."""
+        for pod in map(self.get, names):
+            if not pod.node or pod.finished:
+                self.drop(pod)
+            elif pod.deleted is None:
+                self.store(replace(pod, deleted=self.now + pod.timing.grace))
+        return self
+
+    def remove(self, *names, kind=Pod):
+        for name in names:
+            self.drop(self.get(name, kind))
+        return self
+
+    def store(self, value):
+        value = self.objects[value.uid] = replace(value, version=next(self._versions))
+        self.events.append((value, False))
+        return value
+
+    def drop(self, value):
+        self.events.append((self.objects.pop(value.uid), True))
+
+    # What Berth does
+
+    def restart(self):
+        """Whatever was in memory or on its way is lost."""
+        self.events.clear()
+        self.writes.clear()
+        ledger = Ledger(self.settings, self.now)
+        for value in self.objects.values():
+            ledger.put(value)
+        self.scheduler = Scheduler(ledger)
+        return self
+
+    @property
+    def ledger(self):
+        return self.scheduler.ledger
+
+    def deliver(self, event):
+        value, deleted = event
+        if deleted:
+            self.ledger.remove(type(value), value.uid)
+        else:
+            self.ledger.put(value)
+
+    def cycle(self):
+        made = self.scheduler.run(self.now)
+        for each in made:
+            if isinstance(each, decisions.Fault):
+                raise each.error
+        self.decided += made
+        self.writes += made
+        return made
+
+    def catch_up(self):
+        while self.events:
+            self.deliver(self.events.popleft())
+
+    def settle(self):
+        for _ in range(200):
+            self.catch_up()
+            if self.scheduler.due > self.now and not self.writes:
+                self.assert_ledger_is_sound()
+                return self
+            self.cycle()
+            while self.writes:
+                self.carry_out(self.writes.popleft())
+        raise AssertionError(f"the scheduler does not come to rest: {self.decided[-3:]}")
+
+    def wait(self, seconds):
+        """Let time pass, with a cycle whenever the scheduler has asked for one."""
+        end = self.now + seconds
+        while self.settle().scheduler.due <= end:
+            self.now = self.scheduler.due
+        self.now = end
+        self.ledger.advance(end)
+        return self.settle()
+
+    def carry_out(self, decision):
+        match decision:
+            case decisions.Bind(pod, hold):
+                self._bind(pod, hold)
+            case decisions.BindVolumes(pod, hold):
+                self._bind_volumes(pod, hold)
+            case decisions.Announce(pod):
+                self._announce(pod.uid)
+            case decisions.Evict():
+                for _ in self.eviction_steps(decision):
+                    pass
+            case decisions.Unclaim(pod) if self._unchanged(pod):
+                self.store(replace(pod, offer=replace(pod.offer, claimant=None)))
+            case decisions.WriteStatus(target, status) if self._unchanged(target):
+                if status != target.status:
+                    self.ledger.put(self.store(_with_status(target, status)))
+            case decisions.CreatePlaceholder(reservation):
+                manifest = json.loads(reservation.placeholder.manifest)
+                manifest["metadata"]["name"] = reservation.placeholder.name
+                manifest["spec"]["schedulerName"] = self.settings.scheduler_names[0]
+                if not self.find(reservation.placeholder.name):
+                    self.add(manifest)
+            case decisions.ApplyMember(_, name, blueprint):
+                manifest = json.loads(blueprint.manifest)
+                manifest["metadata"]["name"] = name
+                manifest["metadata"]["annotations"][REVISION] = blueprint.name
+                self.add(manifest)
+            case decisions.Delete(target) if target.uid in self.objects:
+                self.drop(target)
+
+    def eviction_steps(self, decision):
+        """Yields between writes, where a crash may come."""
+        for uid in decision.promised:
+            self._announce(uid)
+            yield
+        if not all(uid in self.ledger.holds for uid in decision.promised):
+            for victim in decision.victims:
+                self.scheduler.eviction_failed(victim.pod.uid, None)
+            return
+        for victim in decision.victims:
+            if (pod := self.objects.get(victim.pod.uid)) and pod.running:
+                if not victim.handed_over:
+                    self.store(replace(pod, evicted_for=(victim.beneficiary or pod).uid))
+                elif pod.offer:
+                    self.store(
+                        replace(pod, offer=replace(pod.offer, claimant=victim.beneficiary.ref))
+                    )
+            yield
+        for victim in decision.victims:
+            if (pod := self.objects.get(victim.pod.uid)) and pod.running:
+                self.evicted.append(victim)
+                self.store(replace(pod, deleted=self.now + pod.timing.grace))
+            yield
+
+    def _bind(self, decided, hold):
+        uid, scheduler = decided.uid, self.scheduler
+        pod = self.objects.get(uid)
+        if not (pod and pod.pending and scheduler.holds(uid, hold)):
+            return
+        if obstacle := scheduler.bind_obstacle(uid) or (self.refuses_bind(pod) and "refused"):
+            scheduler.bind_failed(uid, hold, obstacle)
+            return
+        self.store(
+            replace(
+                pod,
+                node=hold.node,
+                phase="Running",
+                ready=True,
+                started=self.now,
+                report=None,
+                consumes=hold.source.uid if hold.source and not pod.backs else "",
+                timing=pod.timing._replace(borrowed_until=hold.borrowed_until),
+            )
+        )
+
+    def _bind_volumes(self, pod, hold):
+        """Only the scheduler's half. `change` the claim to play the controller or provisioner."""
+        for ref, name in hold.volumes:
+            if name:
+                self.ledger.put(self.store(replace(self.get(name, Volume), claim=ref)))
+            elif not (claim := self.get(ref.name, Claim)).selected_node:
+                self.ledger.put(self.store(replace(claim, selected_node=hold.node)))
+        self.scheduler.volumes_written(pod.uid, hold)
+
+    def _announce(self, uid):
+        pod, report = self.objects.get(uid), self.scheduler.report_of(uid)
+        if pod and pod.pending and report and report != pod.report:
+            self.ledger.put(self.store(replace(pod, report=report)))
+
+    def _unchanged(self, value):
+        return value.uid in self.objects and self.objects[value.uid].version == value.version
+
+    def _namesake(self, value):
+        return next((each for each in self.all(type(value)) if each.key == value.key), None)
+
+    # What can be seen
+
+    def all(self, kind=Pod):
+        return [each for each in self.objects.values() if type(each) is kind]
+
+    def find(self, name, kind=Pod):
+        return next((each for each in self.all(kind) if each.name == name), None)
+
+    def get(self, name, kind=Pod):
+        found = self.find(name, kind)
+        assert found, f"there is no {kind.__name__} {name}"
+        return found
+
+    def node(self, name):
+        """Where a pod is bound, or the empty string."""
+        return self.get(name).node
+
+    def report(self, name):
+        return self.get(name).report
+
+    def status(self, name, kind=Reservation):
+        return self.get(name, kind).status
+
+    @property
+    def victims(self):
+        return [victim.pod.name for victim in self.evicted]
+
+    def notices(self, name, reason=None):
+        """The messages of the events that the cycle has decided on for an object."""
+        events = (each for each in self.decided if isinstance(each, decisions.Event))
+        return [e.message for e in events if e.target.name == name and reason in (None, e.reason)]
+
+    def holds(self):
+        """The names of what has a hold, by kind."""
+        found = {}
+        for kind, charge in self.ledger.all_holds():
+            found.setdefault(str(kind), set()).add(charge.pod.name)
+        return found
+
+    def assert_ledger_is_sound(self):
+        rebuilt = audit.rebuilt(self.ledger)
+        assert audit.differences(audit.snapshot(self.ledger), audit.snapshot(rebuilt)) == []
+
+
+def _with_status(target, status):
+    if not isinstance(target, Reservation):
+        return replace(target, status=status)
+    scheduled = status.condition("Scheduled")
+    report = scheduled and Report(scheduled.reason, scheduled.message, status.nominated)
+    return replace(target, status=status, template=replace(target.template, report=report))
