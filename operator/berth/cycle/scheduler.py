@@ -32,6 +32,8 @@ class Scheduler:
             pod = ledger.task(uid)
             if pod and pod.report and pod.report.node and ledger.waits(pod):
                 ledger.set_hold(uid, promises.from_report(pod.report, ledger.now))
+                # The order within one second is lost, but it had come before those without one.
+                self.context.memory(pod).arrival = 0
         evictions.resume(self.context)
 
     @property

@@ -73,6 +73,10 @@ class Seating:
         unreserved = not (pod.wish.required or pod.backs)
         if hold := self._keep(fit, sources, unreserved):
             return hold
+        old = self._promises.get(pod.uid)
+        if old and old.cause is not Cause.AHEAD and self._means is Means.IDLE:
+            # A promise is left for idle room only, not for another wait and another eviction.
+            sources = [each for each in sources if each.occupant is None]
         for when in (When.NOW,) if self._means is Means.IDLE else When:
             for source in sources:
                 if hold := self._consume(fit, source, when):

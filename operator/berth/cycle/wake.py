@@ -132,7 +132,7 @@ def _wake_parked(context: Context, changes: Changes, freed: set[str], exposed: s
     if changes.nodes:
         topics.add("nodes")
     # Neither a count in a message nor a shift in fair shares is worth waking everybody at once.
-    if changes.nodes or (changes.tasks and len(ledger.accounts.queues) > 1):
+    if changes.nodes or ((changes.tasks or freed) and len(ledger.accounts.queues) > 1):
         delay = 1 + len(waitlist.parked) / _REFRESHED_A_SECOND
         context.step_alarms.no_later("refresh", context.now + delay)
     for topic in topics & waitlist.listeners.members.keys():
