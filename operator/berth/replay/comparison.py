@@ -1,0 +1,131 @@
+"""The policies that one workload is replayed under, and the table that sets them side by side."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from berth.model.resources import CPU
+from berth.model.settings import Settings
+from berth.replay.simulation import Run
+from berth.replay.workload import Job, Workload
+
+
+class Policy(NamedTuple):
+    name: str
+    settings: Settings
+    in_order: bool = False
+    overstate: float = 1
+
+
+class Outcome(NamedTuple):
+    name: str
+    runs: list[Run]
+
+
+class Comparison(NamedTuple):
+    workload: Workload
+    misfits: Sequence[Job]
+    outcomes: Sequence[Outcome]
+
+    @property
+    def unit(self) -> tuple[str, int]:
+        """The name of what sizes are counted in, and how much of the resource one is."""
+        return ("CPU", 1000) if self.workload.resource == CPU else ("GPU", 1)
+
+    @property
+    def window(self) -> tuple[float, float]:
+        """While jobs arrive. Draining afterwards says more about the last job than the policy."""
+        times = [job.submitted for job in self.workload.jobs]
+        if min(times) < max(times):
+            return min(times), max(times)
+        return times[0], max(self.last_end, times[0] + 1)
+
+    @property
+    def last_end(self) -> float:
+        return max(run.end for outcome in self.outcomes for run in outcome.runs)
+
+    def caption(self) -> str:
+        workload, (unit, one), (first, last) = self.workload, self.unit, self.window
+        text = (
+            f"Nodes: {len(workload.nodes)}. {unit}s: {workload.capacity(workload.resource) // one}."
+            f" Jobs: {len(workload.jobs)}. Utilisation is over the first {span(last - first)}."
+        )
+        if self.misfits:
+            names = ", ".join(job.name for job in self.misfits[:3])
+            text += (
+                f" Left out, as no empty cluster or queue has room: {len(self.misfits)}, "
+                f"such as {names}."
+            )
+        return text
+
+    def table(self) -> list[list[str]]:
+        """A row of headings, then a row for each figure."""
+        columns = [dict(self._figures(outcome.runs)) for outcome in self.outcomes]
+        rows = ([label, *(column[label] for column in columns)] for label in columns[0])
+        return [["", *(outcome.name for outcome in self.outcomes)], *rows]
+
+    def utilisation(self, runs: Sequence[Run]) -> float:
+        (first, last), resource = self.window, self.workload.resource
+        used = sum(run.job.size(resource) * max(min(run.end, last) - run.start, 0) for run in runs)
+        return used / (self.workload.capacity(resource) * (last - first))
+
+    def _figures(self, runs: Sequence[Run]) -> Iterator[tuple[str, str]]:
+        (unit, one), resource = self.unit, self.workload.resource
+        done, lost = [run for run in runs if not run.evicted], [run for run in runs if run.evicted]
+        yield f"{unit} utilisation", f"{self.utilisation(runs):.1%}"
+        if gangs := [wait(run) for run in done if len(run.job.members) > 1]:
+            yield "Longest gang wait", span(max(gangs))
+        yield "Backfilled", str(sum(run.borrowed for run in runs))
+        yield "Evictions", str(len(lost))
+        wasted = sum(run.job.size(resource) * (run.end - run.start) for run in lost)
+        yield f"{unit}-hours lost to them", f"{wasted / one / 3600:.1f}"
+        for label, group in _groups(done, resource, unit, one):
+            waits = [wait(run) for run in group]
+            yield f"Wait, {label} ({len(waits)})", f"{span(fmean(waits))} / {span(max(waits))}"
+
+
+WAITS = "Waits are mean / longest, with the number of jobs in brackets."
+
+
+def policies(configs: Mapping[str, Settings], *, baselines: bool, overstate: float) -> list[Policy]:
+    """The baselines are the first configuration with its holds against starvation turned off."""
+    found = []
+    if baselines:
+        first = next(iter(configs.values()))
+        off = first.starvation.model_copy(update={"max_holds": 0})
+        plain = first.model_copy(update={"starvation": off})
+        found += [Policy("No holds", plain), Policy("Strict order", plain, in_order=True)]
+    for name, settings in configs.items():
+        found.append(Policy(name, settings))
+        if overstate > 1:
+            found.append(Policy(f"{name}, up to {overstate:g}x", settings, overstate=overstate))
+    return found
+
+
+def wait(run: Run) -> float:
+    return run.start - run.job.submitted
+
+
+def span(seconds: float) -> str:
+    for unit, length, least in (("d", 86400, 4), ("h", 3600, 1)):
+        if seconds >= least * length:
+            return f"{seconds / length:.1f}{unit}"
+    return f"{seconds / 60:.0f}m" if seconds >= 60 else f"{seconds:.0f}s"
+
+
+def _groups(
+    runs: Sequence[Run], resource: str, unit: str, one: int
+) -> Iterator[tuple[str, list[Run]]]:
+    """By size, in classes that double; then by queue, if there are several."""
+    sizes: dict[int, list[Run]] = {}
+    queues: dict[str, list[Run]] = {}
+    for run in runs:
+        size = math.ceil(run.job.size(resource) / one)
+        sizes.setdefault(size and 1 << (size - 1).bit_length(), []).append(run)
+        queues.setdefault(run.job.queue or "default", []).append(run)
+    for most in sorted(sizes):
+        label = str(most) if most <= 2 else f"{most // 2 + 1}-{most}"
+        yield f"{label} {unit}{'' if most == 1 else 's'}", sizes[most]
+    for name in sorted(queues) if len(queues) > 1 else ():
+        yield f"queue {name}", queues[name]

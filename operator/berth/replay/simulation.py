@@ -1,0 +1,177 @@
+"""Playing the API server, the kubelets and the job controller to the real scheduler."""
+
+import heapq
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from berth.cycle import decisions
+from berth.cycle.scheduler import Scheduler
+from berth.ledger.holds import Hold
+from berth.ledger.ledger import Ledger
+from berth.model.constraints import Constraints, NodeRules
+from berth.model.pods import DEFAULT_QUEUE, Membership, Pod, Timing
+from berth.model.queues import Queue
+from berth.model.selectors import Requirement
+from berth.model.settings import Settings
+from berth.model.times import NEVER
+from berth.replay.workload import MODEL, Job, Workload
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """One try at a job. After an eviction the job is submitted again, and starts from nothing."""
+
+    job: Job
+    pods: list[Pod] = field(default_factory=list)
+    held: float = NEVER
+    """When room was first promised to it."""
+    start: float = NEVER
+    end: float = NEVER
+    borrowed: bool = False
+    evicted: bool = False
+
+
+def simulate(
+    workload: Workload, settings: Settings, *, in_order: bool, finished: Callable[[], object]
+) -> list[Run]:
+    """With `in_order`, the scheduler sees a job only when all that came before it have started."""
+    cluster, runs = _Cluster(workload, settings), list[Run]()
+    arrivals = deque(sorted(workload.jobs, key=lambda job: job.submitted))
+    arrived: deque[Job] = deque()
+    left = len(arrivals)
+    while left:
+        if arrived and not (in_order and runs and runs[-1].start == NEVER):
+            runs.append(cluster.submit(arrived.popleft()))
+            continue
+        now = min(cluster.due, arrivals[0].submitted if arrivals else NEVER)
+        assert now != NEVER, f"{left} jobs wait on an empty cluster that they fit"
+        for run in cluster.advance(now):
+            if run.evicted:
+                arrived.append(run.job)
+            else:
+                left -= 1
+                finished()
+        while arrivals and arrivals[0].submitted <= now:
+            arrived.append(arrivals.popleft())
+        if in_order or not arrived:
+            cluster.cycle()
+    return runs
+
+
+def without_misfits(workload: Workload, settings: Settings) -> tuple[Workload, list[Job]]:
+    """Set aside the jobs that the empty cluster would refuse: they would block a strict order."""
+    cluster, fitting = _Cluster(workload, settings), dict[Hashable, bool]()
+    kept, misfits = list[Job](), list[Job]()
+    for job in workload.jobs:
+        if (shape := (job.members, job.queue)) not in fitting:
+            run = cluster.submit(job)
+            cluster.cycle()
+            fitting[shape] = run.start != NEVER
+            cluster.remove(run)
+        (kept if fitting[shape] else misfits).append(job)
+    return replace(workload, jobs=tuple(kept)), misfits
+
+
+class _Cluster:
+    """Every write succeeds, and shows at once."""
+
+    def __init__(self, workload: Workload, settings: Settings) -> None:
+        self._ledger = Ledger(settings)
+        for value in (*workload.nodes, *_queues(workload)):
+            self._ledger.put(value)
+        self._scheduler = Scheduler(self._ledger)
+        self._runs: dict[str, Run] = {}
+        self._ends: list[tuple[float, int, Run]] = []
+        self._serial = count(1)
+
+    @property
+    def due(self) -> float:
+        end = self._ends[0][0] if self._ends else NEVER
+        return max(min(self._scheduler.due, end), self._ledger.now)
+
+    def submit(self, job: Job) -> Run:
+        run, size = Run(job), len(job.members)
+        gang = Membership(f"gang-{next(self._serial)}", minimum=size) if size > 1 else None
+        for member in job.members:
+            serial = next(self._serial)
+            terms = ((Requirement(MODEL, "In", member.models),),) if member.models else None
+            pod = Pod(
+                uid=str(serial),
+                name=str(serial),
+                namespace="default",
+                version=serial,
+                requests=member.requests,
+                created=self._ledger.now,
+                constraints=Constraints(NodeRules(terms)),
+                scheduler=self._ledger.settings.scheduler_names[0],
+                priority=job.priority,
+                queue=job.queue,
+                gang=gang,
+                timing=Timing(job.stated, endless=False),
+            )
+            run.pods.append(pod)
+            self._runs[pod.uid] = run
+            self._ledger.put(pod)
+        return run
+
+    def remove(self, run: Run) -> None:
+        while run.pods:
+            uid = run.pods.pop().uid
+            del self._runs[uid]
+            self._ledger.remove(Pod, uid)
+
+    def advance(self, now: float) -> list[Run]:
+        """Returns the runs that have ended."""
+        self._ledger.advance(now)
+        ended = []
+        while self._ends and self._ends[0][0] <= now:
+            if (run := heapq.heappop(self._ends)[2]).pods:
+                self.remove(run)
+                ended.append(run)
+        return ended
+
+    def cycle(self) -> None:
+        now = self._ledger.now
+        for decision in self._scheduler.run(now):
+            match decision:
+                case decisions.Fault(_, error):
+                    raise error
+                case decisions.Bind(pod, hold):
+                    self._bind(pod, hold)
+                case decisions.Announce(pod, report) if report.node:
+                    run = self._runs[pod.uid]
+                    run.held = min(run.held, now)
+                case decisions.Evict(_, victims):
+                    for victim in victims:
+                        self._evict(victim.pod)
+
+    def _bind(self, pod: Pod, hold: Hold) -> None:
+        run, now = self._runs[pod.uid], self._ledger.now
+        timing = pod.timing._replace(borrowed_until=hold.borrowed_until)
+        self._ledger.put(replace(pod, node=hold.node, phase="Running", started=now, timing=timing))
+        run.borrowed |= hold.borrowed_until != NEVER
+        if run.start == NEVER:
+            run.start = now
+            self._end(run, now + run.job.duration)
+
+    def _evict(self, pod: Pod) -> None:
+        """It uses its whole grace period, unless its work is done first."""
+        run, gone = self._runs[pod.uid], self._ledger.now + pod.timing.grace
+        self._ledger.put(replace(self._ledger.pods.by_uid[pod.uid], deleted=gone))
+        if gone < run.end:
+            run.evicted = True
+            self._end(run, gone)
+
+    def _end(self, run: Run, time: float) -> None:
+        run.end = time
+        heapq.heappush(self._ends, (time, next(self._serial), run))
+
+
+def _queues(workload: Workload) -> Iterable[Queue]:
+    """Jobs have no namespace, so every queue admits them. One that is not given has weight 1."""
+    given = {queue.name: replace(queue, namespaces=None) for queue in workload.queues}
+    for name in sorted({job.queue for job in workload.jobs} - {*given, "", DEFAULT_QUEUE}):
+        given[name] = Queue(uid=f"queue {name}", name=name)
+    return given.values()

@@ -1,0 +1,113 @@
+"""CSV as spreadsheets save it: any usual separator, encoding and header case, and empty rows."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+_SEPARATORS = ",;\t|"
+_ROWS_ABOVE_HEADER = 20
+_LARGEST = 2**32
+_NUMBER = re.compile(r"[+-]?[0-9]{1,20}(?:[.,][0-9]{1,20})?(?:[eE][+-]?[0-9]{1,2})?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '\u2019])[0-9]{3}(?:\1[0-9]{3})*")
+
+
+class TableError(ValueError):
+    """The message names the file and, where there is one, the row and the column."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    file: str
+    number: int
+    """As a spreadsheet counts."""
+    cells: Mapping[str, str]
+
+    def error(self, column: str, problem: str) -> TableError:
+        return TableError(f"{self.file}, row {self.number}, column {column}: {problem}")
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def required(self, column: str) -> str:
+        if not self.text(column):
+            raise self.error(column, "it is empty")
+        return self.cells[column]
+
+    def real(self, column: str, least: float = 0) -> float:
+        text = written = self.required(column)
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
+            if grouped[1] in ".," and written.count(grouped[1]) == 1:
+                problem = f"{written!r} could be {text} or a fraction; save it without separators"
+                raise self.error(column, f"{problem}, or with other than three decimals")
+        if not _NUMBER.fullmatch(text):
+            raise self.error(column, f"{written[:40]!r} is not a plain number such as 1500")
+        value = float(text.replace(",", "."))
+        if not least <= value <= _LARGEST:
+            raise self.error(column, f"{written} is not between {least} and {_LARGEST}")
+        return value
+
+    def whole(self, column: str, least: int = 0) -> int:
+        if not (value := self.real(column, least)).is_integer():
+            raise self.error(column, f"{self.cells[column]} is not a whole number")
+        return int(value)
+
+
+def read(file: str, data: bytes, required: Collection[str], optional: Collection[str]) -> list[Row]:
+    """The rows below the header, with the columns asked for. There is at least one."""
+    text = _decode(file, data)
+    separator, top, header = max(
+        (
+            (separator, number, [_column(cell) for cell in cells])
+            for separator in _SEPARATORS
+            for number, cells in islice(_records(file, text, separator), _ROWS_ABOVE_HEADER)
+        ),
+        key=lambda candidate: len(set(required).intersection(candidate[2])),
+        default=(",", 0, []),
+    )
+    if missing := [name for name in required if name not in header]:
+        raise TableError(f"{file} has no column named {', '.join(missing)}")
+    places = {name: header.index(name) for name in (*required, *optional) if name in header}
+    if twice := [name for name in places if header.count(name) > 1]:
+        raise TableError(f"{file}, row {top}: there are two columns named {twice[0]}")
+    rows = []
+    for number, cells in _records(file, text, separator):
+        if number <= top or [_column(cell) for cell in cells] == header:
+            continue
+        if any(cells[len(header) :]):
+            raise TableError(f"{file}, row {number}: it has more cells than the header")
+        cells += [""] * (len(header) - len(cells))
+        rows.append(Row(file, number, {name: cells[place] for name, place in places.items()}))
+    if not rows:
+        raise TableError(f"{file} has no rows below its header")
+    return rows
+
+
+def _decode(file: str, data: bytes) -> str:
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise TableError(f"{file} is not a text file; save it as CSV")
+    return text.rstrip("\x1a")
+
+
+def _records(file: str, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty, with their white space made plain."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        for number, record in enumerate(reader, 1):
+            if any(cells := [" ".join(cell.split()) for cell in record]):
+                yield number, cells
+    except csv.Error as error:
+        raise TableError(f"{file}, line {reader.line_num}: {error}") from None
+
+
+def _column(heading: str) -> str:
+    return re.sub("[ -]", "_", heading.lower())
