@@ -25,7 +25,7 @@ METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v
 TIMEOUT_SECONDS = 10.0
 LIST_TIMEOUT_SECONDS = 60.0
 PAGE_SIZE = 2000
-THROTTLED_TRIES = 5
+MOST_TRIES = 5
 LONGEST_RETRY_AFTER = 30.0
 
 
@@ -54,6 +54,8 @@ class Api:
     ) -> None:
         self.login = login
         self._before_write = before_write
+        self.writes_abandoned = 0
+        """Writes that were cancelled while they awaited their answer."""
         self._transport = RESTClientObject(login.configuration, maxsize=connections)
 
     async def __aenter__(self) -> Self:
@@ -92,15 +94,22 @@ class Api:
                     _request_timeout=timeout,
                 )
             except ApiException as error:
-                if error.status == 429 and tries < THROTTLED_TRIES:
-                    await asyncio.sleep(_retry_after(error))
-                elif not (error.status == 401 and await self.login.refresh(authorization)):
+                if tries == MOST_TRIES or not await self._worth_repeating(error, authorization):
                     raise ApiError(error.status or 0, _message(error)) from None
+            except asyncio.CancelledError:
+                self.writes_abandoned += method != "GET"
+                raise
             except (aiohttp.ClientError, OSError) as error:
                 raise ApiError(0, str(error) or f"no answer in {timeout:g} s") from None
             else:
                 data: bytes = reply.data
                 return data
+
+    async def _worth_repeating(self, error: ApiException, authorization: str | None) -> bool:
+        if error.status == 429:
+            await asyncio.sleep(_retry_after(error))
+            return True
+        return error.status == 401 and await self.login.refresh(authorization)
 
     async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
         reply: Json = json.loads(await self.send(method, path, body, **options))

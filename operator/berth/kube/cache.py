@@ -60,7 +60,8 @@ class Cache:
 
     @property
     def stale(self) -> list[str]:
-        return sorted(kind.resource for kind in self._stale)
+        """Safe to ask from another thread."""
+        return [kind.resource for kind in KINDS if kind in self._stale]
 
     def mark(self, kind: Kind, *, fresh: bool) -> None:
         if fresh:

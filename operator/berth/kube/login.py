@@ -1,6 +1,8 @@
 """One login for every connection, kept fresh as tokens rotate."""
 
 import asyncio
+import copy
+import logging
 import os
 import urllib.request
 from pathlib import Path
@@ -9,14 +11,26 @@ from urllib.parse import urlsplit
 import structlog
 from kubernetes_asyncio import config
 from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.config import kube_config
 
 log = structlog.get_logger()
 
 REFRESH_SECONDS = 60.0
+PLUGIN_SECONDS = 30.0
 
 
 class SetupError(Exception):
     """Something that an administrator must put right. The message names it and the remedy."""
+
+
+def _raise_errors(record: logging.LogRecord) -> bool:
+    """The loader only logs that an exec plugin failed, and would go on without credentials."""
+    if record.levelno >= logging.ERROR:
+        raise config.ConfigException(record.getMessage())
+    return True
+
+
+kube_config.logger.addFilter(_raise_errors)
 
 
 class Login:
@@ -42,6 +56,14 @@ class Login:
         if not settings.proxy and not urllib.request.proxy_bypass(server.netloc):
             settings.proxy = urllib.request.getproxies().get(server.scheme)
         return login
+
+    def copy(self) -> "Login":
+        """The same login, for use on another thread's event loop."""
+        twin = copy.copy(self)
+        twin.configuration = copy.copy(self.configuration)
+        twin.configuration.api_key = dict(self.configuration.api_key)
+        twin._refreshing = asyncio.Lock()
+        return twin
 
     @property
     def server(self) -> str:
@@ -72,16 +94,17 @@ class Login:
             raise SetupError(f"no kubeconfig at {files}: pass --kubeconfig or set KUBECONFIG")
         try:
             if files:
-                loader = await config.load_kube_config(
-                    files, self._context, self.configuration, persist_config=False
-                )
+                async with asyncio.timeout(PLUGIN_SECONDS):
+                    loader = await config.load_kube_config(
+                        files, self._context, self.configuration, persist_config=False
+                    )
                 context = loader.current_context or {"context": {}}
                 self.namespace = context["context"].get("namespace", "default")
             else:
                 config.load_incluster_config(self.configuration, try_refresh_token=False)
         except Exception as error:  # The loader raises whatever YAML, files and plugins do.
             source = f"kubeconfig {files}" if files else "the pod's service account"
-            cause = " ".join(str(error).split())
+            cause = " ".join(str(error).split()) or "its exec plugin does not answer"
             raise SetupError(
                 f"cannot log in with {source} ({cause}): correct it or pass --kubeconfig"
             ) from error

@@ -1,55 +1,80 @@
 """Checks at start-up, each of which fails with one line that names the fault and the remedy."""
 
 import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from berth.kube.api import METADATA_LIST, Api, ApiError
 from berth.kube.kinds import KINDS, Kind
 from berth.kube.login import SetupError
+from berth.model.settings import Settings
 
 _REMEDY = "grant it with `kubectl apply -f manifests/rbac.yaml` and run as berth-system/berth"
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-_WRITES = (
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_NEEDS = (
     ("create", "", "pods/binding"),
     ("patch", "", "pods/status"),
     ("patch", "", "pods"),
+    ("create", "", "pods"),
     ("delete", "", "pods"),
+    ("create", "", "pods/eviction"),
     ("update", "", "persistentvolumes"),
     ("update", "", "persistentvolumeclaims"),
     ("create", "events.k8s.io", "events"),
     ("patch", "berth.dev", "reservations/status"),
+    ("create", "berth.dev", "reservations"),
+    ("patch", "berth.dev", "reservations"),
+    ("delete", "berth.dev", "reservations"),
+    ("patch", "berth.dev", "reservationsets/status"),
     ("patch", "berth.dev", "queues/status"),
     ("list", "apiextensions.k8s.io", "customresourcedefinitions"),
     ("watch", "apiextensions.k8s.io", "customresourcedefinitions"),
 )
 
 
-async def check(api: Api, lease_namespace: str | None) -> None:
-    try:
+async def check(api: Api) -> None:
+    with _reaching(api):
         served = [kind for kind in KINDS if await _is_served(api, kind)]
-        needs = [(*need, "") for need in _WRITES]
-        needs += [("watch", kind.group, kind.plural, "") for kind in served]
-        if lease_namespace:
-            verbs = ("get", "create", "update")
-            needs += [(verb, "coordination.k8s.io", "leases", lease_namespace) for verb in verbs]
-        allowed = await asyncio.gather(*(_may(api, *need) for need in needs))
-        for (verb, group, resource, namespace), ok in zip(needs, allowed, strict=True):
-            if not ok:
-                what = (
-                    resource
-                    + (f" of {group}" if group else "")
-                    + (f" in {namespace}" if namespace else "")
-                )
-                raise SetupError(f"no permission to {verb} {what}: {_REMEDY}")
-        if lease_namespace and not await api.get(f"/api/v1/namespaces/{lease_namespace}"):
+        reads = [(verb, kind.group, kind.plural) for kind in served for verb in ("get", "watch")]
+        await _require(api, [*_NEEDS, *reads])
+
+
+async def check_lease(api: Api, settings: Settings) -> None:
+    name, namespace = settings.scheduler_names[0], settings.leader_election.namespace
+    if not _NAME.fullmatch(name):
+        raise SetupError(
+            f"the scheduler name {name} cannot name a Lease: use lower-case letters, digits and -"
+        )
+    with _reaching(api):
+        if not (_NAME.fullmatch(namespace) and await api.get(f"/api/v1/namespaces/{namespace}")):
             raise SetupError(
-                f"the Lease's namespace {lease_namespace} does not exist: create it, "
+                f"the Lease's namespace {namespace} does not exist: create it, "
                 "set leaderElection.namespace, or pass --no-leader-elect"
             )
+        needs = [(verb, "coordination.k8s.io", "leases") for verb in ("get", "create", "update")]
+        await _require(api, needs, namespace)
+
+
+@contextmanager
+def _reaching(api: Api) -> Iterator[None]:
+    try:
+        yield
     except ApiError as error:
         server = api.login.server
         if error.status == 401:
             raise SetupError(f"{server} does not accept the credentials: renew them") from None
         raise SetupError(f"cannot use {server} ({error}): check the kubeconfig's server") from None
+
+
+async def _require(api: Api, needs: list[tuple[str, str, str]], namespace: str = "") -> None:
+    allowed = await asyncio.gather(*(_may(api, *need, namespace) for need in needs))
+    for (verb, group, resource), ok in zip(needs, allowed, strict=True):
+        if not ok:
+            what = f"{resource} of {group}" if group else resource
+            where = f" in {namespace}" if namespace else ""
+            raise SetupError(f"no permission to {verb} {what}{where}: {_REMEDY}")
 
 
 async def _is_served(api: Api, kind: Kind) -> bool:

@@ -20,8 +20,11 @@ from berth.kube.kinds import KINDS, Kind
 
 log = structlog.get_logger()
 
-_QUIET_SECONDS = 2.0
-"""With no event for this long, one that is still missing is not merely on its way."""
+_OVERTAKEN_SECONDS = 2.0
+"""An event is lost if it has not come this long after one that is newer than the list."""
+_SILENT_SECONDS = 10.0
+"""So it is if the watch brings nothing at all for this long."""
+_LAGGING_SECONDS = 30.0
 _UNWATCHED_SECONDS = 30.0
 _RETRY_SECONDS = 1.0
 _POLL_SECONDS = 0.02
@@ -34,10 +37,21 @@ class _Listed(NamedTuple):
 
 
 @dataclass
+class _Gap:
+    """How the ledger differs from a list."""
+
+    vanished: set[str]
+    behind: dict[str, _Listed] = field(default_factory=dict)
+    version: int = 0
+    served: bool = True
+
+
+@dataclass
 class _Stream:
     hang_up: Callable[[], None] | None = None
     interruptions: int = 0
     handled_at: float = 0.0
+    version: int = 0
     trouble: asyncio.Event = field(default_factory=asyncio.Event)
     connected: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -57,8 +71,9 @@ class Sync:
         self._streams[kind].hang_up = hang_up
         self._streams[kind].connected.set()
 
-    def handled(self, kind: Kind) -> None:
-        self._streams[kind].handled_at = time.monotonic()
+    def handled(self, kind: Kind, version: int) -> None:
+        stream = self._streams[kind]
+        stream.handled_at, stream.version = time.monotonic(), max(stream.version, version)
 
     def doubt_all(self) -> None:
         """Trust nothing until it is checked again: another leader may have been writing."""
@@ -70,19 +85,22 @@ class Sync:
         await asyncio.gather(*(self._keep_fresh(kind, restart_watches) for kind in KINDS))
 
     async def audit(self) -> None:
-        """Whatever this has to put right is drift, since the watches reported no gap."""
+        """What a watch lost without reporting a gap is drift. What it is late with is not."""
         for kind, stream in self._streams.items():
             if stream.trouble.is_set() or not self._cache.fresh.is_set():
                 return
             before = stream.interruptions
             try:
-                missed = await self._reconcile(kind, patient=True)
+                missed, lost = await self._reconcile(kind, patient=True)
             except ApiError as error:
                 log.warning("cannot list", kind=kind.resource, error=str(error))
                 self._doubt(kind)
                 return
             if missed and stream.interruptions == before:
-                self._on_drift([f"{kind.resource}: {name}" for name in missed])
+                if lost:
+                    self._on_drift([f"{kind.resource}: {name}" for name in missed])
+                else:
+                    log.warning("the watch is far behind", kind=kind.resource)
                 if stream.hang_up:
                     stream.hang_up()
                 self._doubt(kind)
@@ -129,41 +147,64 @@ class Sync:
             raise
         return True
 
-    async def _reconcile(self, kind: Kind, *, patient: bool) -> list[str]:
-        """Returns the objects about which the watch had said nothing."""
-        cache, stream = self._cache, self._streams[kind]
+    async def _reconcile(self, kind: Kind, *, patient: bool) -> tuple[list[str], bool]:
+        """Returns the objects of which the watch had not told, and whether it had lost them."""
+        cache = self._cache
+        gap = await self._list(kind)
+        lost = await self._await_watch(kind, gap, patient=patient and gap.served)
+        known = cache.ledger.stores[kind.model].by_uid
+        missed = [known[uid].path for uid in gap.vanished]
+        missed += [each.name for each in gap.behind.values()]
+        for uid in gap.vanished:
+            cache.remove(kind, uid)
+        for uid, each in gap.behind.items():
+            if not cache.has_seen(kind, uid, each.version):
+                await cache.fetch(self._api, kind, each.namespace, each.name, uid)
+        return missed if gap.served else [], lost
+
+    async def _list(self, kind: Kind) -> _Gap:
+        cache = self._cache
         # UIDs are never reused, so one that was known before the list and is not in it is gone.
-        vanished = {each.uid for each in cache.ledger.stores[kind.model] if kind.owns(each)}
-        behind: dict[str, _Listed] = {}
+        gap = _Gap({each.uid for each in cache.ledger.stores[kind.model] if kind.owns(each)})
         try:
             async for page in self._api.pages(kind.path(), accept=METADATA_LIST):
+                gap.version = int(page["metadata"]["resourceVersion"])
                 for metadata in (item["metadata"] for item in page["items"]):
                     uid, version = metadata["uid"], int(metadata["resourceVersion"])
-                    vanished.discard(uid)
+                    gap.vanished.discard(uid)
                     if not cache.has_seen(kind, uid, version):
-                        behind[uid] = _Listed(
-                            metadata.get("namespace", ""), metadata["name"], version
-                        )
+                        namespace = metadata.get("namespace", "")
+                        gap.behind[uid] = _Listed(namespace, metadata["name"], version)
         except ApiError as error:
             if error.status != 404 or not kind.optional:
                 raise
-            patient = False
-        listed_at = time.monotonic()
-        while True:
+            gap.served = False
+        return gap
+
+    async def _await_watch(self, kind: Kind, gap: _Gap, *, patient: bool) -> bool:
+        """Let the watch close the gap. False if it was still at work when time ran out.
+
+        Time is counted in polls, so that a pause of this process is not blamed on the watch.
+        """
+        cache, stream = self._cache, self._streams[kind]
+        silent = overtaken = 0.0
+        for _ in range(round(_LAGGING_SECONDS / _POLL_SECONDS)):
+            handled_at = stream.handled_at
             known = cache.ledger.stores[kind.model].by_uid
-            vanished = {uid for uid in vanished if uid in known}
-            behind = {
-                uid: at for uid, at in behind.items() if not cache.has_seen(kind, uid, at.version)
+            gap.vanished = {uid for uid in gap.vanished if uid in known}
+            gap.behind = {
+                uid: each
+                for uid, each in gap.behind.items()
+                if not cache.has_seen(kind, uid, each.version)
             }
-            quiet = time.monotonic() - max(listed_at, stream.handled_at) > _QUIET_SECONDS
-            overdue = time.monotonic() - listed_at > _UNWATCHED_SECONDS
-            if quiet or overdue or not (behind or (vanished and patient)):
-                break
+            if not (gap.behind or (gap.vanished and patient)):
+                return True
+            if overtaken > _OVERTAKEN_SECONDS or silent > (
+                _SILENT_SECONDS if patient else _RETRY_SECONDS
+            ):
+                return True
             await asyncio.sleep(_POLL_SECONDS)
-        missed = [known[uid].path for uid in vanished] + [each.name for each in behind.values()]
-        for uid in vanished:
-            cache.remove(kind, uid)
-        for uid, each in behind.items():
-            if not cache.has_seen(kind, uid, each.version):
-                await cache.fetch(self._api, kind, each.namespace, each.name, uid)
-        return missed
+            silent = silent + _POLL_SECONDS if stream.handled_at == handled_at else 0
+            overtaken += _POLL_SECONDS if stream.version >= gap.version else 0
+        gap.vanished &= cache.ledger.stores[kind.model].by_uid.keys()
+        return False

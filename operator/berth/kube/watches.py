@@ -28,7 +28,7 @@ class Listener(Protocol):
 
     def watching(self, kind: Kind, hang_up: Callable[[], None]) -> None: ...
 
-    def handled(self, kind: Kind) -> None: ...
+    def handled(self, kind: Kind, version: int) -> None: ...
 
 
 class _NoDiffs(kopf.DiffBaseStorage):
@@ -90,9 +90,10 @@ class Watches:
 
     def _handler(self, kind: Kind) -> Any:
         async def handle(event: Any, **_: Any) -> None:
-            self._listener.handled(kind)
+            metadata = event["object"]["metadata"]
+            self._listener.handled(kind, int(metadata["resourceVersion"]))
             if event["type"] == "DELETED":
-                self._cache.remove(kind, event["object"]["metadata"]["uid"])
+                self._cache.remove(kind, metadata["uid"])
             else:
                 self._cache.put(kind, event["object"])
 

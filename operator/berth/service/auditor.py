@@ -9,6 +9,7 @@ from berth.kube.sync import Sync
 from berth.ledger import audit
 
 _SHARE_OF_A_CORE = 0.01
+_LONGEST_STRETCH = 20
 _SLICE_SECONDS = 0.01
 
 
@@ -18,7 +19,7 @@ async def run(
     """On a large cluster the period stretches, so that auditing stays a small part of the work."""
     period, cost = cache.ledger.settings.audit_period, 0.0
     while True:
-        await asyncio.sleep(max(period, min(cost / _SHARE_OF_A_CORE, 20 * period)))
+        await asyncio.sleep(max(period, min(cost / _SHARE_OF_A_CORE, _LONGEST_STRETCH * period)))
         await cache.fresh.wait()
         started = time.thread_time()
         await sync.audit()
@@ -29,6 +30,7 @@ async def run(
 
 
 async def _compare(cache: Cache) -> list[str]:
+    """Both sides start from the same instant, so what happens meanwhile cannot tell them apart."""
     incremental = audit.snapshot(cache.ledger)
     fresh, steps = audit.rebuild(cache.ledger)
     deadline = time.perf_counter() + _SLICE_SECONDS

@@ -48,9 +48,11 @@ def configure(level: str) -> None:
     logging.basicConfig(handlers=[handler], level=floor, force=True)
     logging.getLogger("kopf.objects").setLevel(logging.WARNING)
     logging.captureWarnings(True)
-    handler.addFilter(_about_present_kinds)
+    handler.addFilter(_tone_down)
 
 
-def _about_present_kinds(record: logging.LogRecord) -> bool:
-    """That another project's CRDs are not installed is no cause for a warning."""
+def _tone_down(record: logging.LogRecord) -> bool:
+    """A request that kopf will retry is no error, and another project's absent CRD is no news."""
+    if record.name.startswith("kopf.") and str(record.msg).startswith("Request attempt"):
+        record.levelno, record.levelname = logging.WARNING, "WARNING"
     return "Unresolved resources cannot be served" not in str(record.msg)
