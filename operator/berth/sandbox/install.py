@@ -21,8 +21,9 @@ def shipped(name: str) -> Path:
 
 
 async def install(plane: ControlPlane) -> Path:
-    """Apply crds/ and manifests/rbac.yaml. Returns a kubeconfig for Berth's ServiceAccount."""
-    await plane.kubectl("apply", "-f", shipped("crds"), "-f", shipped("manifests") / "rbac.yaml")
+    """Apply the CRDs, permissions and policy. Returns a kubeconfig for Berth's ServiceAccount."""
+    files = shipped("crds"), *(shipped("manifests") / name for name in ("rbac.yaml", "policy.yaml"))
+    await plane.kubectl("apply", *(f"--filename={file}" for file in files))
     async with plane.connect() as api:
         # Not `kubectl wait`, which fails on a definition that has no conditions yet.
         async def established() -> bool:

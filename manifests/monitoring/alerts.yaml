@@ -1,0 +1,44 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: berth
+spec:
+  groups:
+    - name: berth
+      rules:
+        - alert: BerthHasNoLeader
+          expr: max by (job) (berth_leader) == 0 or absent(berth_leader)
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: No replica of Berth is scheduling.
+            description: Read the replicas' logs, and look at the Lease in berth-system.
+        - alert: BerthIsOutOfSync
+          expr: berth_synced == 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.pod }} cannot keep its ledger current, and binds nothing."
+            description: Its /readyz names the kinds that it cannot list or watch.
+        - alert: BerthLedgerDrifted
+          expr: increase(berth_ledger_drift_total[30m]) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: An audit had to repair the ledger of {{ $labels.pod }}.
+            description: A watch lost events, or Berth has a bug. The log lists the differences.
+        - alert: BerthBindsAreFailing
+          expr: >-
+            sum by (job) (rate(berth_binds_total{result="failed"}[10m]))
+            > 0.1 * sum by (job) (rate(berth_binds_total[10m]))
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: More than a tenth of Berth's Bindings fail.
+            description: The pods' PodBindFailure events give the API server's answer.
+        - alert: BerthWritesAreBackedUp
+          expr: berth_queued_writes{lane="urgent"} > 256 or rate(berth_events_shed_total[10m]) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: The API server takes Berth's writes more slowly than they are decided.
+            description: Look at its latency, and at API Priority and Fairness.

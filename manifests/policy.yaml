@@ -1,0 +1,75 @@
+# RBAC cannot narrow "create pods" or "patch pods", either of which is enough to take a cluster
+# over. This does: Berth may create inert placeholders, and claim operating pods, and no more.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: by-berth
+      expression: request.userInfo.username == 'system:serviceaccount:berth-system:berth'
+  variables:
+    # Keep it equal to reservations.placeholderImage in config.yaml.
+    - name: image
+      expression: "'registry.k8s.io/pause:3.10'"
+    - name: claims
+      expression: >-
+        ['berth.dev/reservation-current-owner',
+         'scheduling.koordinator.sh/reservation-current-owner']
+    - name: before
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+  validations:
+    - message: Berth may create only the placeholder of a Reservation
+      expression: >-
+        request.operation != 'CREATE' || (
+          object.metadata.?labels['berth.dev/placeholder'].orValue('') == 'true' &&
+          object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'Reservation'))
+    - message: a placeholder's image must be the one that the ValidatingAdmissionPolicy names
+      expression: >-
+        request.operation != 'CREATE' || object.spec.containers.all(c, c.image == variables.image)
+    - message: a placeholder may have no commands, credentials, volumes or privileges
+      expression: >-
+        request.operation != 'CREATE' || (
+          size(object.spec.containers) == 1 &&
+          !has(object.spec.initContainers) &&
+          !has(object.spec.volumes) &&
+          !has(object.spec.resourceClaims) &&
+          !object.spec.?automountServiceAccountToken.orValue(true) &&
+          !object.spec.?hostNetwork.orValue(false) &&
+          !object.spec.?hostPID.orValue(false) &&
+          !object.spec.?hostIPC.orValue(false) &&
+          object.spec.?securityContext.?runAsNonRoot.orValue(false) &&
+          object.spec.containers.all(c,
+            !has(c.command) && !has(c.args) && !has(c.env) && !has(c.envFrom) &&
+            !has(c.lifecycle) && !has(c.livenessProbe) && !has(c.readinessProbe) &&
+            !has(c.startupProbe) &&
+            c.?securityContext.?runAsNonRoot.orValue(true) &&
+            !c.?securityContext.?allowPrivilegeEscalation.orValue(true) &&
+            !c.?securityContext.?capabilities.?add.hasValue()))
+    - message: Berth may change only a pod's reservation-current-owner annotation
+      expression: >-
+        request.operation != 'UPDATE' || (
+          object.spec == oldObject.spec &&
+          object.metadata.?labels == oldObject.metadata.?labels &&
+          object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+          object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+          variables.before.all(key, key in variables.claims || key in variables.after) &&
+          variables.after.all(key, key in variables.claims ||
+            (key in variables.before && variables.before[key] == variables.after[key])))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth
+spec:
+  policyName: berth
+  validationActions: [Deny]
