@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import re
 import secrets
 import time
@@ -18,6 +19,12 @@ def condition(item, kind):
     """The condition of that type, or an empty dict."""
     conditions = item.get("status", {}).get("conditions", [])
     return next((each for each in conditions if each["type"] == kind), {})
+
+
+def logged(berth, level):
+    """What Berth has logged at a level. Each line must be JSON."""
+    records = [json.loads(line) for line in berth.log.splitlines()]
+    return [each["event"] for each in records if each["level"] == level]
 
 
 class Cluster:

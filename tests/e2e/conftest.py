@@ -11,6 +11,7 @@ from berth.sandbox.provisioner import Provisioner
 from tests import objects
 from tests.e2e.cluster import Cluster
 from tests.e2e.sweep import census, sweep
+from tests.proxy import Proxy
 
 
 def pytest_configure(config):
@@ -44,6 +45,13 @@ async def cluster(plane, installed_objects):
             yield cluster
         await sweep(cluster, installed_objects)
     assert not cluster.unexpected_refusals(), "a kubelet refused a pod"
+
+
+@pytest.fixture
+async def proxy(cluster):
+    """`new_berth(proxy.kubeconfig)` puts it between a Berth and the API server."""
+    async with Proxy(cluster.plane) as proxy:
+        yield proxy
 
 
 @pytest.fixture

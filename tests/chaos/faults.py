@@ -1,0 +1,135 @@
+"""What goes wrong: one fault after another, dealt from a shuffled deck."""
+
+import asyncio
+import itertools
+import random
+import time
+from collections import Counter, defaultdict
+
+from tests import proxy
+
+PATIENCE_SECONDS = 90
+
+
+async def until(test, what):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := await test()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {PATIENCE_SECONDS} s for {what}")
+        await asyncio.sleep(0.1)
+    return result
+
+
+class Faults:
+    """The first replica is paused and cut off but never ended, so that a leak would add up."""
+
+    def __init__(self, plane, proxies, workload, observer, seed, pace):
+        """`proxies` has one for each replica. `pace` is the seconds that a mild fault lasts."""
+        self._plane, self._proxies = plane, proxies
+        self._workload, self._observer = workload, observer
+        self._dice, self._luck = random.Random(seed), random.Random(seed)
+        self._pace = pace
+        self._endings = itertools.cycle((self._kill_leader, self._terminate_leader))
+        self._absences = itertools.cycle((self._pause_leader, self._cut_off_leader))
+        self.counts = Counter()
+        self.takeovers = defaultdict(list)
+
+    async def run(self, seconds, say):
+        """Plays at least one whole deck, however short the run."""
+        deadline = time.monotonic() + seconds
+        mild = [self._drop_replies, self._delay_replies, self._fail_replies]
+        deck = [self._depose, self._expire_watches, self._delete_node] * 2
+        deck += [*mild, self._restart_api_server]
+        while True:
+            for fault in self._dice.sample(deck, len(deck)):
+                if time.monotonic() > deadline and self.counts.total() >= len(deck):
+                    return
+                await asyncio.sleep(self._pace * self._dice.uniform(0.5, 1.5))
+                name = await fault()
+                self.counts[name] += 1
+                say(name)
+
+    async def _leader(self, among):
+        async def found():
+            for replica in among:
+                if (await replica.metrics())["berth_leader"]:
+                    return replica
+            return None
+
+        return await until(found, "a leader")
+
+    async def _depose(self):
+        veteran, _ = self._proxies
+        leader = await self._leader(self._proxies)
+        return await next(self._absences if leader is veteran else self._endings)(leader)
+
+    async def _succession(self, leader, name):
+        """Time it from now until the other replica leads and a pod is bound."""
+        since = time.monotonic()
+        await self._leader([each for each in self._proxies if each is not leader])
+        before = len(self._observer.bound)
+
+        async def binding():
+            return len(self._observer.bound) > before
+
+        await until(binding, "the new leader to bind a pod")
+        self.takeovers[name].append(time.monotonic() - since)
+        return name
+
+    async def _kill_leader(self, leader):
+        leader.kill()
+        name = await self._succession(leader, "leader killed")
+        await leader.start()
+        return name
+
+    async def _terminate_leader(self, leader):
+        _, name = await asyncio.gather(leader.stop(), self._succession(leader, "leader stopped"))
+        await leader.start()
+        return name
+
+    async def _pause_leader(self, leader):
+        leader.pause()
+        name = await self._succession(leader, "leader paused")
+        leader.resume()
+        return name
+
+    async def _cut_off_leader(self, leader):
+        self._proxies[leader].cut_off()
+        name = await self._succession(leader, "leader cut off")
+        self._proxies[leader].heal()
+        return name
+
+    async def _restart_api_server(self):
+        await self._plane.restart_api_server()
+        return "API server restarted"
+
+    async def _expire_watches(self):
+        for each in self._proxies.values():
+            await each.expire_watches()
+        return "watches expired"
+
+    async def _delete_node(self):
+        await self._workload.replace_node(self._dice)
+        return "node deleted"
+
+    async def _drop_replies(self):
+        await self._spoil(proxy.drop(), proxy.drop(landed=True))
+        return "replies dropped"
+
+    async def _delay_replies(self):
+        # The longer one outlasts Berth's timeout.
+        await self._spoil(proxy.delay(self._pace / 2), proxy.delay(4 * self._pace))
+        return "replies delayed"
+
+    async def _fail_replies(self):
+        throttle = proxy.fail(429, retry_after=1)
+        await self._spoil(proxy.fail(503), proxy.fail(500, landed=True), throttle)
+        return "replies failed"
+
+    async def _spoil(self, *faults):
+        for each, fault in itertools.product(self._proxies.values(), faults):
+            # A watch has no last byte after which its reply could be spoilt.
+            each.inject("^(?!WATCH)", fault, when=lambda: self._luck.random() < 0.15)
+        await asyncio.sleep(self._pace)
+        for each in self._proxies.values():
+            each.heal()

@@ -1,0 +1,126 @@
+"""The judge. It sees the pods as any client of the API does, and shares no code with Berth."""
+
+import asyncio
+import json
+import re
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from tests.e2e.cluster import condition
+
+GANG, GANG_MIN = "berth.dev/gang", "berth.dev/gang-min"
+CURRENT_OWNER = "berth.dev/reservation-current-owner"
+PARTLY_BOUND_SECONDS = 120
+"""Room for a gang's start timeout to pass, with a few changes of leader in between."""
+
+
+@dataclass
+class Gang:
+    minimum: int
+    ever_bound: set = field(default_factory=set)
+    running: set = field(default_factory=set)
+    partial_since: float | None = None
+
+    @property
+    def started(self):
+        return len(self.ever_bound) >= self.minimum
+
+
+@dataclass(frozen=True)
+class Need:
+    """What may cause evictions: a pod, or a whole gang."""
+
+    name: str
+    members: int
+    cpu: int
+
+
+class Observer:
+    def __init__(self):
+        self.pods = {}
+        self.gangs = {}
+        self.bound = set()
+        self.refusals = {}
+        self.deleted_nodes = set()
+        self._needs = {}
+        self._victims = defaultdict(dict)
+        self._lingered = set()
+        self._waiters = {}
+
+    def changed(self, pod):
+        self.pods[pod["metadata"]["name"]] = pod
+        self._note(pod, present=True)
+
+    def removed(self, pod):
+        self.pods.pop(pod["metadata"]["name"], None)
+        self._note(pod, present=False)
+
+    def ended(self, name):
+        """A future that is done once the pod has finished or is gone. Ask before creating it."""
+        return self._waiters.setdefault(name, asyncio.get_running_loop().create_future())
+
+    @property
+    def evictions(self):
+        return sum(map(len, self._victims.values()))
+
+    def partly_bound(self):
+        """Gangs that are below their minimum now, or once stayed so for too long."""
+        now = {name for name, gang in self.gangs.items() if gang.partial_since}
+        return sorted(now | self._lingered)
+
+    def repeated_evictions(self):
+        """Needs that took more victims than one plan can account for.
+
+        A plan clears one node for each member, and takes no victim that it could do without.
+        What was cleared on a node that was then deleted is lost, and may be taken again.
+        """
+        faults = []
+        for need, victims in self._victims.items():
+            sizes = defaultdict(list)
+            for node, cpu in victims.values():
+                if node not in self.deleted_nodes:
+                    sizes[node].append(cpu)
+            wanted = need.members * need.cpu
+            if len(sizes) > need.members or any(sum(s) - min(s) >= wanted for s in sizes.values()):
+                faults.append(f"{need.name} took {victims}")
+        return faults
+
+    def _note(self, pod, *, present):
+        metadata, status, node = pod["metadata"], pod["status"], pod["spec"].get("nodeName")
+        name, annotations = metadata["name"], metadata.get("annotations", {})
+        over = not present or status["phase"] in ("Succeeded", "Failed")
+        leaving = "deletionTimestamp" in metadata
+        size = int(annotations.get(GANG_MIN, 1))
+        self._needs[metadata["uid"]] = Need(annotations.get(GANG, name), size, _cpu(pod))
+        if node:
+            self.bound.add(name)
+        if status.get("message", "").startswith("Pod was rejected"):
+            self.refusals[name] = f"{name} on {node}: {status['message']}"
+        if GANG in annotations:
+            self._note_member(annotations[GANG], size, name, node, not (over or leaving))
+        elif leaving and not over and (need := self._needs.get(_beneficiary(pod))):
+            self._victims[need][name] = node, _cpu(pod)
+        if over and (waiter := self._waiters.pop(name, None)) and not waiter.done():
+            waiter.set_result(None)
+
+    def _note_member(self, gang_name, minimum, name, node, alive):
+        gang, now = self.gangs.setdefault(gang_name, Gang(minimum)), time.monotonic()
+        if gang.partial_since and now - gang.partial_since > PARTLY_BOUND_SECONDS:
+            self._lingered.add(gang_name)
+        if node:
+            gang.ever_bound.add(name)
+            (gang.running.add if alive else gang.running.discard)(name)
+        partial = gang.running and not gang.started
+        gang.partial_since = (gang.partial_since or now) if partial else None
+
+
+def _cpu(pod):
+    return int(pod["spec"]["containers"][0]["resources"]["requests"]["cpu"])
+
+
+def _beneficiary(victim):
+    if owner := victim["metadata"].get("annotations", {}).get(CURRENT_OWNER):
+        return json.loads(owner)["uid"]
+    match = re.search(r"\(for (\S+)\)$", condition(victim, "DisruptionTarget").get("message", ""))
+    return match and match[1]

@@ -1,0 +1,162 @@
+"""One chaos run, from an empty machine to a verdict."""
+
+import asyncio
+import contextlib
+import json
+import statistics
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+from berth.sandbox.berth_process import BerthProcess
+from berth.sandbox.control_plane import ControlPlane
+from berth.sandbox.install import install
+from berth.sandbox.kubelets import Kubelets
+from berth.sandbox.mirror import Mirror
+from berth.sandbox.provisioner import Provisioner
+from tests.chaos.faults import Faults, until
+from tests.chaos.observer import Observer
+from tests.chaos.workload import PODS, Workload
+from tests.e2e.cluster import condition
+from tests.proxy import Proxy
+
+CONFIG = {
+    "auditPeriod": "5s",
+    "gangs": {"startTimeout": "20s"},
+    "reservations": {"keepEnded": "2s"},
+    "starvation": {"holdAfter": "20s"},
+    "volumes": {"bindTimeout": "20s"},
+}
+DRAIN_SECONDS = 150
+SAMPLE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int = 1
+    seconds: float = 600
+    pods_per_second: float = 40
+    nodes: int = 48
+    pace: float = 3
+    election: dict = field(default_factory=dict)
+
+
+@dataclass
+class Outcome:
+    pods: int
+    bound: int
+    evictions: int
+    faults: Counter
+    takeovers: dict[str, list[float]]
+    memory: list[float]
+    """Resident MiB of the replica that ran throughout: the median of each quarter of the run."""
+    violations: dict[str, list[str]]
+    logs: list[str]
+
+
+async def run(plan, say=lambda _: None):
+    async with contextlib.AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        plane = await enter(ControlPlane())
+        await install(plane)
+        await enter(Kubelets(await enter(plane.connect())))
+        await enter(Provisioner(await enter(plane.connect())))
+        api, observer = await enter(plane.connect()), Observer()
+        workload = Workload(api, observer, plan.seed)
+        await workload.furnish(plan.nodes)
+        proxies, config = {}, CONFIG | {"leaderElection": plan.election}
+        for _ in range(2):
+            proxy = await enter(Proxy(plane))
+            replica = BerthProcess(plane, proxy.kubeconfig, config=config, leader_elect=True)
+            proxies[await enter(replica)] = proxy
+        faults = Faults(plane, proxies, workload, observer, plan.seed, plan.pace)
+        memory, stop, started = [], asyncio.Event(), time.monotonic()
+
+        def progress(fault):
+            elapsed, present = time.monotonic() - started, len(observer.pods)
+            say(f"{elapsed:4.0f} s  {workload.created:6} pods, {present:4} present  {fault}")
+
+        async with asyncio.TaskGroup() as group:
+            mirror = Mirror(api, PODS, changed=observer.changed, removed=observer.removed)
+            watching = group.create_task(mirror.run())
+            sampling = group.create_task(_sample(next(iter(proxies)), memory))
+            tenants = group.create_task(workload.run(plan.pods_per_second, stop))
+            breakdowns = []
+            try:
+                await faults.run(plan.seconds, progress)
+            except Exception as error:  # The logs and the other findings will say why.
+                breakdowns.append(repr(error))
+            stop.set()
+            sampling.cancel()
+            await asyncio.wait([tenants], timeout=0 if breakdowns else DRAIN_SECONDS)
+            stuck = [] if tenants.done() else [_plight(pod) for pod in observer.pods.values()]
+            violations = {
+                "refusals by a kubelet": list(observer.refusals.values()),
+                "gangs left partly bound": observer.partly_bound(),
+                "repeated evictions": observer.repeated_evictions(),
+                "pods that never ran": stuck,
+                "leaked holds": await _leaks(proxies) if tenants.done() else [],
+                "breakdowns": breakdowns,
+            }
+            tenants.cancel()
+            watching.cancel()
+        logs = [replica.log for replica in proxies]
+        violations["drift or errors in the logs"] = _errors(logs)
+        return Outcome(
+            pods=workload.created,
+            bound=len(observer.bound),
+            evictions=observer.evictions,
+            faults=faults.counts,
+            takeovers=faults.takeovers,
+            memory=_quarters(memory),
+            violations=violations,
+            logs=logs,
+        )
+
+
+async def _sample(replica, memory):
+    while True:
+        with contextlib.suppress(TimeoutError):  # It is paused.
+            memory.append((await replica.metrics())["process_resident_memory_bytes"] / 2**20)
+        await asyncio.sleep(SAMPLE_SECONDS)
+
+
+def _quarters(samples):
+    size = len(samples) // 4
+    return [statistics.median(samples[n * size : (n + 1) * size]) for n in range(4) if size]
+
+
+async def _leaks(replicas):
+    """With the workloads gone, both ledgers must come to hold nothing."""
+    left = []
+
+    async def empty():
+        left[:] = [
+            f"{name} {value:g}"
+            for replica in replicas
+            for name, value in (await replica.metrics()).items()
+            if value and name.startswith(("berth_holds", "berth_pending_pods"))
+        ]
+        return not left
+
+    with contextlib.suppress(TimeoutError):
+        await until(empty, "empty ledgers")
+    return left
+
+
+def _errors(logs):
+    """The logs, unlike `berth_ledger_drift_total`, outlive a replica that is killed."""
+
+    def is_error(line):
+        try:
+            return json.loads(line)["level"] not in ("info", "warning")
+        except ValueError:
+            return True
+
+    return [line for log in logs for line in log.splitlines() if is_error(line)]
+
+
+def _plight(pod):
+    said = condition(pod, "PodScheduled")
+    facts = pod["status"]["phase"], said.get("reason"), said.get("message")
+    return f"{pod['metadata']['name']}: {', '.join(filter(None, facts))}"

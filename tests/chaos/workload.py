@@ -1,0 +1,178 @@
+"""The tenants: a stream of short stories, each of which cleans up after itself."""
+
+import asyncio
+import itertools
+import random
+import time
+
+from berth.kube.api import MERGE_PATCH, ApiError
+from tests import objects
+from tests.e2e.sweep import NOW
+
+PODS = "/api/v1/namespaces/default/pods"
+CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
+NODES = "/api/v1/nodes"
+RESERVATIONS = "/apis/berth.dev/v1alpha1/reservations"
+PRIORITIES = "/apis/scheduling.k8s.io/v1/priorityclasses"
+CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
+
+NODE_CPUS = 8
+MOST_STORIES = 1500
+GLANCE_SECONDS = 0.5
+
+
+class Workload:
+    def __init__(self, api, observer, seed):
+        self._api, self._observer, self._seed = api, observer, seed
+        self._serial = itertools.count()
+        self._stories = set()
+        self.nodes = []
+        self.created = 0
+
+    async def furnish(self, nodes):
+        for _ in range(nodes):
+            await self._add_node()
+        refusing = {"refuse-on": ",".join(self.nodes[::4]), "delay": "200ms"}
+        await self._create(CLASSES, objects.storage_class("flaky", parameters=refusing))
+        # Gangs rank with the urgent pods, so the only victims are lone pods, easy to account for.
+        await self._create(
+            PRIORITIES,
+            objects.priority_class("urgent", 100),
+            objects.priority_class("steady", 100, preemptionPolicy="Never"),
+        )
+
+    async def run(self, pods_per_second, stop):
+        """Start stories until `stop` is set, and return when all have ended."""
+        weights = {
+            self._lone_pod: 78,
+            self._urgent_pod: 5,
+            self._gang: 4,
+            self._reservation: 4,
+            self._operating_pod: 4,
+            self._pod_with_volume: 5,
+        }
+        started = time.monotonic()
+        async with asyncio.TaskGroup() as group:
+            for number in itertools.count():
+                await asyncio.sleep(0)
+                while not stop.is_set() and (
+                    self.created > pods_per_second * (time.monotonic() - started)
+                    or len(self._stories) >= MOST_STORIES
+                ):
+                    await asyncio.sleep(0.02)
+                if stop.is_set():
+                    return
+                dice = random.Random(f"{self._seed}/{number}")
+                [story] = dice.choices(list(weights), list(weights.values()))
+                task = group.create_task(story(f"s{number}", dice))
+                self._stories.add(task)
+                task.add_done_callback(self._stories.discard)
+
+    async def replace_node(self, dice):
+        name = self.nodes.pop(dice.randrange(len(self.nodes)))
+        self._observer.deleted_nodes.add(name)
+        await self._delete(NODES, name)
+        await self._add_node()
+
+    async def _lone_pod(self, name, dice):
+        ports = [8080] if dice.random() < 0.03 else []
+        await self._live(_pod(name, dice.choice((1, 1, 1, 2)), dice, ports=ports))
+
+    async def _urgent_pod(self, name, dice):
+        await self._live(_pod(name, dice.randint(2, 6), dice, priority_class="urgent"))
+
+    async def _gang(self, name, dice):
+        """Its members run until all are bound, so that a partly bound gang stays in sight."""
+        rank = dice.choice(("urgent", "steady", "steady"))
+        members = objects.gang(name, dice.randint(2, 6), 2, priority_class=rank, grace=1)
+        lives = [asyncio.create_task(self._live(each)) for each in members]
+        while True:
+            await asyncio.sleep(2 * GLANCE_SECONDS)
+            gang = self._observer.gangs.get(name)
+            lost = any(life.done() for life in lives)
+            if gang and (gang.started or (lost and not gang.running)):
+                break
+        for each in members:
+            await self._delete(PODS, each["metadata"]["name"])
+        await asyncio.gather(*lives)
+
+    async def _reservation(self, name, dice):
+        """It is consumed, or expires, or is deleted with its owners still to come."""
+        once = dice.random() < 0.5
+        reserving = objects.reservation(name, 3, allocateOnce=once, ttl=f"{dice.randint(2, 8)}s")
+        await self._create(RESERVATIONS, reserving)
+        await asyncio.sleep(dice.uniform(0, 3))
+        if dice.random() < 0.3:
+            await self._delete(RESERVATIONS, name)
+        owners = [_pod(f"{name}-{n}", 1, dice, labels={"owner": name}) for n in range(2)]
+        await asyncio.gather(*map(self._live, owners))
+
+    async def _operating_pod(self, name, dice):
+        """It is handed over, or finishes, or is deleted."""
+        script = {objects.RUN_FOR: "5s"}
+        warm = objects.operating_pod(name, 2, owner=name, annotations=script, grace=1)
+        life = asyncio.create_task(self._live(warm))
+        await asyncio.sleep(dice.uniform(1, 3))
+        if (luck := dice.random()) < 0.6:
+            await self._live(_pod(f"{name}-owner", 2, dice, labels={"owner": name}))
+        elif luck < 0.8:
+            await self._delete(PODS, name)
+        await life
+
+    async def _pod_with_volume(self, name, dice):
+        await self._create(CLAIMS, objects.claim(name, "flaky"))
+        life = asyncio.create_task(self._live(_pod(name, 1, dice, claims=[name])))
+        while not (await asyncio.wait([life], timeout=10 * GLANCE_SECONDS))[0]:
+            # The provisioner would wait for ever for a node that is gone.
+            claim = await self._send("GET", f"{CLAIMS}/{name}")
+            node = claim["metadata"].get("annotations", {}).get(objects.SELECTED_NODE)
+            if node in self._observer.deleted_nodes:
+                patch = {"metadata": {"annotations": {objects.SELECTED_NODE: None}}}
+                await self._send("PATCH", f"{CLAIMS}/{name}", patch, content_type=MERGE_PATCH)
+        await life
+        await self._delete(CLAIMS, name)
+
+    async def _live(self, pod):
+        """Create a pod, and remove it once it has ended or its node has gone."""
+        name, observer = pod["metadata"]["name"], self._observer
+        ended = observer.ended(name)
+        self.created += 1
+        await self._create(PODS, pod)
+        while not (await asyncio.wait([ended], timeout=4 * GLANCE_SECONDS))[0]:
+            seen = observer.pods.get(name)
+            if seen and seen["spec"].get("nodeName") in observer.deleted_nodes:
+                break
+            # It may have come and gone during a gap in the observer's watch.
+            if not seen and not await self._send("GET", f"{PODS}/{name}"):
+                return
+        await self._delete(PODS, name)
+
+    async def _add_node(self):
+        number = next(self._serial)
+        self.nodes.append(name := f"node-{number}")
+        await self._create(NODES, objects.node(name, NODE_CPUS, zone=f"zone-{number % 2}"))
+
+    async def _create(self, path, *manifests):
+        for manifest in manifests:
+            await self._send("POST", path, manifest)
+
+    async def _delete(self, path, name):
+        await self._send("DELETE", f"{path}/{name}", NOW)
+
+    async def _send(self, method, path, body=None, **options):
+        """Outlasts a restart of the API server, which at first even refuses what it will allow."""
+        deadline = time.monotonic() + 120
+        while True:
+            try:
+                return await self._api.request(method, path, body, **options)
+            except ApiError as error:
+                if error.status == (409 if method == "POST" else 404):
+                    return None
+                if error.status in (400, 422) or time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(2 * GLANCE_SECONDS)
+
+
+def _pod(name, cpu, dice, **options):
+    script = {objects.RUN_FOR: f"{dice.randint(200, 3000)}ms"}
+    return objects.pod(name, cpu, annotations=script, grace=1, **options)
