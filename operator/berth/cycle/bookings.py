@@ -25,34 +25,39 @@ def place(
     report = _over_limit(context, job, wanted)
     if report is None:
         forecast = Forecast(ledger, booking=True)
-        if members := forecast.place(transaction, job, wanted.starts, ledger.nodes.present):
+        start, end = wanted.starts, wanted.expires
+        if members := forecast.place(transaction, job, start, end, ledger.nodes.present):
             return members
-        free = forecast.free(wanted.starts, wanted.expires, first.requests)
+        free = forecast.free(start, end, first.requests)
         fit = Fit(ledger, first)
         detail = fit.diagnose(When.LATER, free).message
         if fit.nodes(When.LATER, free).any():
             detail = f"There is no room for all {len(job.need)} together."
-        message = f"It cannot be booked from {timestamp(wanted.starts)}. {detail}"
+        message = (
+            f"It cannot be booked from {timestamp(start)}. {detail} "
+            "Work with no known end counts as still running then."
+        )
         report = Report(Reason.UNSCHEDULABLE, message)
     return Wait(report, job.topics | {"nodes", "freed"}, wanted.starts)
 
 
 def _over_limit(context: Context, job: Job, wanted: Reservation) -> Report | None:
-    """What will be running by then is not known, so only the bookings that overlap it count."""
-    ledger, accounts = context.ledger, context.ledger.accounts
+    """What will be running by then is not known, so only the other Reservations count."""
+    accounts = context.ledger.accounts
     for name in accounts.paths[context.queue(job.members[0])]:
-        overlapping = (
-            charge.ahead
-            for room in ledger.nodes.held_ahead.values()
-            for charge in room.ahead.values()
-            if charge.pod.template
-            and charge.queue in accounts.families[name]
-            and (charge.start or 0) < wanted.expires
-            and charge.end > wanted.starts
-        )
-        limit = accounts.queues[name].limit
-        booked = total((job.requests(), *overlapping)) if limit else {}
-        for resource in limit:
-            if booked.get(resource, 0) > limit[resource]:
-                return limit_report(context, name, resource)
+        if not (limit := accounts.queues[name].limit):
+            continue
+        others = [
+            each
+            for each in context.ledger.reserved.current.values()
+            if each.status.placed
+            and context.queue(each.template) in accounts.families[name]
+            and each.starts < wanted.expires
+        ]
+        for time in {wanted.starts, *(max(each.starts, wanted.starts) for each in others)}:
+            then = (each.template.requests for each in others if each.starts <= time < each.expires)
+            booked, asked = total(then), job.requests()
+            for resource in limit.keys() & asked.keys():
+                if booked.get(resource, 0) + asked[resource] > limit[resource]:
+                    return limit_report(context, name, resource)
     return None

@@ -21,6 +21,7 @@ from berth.placement.rule import When
 
 
 def ends_by_itself(charge: Charge) -> bool:
+    """Reserved room does not count: an owner that arrives later may keep it for good."""
     if charge.lent_until != NEVER:
         return True
     own_room = not charge.inside and charge.presence is Presence.LIVE
@@ -35,6 +36,7 @@ class Forecast:
         self._ledger, self._booking = ledger, booking
         counted = (lambda charge: charge.end != NEVER) if booking else ends_by_itself
         self._charges = [each for each in ledger.charges.values() if each.later and counted(each)]
+        self._repelling = [each for each in self._charges if each.pod.constraints.anti_affinity]
         rooms = ledger.nodes.rooms
         self._rows = np.array([rooms[charge.node].row for charge in self._charges], np.intp)
         self._ends = np.array([charge.gone_by(grace=booking) for charge in self._charges])
@@ -52,23 +54,39 @@ class Forecast:
         for name, free in result.items():
             np.add.at(free, self._rows[over], self._amounts_of(name)[over])
         for room in nodes.held_ahead.values():
+            # A hold with no known start could come due in the middle of anybody else's time.
             exact = room.free_during(start, end, grace=self._booking) if start != NEVER else {}
             for name, free in result.items():
                 free[room.row] = max(exact.get(name, 0), 0)
         return result
 
     def place(
-        self, transaction: Transaction, job: Job, start: float, among: Mask
+        self, transaction: Transaction, job: Job, start: float, end: float, among: Mask
     ) -> list[Pod] | None:
-        """Hold room for the job's minimum from a time on."""
-        end = start + max(pod.timing.runtime for pod in job.members)
+        """Hold room for the job's minimum from one time to another."""
         wanted = {name: 0 for pod in job.members for name in pod.requests}
         free = {name: each * among for name, each in self.free(start, end, wanted).items()}
         for within in domains(self._ledger, job, lambda _: free):
             seat = self._seating(transaction, {k: v.copy() for k, v in free.items()}, start, within)
-            if members := assemble(transaction, job, seat):
-                return members
+            with self._ledger.without(self._conflicts_gone_by(start, job)):
+                if members := assemble(transaction, job, seat):
+                    return members
         return None
+
+    def _conflicts_gone_by(self, start: float, job: Job) -> Iterator[str]:
+        """The pods whose ports or anti-affinity would keep the job off a node today, not then."""
+        rules = {pod.constraints for pod in job.members}
+        ports = {port.port for each in rules for port in each.ports}
+        shunned = {term.pods for each in rules for term in each.anti_affinity}
+        selects = self._ledger.tallies.selects
+        for charge in self._charges if ports or shunned else self._repelling:
+            pod = charge.pod
+            if charge.gone_by(grace=self._booking) <= start and (
+                any(port.port in ports for port in charge.ports)
+                or any(selects(selector, pod) for selector in shunned)
+                or any(selects(term.pods, job.members[0]) for term in pod.constraints.anti_affinity)
+            ):
+                yield pod.uid
 
     def _seating(
         self, transaction: Transaction, free: dict[str, Amounts], start: float, within: Mask | None

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
+from functools import cache
 
 from berth.cycle import waiting
 from berth.cycle.context import Context
@@ -15,7 +16,7 @@ from berth.ledger.nodes import Mask
 from berth.ledger.rooms import Room
 from berth.ledger.transaction import Transaction
 from berth.model.pods import Pod
-from berth.model.resources import PODS, total
+from berth.model.resources import PODS, excess, fits, total
 from berth.model.times import NEVER
 from berth.placement.fit import Fit
 from berth.placement.rule import When
@@ -24,50 +25,51 @@ _FORECAST_EVERY = 2.0
 
 
 def run(context: Context, keep_going: Callable[[], bool]) -> None:
-    """Give the first of each queue a hold, if it is due one."""
-    waitlist, settings = context.waitlist, context.settings.starvation
-    for queue in list(waitlist.contenders.by_queue):
-        while line := waitlist.contenders.by_queue.get(queue):
-            pod = waitlist.parked[line.first()].pod
-            if pod.uid in context.ledger.holds or not settings.max_holds:
-                break
-            asked = settings.hold_after if pod.timing.hold_after is None else pod.timing.hold_after
-            due = pod.created + max(asked, settings.min_hold_after)
-            if due > context.now or not keep_going():
-                context.step_alarms.no_later("starvation", due)
-                break
+    """Give the first of each queue a hold, if it is due one. The longest waiting goes first."""
+    lines = context.waitlist.contenders.by_queue
+    if not (lines and context.settings.starvation.max_holds):
+        return
+    # What runs does not change during this step, so one forecast serves every job.
+    forecast = cache(lambda: Forecast(context.ledger, booking=False))
+    for queue in sorted(lines, key=lambda queue: _first(context, queue).created):
+        while queue in lines and _is_due(context, pod := _first(context, queue), queue):
+            if not keep_going():
+                context.step_alarms.no_later("starvation", context.now)
+                return
             job = job_of(context, pod)
-            if admit(context, job) or not _start(context, job, queue):
+            if admit(context, job) or not _start(context, forecast(), job, queue):
                 _pass_over(context, [pod, *job.members], context.now + _FORECAST_EVERY)
 
 
 def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str, Hold]) -> bool:
     """Keep the hold that a job had, move it if it can start sooner elsewhere, or give it up."""
-    ledger, memory = context.ledger, context.memory(job.members[0])
-    if context.shares.over_limit(context.queue(job.members[0]), job.requests(), When.LATER):
+    ledger, settings, first = context.ledger, context.settings.starvation, job.members[0]
+    over_limit = context.shares.over_limit(context.queue(first), job.requests(), When.LATER)
+    if over_limit or not settings.max_holds:
         return False
-    savepoint = transaction.savepoint()
+    memory, savepoint = context.memory(first), transaction.savepoint()
+    start = next(iter(old.values())).start
+    if start is not None:
+        # Waiting for a known start is going to plan, however little comes free meanwhile.
+        memory.shortfall, memory.progress_at = NEVER, min(start, context.now)
     members = _restore(ledger, transaction, job, old)
     looked = members is None or context.now >= memory.forecast_at
     if looked:
         memory.forecast_at = context.now + _FORECAST_EVERY
-        start = next(iter(old.values())).start
         before = None if members is None else NEVER if start is None else start
         transaction.roll_back(savepoint)
-        members = _plan(context, transaction, job, before) or _restore(
-            ledger, transaction, job, old
-        )
+        moved = _plan(ledger, transaction, Forecast(ledger, booking=False), job, before)
+        members = moved or _restore(ledger, transaction, job, old)
     if members is None:
         return False
     holds = [ledger.holds[pod.uid] for pod in members]
     rooms = {ledger.nodes.rooms[hold.node] for hold in holds}
-    if (shortfall := sum(map(_shortfall, rooms))) < memory.shortfall:
+    if holds[0].start is None and (shortfall := sum(map(_shortfall, rooms))) < memory.shortfall:
         memory.shortfall, memory.progress_at = shortfall, context.now
-    patience = context.settings.starvation.give_up_after
-    deadline = max(memory.progress_at, holds[0].start or 0) + patience
+    deadline = max(memory.progress_at, holds[0].start or 0) + settings.give_up_after
     if context.now >= deadline:
         transaction.roll_back(savepoint)
-        _pass_over(context, job.members, context.now + patience)
+        _pass_over(context, job.members, context.now + settings.give_up_after)
         return False
     loans = [each.lent_until for room in rooms for each in room.charges.values()]
     until = min(deadline, NEVER if looked else memory.forecast_at)
@@ -75,61 +77,84 @@ def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str
     waiting.park_pipelined(
         context, job, members, min([until, *(time for time in loans if time > context.now)])
     )
+    # Room that comes free anywhere may bring an earlier start, even if no member fits in it yet.
+    _look_again(context, members[0], memory.forecast_at)
     return True
 
 
-def _start(context: Context, job: Job, queue: str) -> bool:
-    ledger, settings = context.ledger, context.settings.starvation
-    held = _held(ledger)
-    others = [charge for charge in held if charge.queue != queue]
-    if len({charge.queue for charge in others}) >= settings.max_holds:
+def _first(context: Context, queue: str) -> Pod:
+    return context.waitlist.parked[context.waitlist.contenders.by_queue[queue].first()].pod
+
+
+def _is_due(context: Context, pod: Pod, queue: str) -> bool:
+    """A queue has one hold, and only a higher priority takes it from the job that has it."""
+    settings = context.settings.starvation
+    if pod.uid in context.ledger.holds:
         return False
-    amounts = total([job.requests(), *(charge.ahead for charge in others)])
-    capacity = ledger.nodes.capacity
+    asked = settings.hold_after if pod.timing.hold_after is None else pod.timing.hold_after
+    if (due := pod.created + max(asked, settings.min_hold_after)) > context.now:
+        context.step_alarms.no_later("starvation", due)
+        return False
+    held = _held(context.ledger)
+    if any(each.queue == queue and each.pod.priority >= pod.priority for each in held):
+        return False
+    return len({each.queue for each in held} - {queue}) < settings.max_holds
+
+
+def _start(context: Context, forecast: Forecast, job: Job, queue: str) -> bool:
+    ledger, held = context.ledger, _held(context.ledger)
+    others = [charge.ahead for charge in held if charge.queue != queue]
+    share, capacity = context.settings.starvation.max_share, ledger.nodes.capacity
     # One hold may be of any size, or the largest jobs would be the ones left to starve.
     if others and any(
-        amount > settings.max_share * capacity.get(key, 0) for key, amount in amounts.items()
+        amount > share * capacity.get(key, 0)
+        for key, amount in total([job.requests(), *others]).items()
     ):
         return False
     with Transaction(ledger) as transaction:
         behind = [charge.pod.uid for charge in held if charge.queue == queue]
         for uid in behind:
             transaction.hold(uid, None)
-        members = _plan(context, transaction, job, None)
+        if context.shares.over_limit(queue, job.requests(), When.LATER):
+            return False
+        members = _plan(ledger, transaction, forecast, job, None)
         if members is None:
             return False
         transaction.commit()
     for uid in behind:
         context.wake(uid)
     memory = context.memory(job.members[0])
-    memory.shortfall, memory.forecast_at = NEVER, context.now + _FORECAST_EVERY
+    memory.shortfall, memory.forecast_at = NEVER, -NEVER
     waiting.park_pipelined(context, job, members, context.now)
     return True
 
 
 def _plan(
-    context: Context, transaction: Transaction, job: Job, before: float | None
+    ledger: Ledger, transaction: Transaction, forecast: Forecast, job: Job, before: float | None
 ) -> list[Pod] | None:
     """Hold for the earliest start, if it is earlier than `before`. An unknown one is the latest."""
-    ledger = context.ledger
-    forecast, among = Forecast(ledger, booking=False), _unpromised(ledger)
-    times = [time for time in (*forecast.times(), NEVER) if before is None or time < before]
+    among, stay = _unpromised(ledger), _stay(job)
 
     def fits_at(time: float) -> bool:
         with Transaction(ledger) as trial:
-            return forecast.place(trial, job, time, among) is not None
+            return forecast.place(trial, job, time, time + stay, among) is not None
 
-    known = [time for time in times if time != NEVER]
+    known = [time for time in forecast.times() if before is None or time < before]
     if known and fits_at(known[-1]):
-        times = [known[bisect_left(known, True, hi=len(known) - 1, key=fits_at)]]
-    elif NEVER not in times:
+        start = known[bisect_left(known, True, hi=len(known) - 1, key=fits_at)]
+    elif before is None:
+        start = NEVER
+    else:
         return None
-    return forecast.place(transaction, job, times[-1], among)
+    return forecast.place(transaction, job, start, start + stay, among)
 
 
 def _restore(
     ledger: Ledger, transaction: Transaction, job: Job, old: Mapping[str, Hold]
 ) -> list[Pod] | None:
+    """Hold the same room again, if it can still be expected to be free in time."""
+    stay = _stay(job)
+
     def seat(pod: Pod) -> bool:
         hold = old.get(pod.uid)
         room = hold and ledger.nodes.live(hold.node)
@@ -139,11 +164,10 @@ def _restore(
             return False
         if hold.start is None:
             lasting = (each for each in room.charges.values() if not ends_by_itself(each))
-            used = total(each.ahead or each.later for each in lasting)
-            free = {key: amount - used.get(key, 0) for key, amount in room.allocatable.items()}
+            free = excess(room.allocatable, total(each.ahead or each.later for each in lasting))
         else:
-            free = room.free_at(hold.start)
-        if any(amount > free.get(key, 0) for key, amount in pod.requests.items()):
+            free = room.free_during(hold.start, max(hold.start, ledger.now) + stay)
+        if not fits(pod.requests, free):
             return False
         transaction.hold(pod.uid, hold)
         return True
@@ -151,11 +175,21 @@ def _restore(
     return assemble(transaction, job, seat)
 
 
+def _stay(job: Job) -> float:
+    """How long the job needs its room: to run before a booking, it must be gone in time."""
+    return max(pod.timing.runtime + pod.timing.grace for pod in job.members)
+
+
 def _pass_over(context: Context, pods: list[Pod], until: float) -> None:
     for pod in pods:
         context.waitlist.contenders.discard(pod.uid)
-        context.memory(pod).no_hold_until = until
-        context.passed_over.add(pod.uid)
+        _look_again(context, pod, until)
+
+
+def _look_again(context: Context, pod: Pod, not_before: float) -> None:
+    """Have it woken once room has come free anywhere."""
+    context.memory(pod).no_hold_until = not_before
+    context.passed_over.add(pod.uid)
 
 
 def _held(ledger: Ledger) -> list[Charge]:

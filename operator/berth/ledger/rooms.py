@@ -50,13 +50,13 @@ class Room:
         """What is free once the releasing pods are gone, and stays so from then to `until`."""
         free = {name: amount - self.later.get(name, 0) for name, amount in self.allocatable.items()}
         if self.ahead:
-            for start in self._starts(before=until):
-                _narrow(free, self.free_at(start))
+            for start, booked in self._starts(before=until):
+                _narrow(free, self.free_at(start, grace=booked))
         return free
 
     def free_during(self, start: float, end: float, *, grace: bool = False) -> dict[str, int]:
         free = self.free_at(start, grace=grace)
-        for other in self._starts(before=end):
+        for other, _ in self._starts(before=end):
             if other is None or other > start:
                 _narrow(free, self.free_at(other, grace=grace))
         return free
@@ -75,10 +75,11 @@ class Room:
                     free[name] = free.get(name, 0) - amount
         return free
 
-    def _starts(self, before: float) -> Iterator[float | None]:
-        for start in {charge.start for charge in self.ahead.values()}:
+    def _starts(self, before: float) -> Iterator[tuple[float | None, bool]]:
+        """Each start, and whether it is a booking's, which cannot wait out a grace period."""
+        for start, booked in {(each.start, each.pod.template) for each in self.ahead.values()}:
             if start is None or start < before:
-                yield start
+                yield start, booked
 
 
 def _narrow(free: dict[str, int], other: Resources) -> None:
