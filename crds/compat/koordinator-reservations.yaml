@@ -34,7 +34,6 @@ spec:
         properties:
           spec:
             type: object
-            x-kubernetes-preserve-unknown-fields: true
             properties:
               template:
                 type: object
@@ -57,19 +56,25 @@ spec:
                 enum:
                 - Aligned
                 - Restricted
+              preAllocation:
+                type: boolean
+              preAllocationPolicy:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               unschedulable:
                 type: boolean
               taints:
                 type: array
                 items:
                   type: object
-                  x-kubernetes-preserve-unknown-fields: true
                   properties:
                     key:
                       type: string
                     value:
                       type: string
                     effect:
+                      type: string
+                    timeAdded:
                       type: string
                   required:
                   - key

@@ -1,6 +1,7 @@
 """The reserved room that a pod may use, best first."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from berth.ledger.ledger import Ledger
@@ -8,7 +9,7 @@ from berth.ledger.rooms import Room
 from berth.model.constraints import CORDON, untolerated
 from berth.model.offers import Offer, Ref
 from berth.model.pods import Pod
-from berth.model.resources import PODS, Resources, excess, total
+from berth.model.resources import NOTHING, PODS, Resources, excess, total
 from berth.model.selectors import NAME, matches
 from berth.model.times import NEVER
 
@@ -30,16 +31,29 @@ class Source(NamedTuple):
         return [] if self.ref.namespace else [self.ref.uid]
 
 
+def ignores(ledger: Ledger, pod: Pod) -> bool:
+    """Whether it may use any unconsumed reserved room. In other namespaces the label is idle."""
+    return pod.wish.ignores and pod.namespace in ledger.settings.reservations.ignore_namespaces
+
+
 def sources(ledger: Ledger, pod: Pod) -> list[Source]:
-    if pod.template or pod.wish.ignores:
+    if pod.template or ignores(ledger, pod):
         return []
     if pod.backs:
-        own = source(ledger, pod.backs, pod)
-        wanted = own and ledger.reserved.current[pod.backs].placeholder
-        return [own] if own and wanted and wanted.name == pod.name and not own.occupant else []
+        return _for_placeholder(ledger, pod)
     found = (source(ledger, uid, pod) for uid in ledger.reserved.offered_to(pod))
     usable = [each for each in found if each and _suits(each, pod)]
     return sorted(usable, key=lambda each: _preference(ledger, each, pod))
+
+
+def _for_placeholder(ledger: Ledger, pod: Pod) -> list[Source]:
+    """It fills the whole of its Reservation, whatever the terms are for owners."""
+    backed = ledger.reserved.current.get(pod.backs)
+    wanted = backed.placeholder if backed and backed.backed_by(pod) else None
+    own = source(ledger, pod.backs, pod) if wanted and wanted.name == pod.name else None
+    if own is None or own.occupant:
+        return []
+    return [own._replace(offer=replace(own.offer, restricted=False, withheld=NOTHING))]
 
 
 def source(ledger: Ledger, uid: str, pod: Pod) -> Source | None:
@@ -66,7 +80,7 @@ def source(ledger: Ledger, uid: str, pod: Pod) -> Source | None:
 def within_policy(ledger: Ledger, found: Source, pod: Pod, *, later: bool) -> bool:
     """Whether a Restricted source has enough left. An Aligned one lets the pod spill over."""
     offer = found.offer
-    if not offer.restricted or pod.backs:
+    if not offer.restricted:
         return True
     capped = (found.amounts.keys() & offer.restricted_to) or found.amounts.keys()
     used = total((offer.withheld, *_charged(ledger, found, later=later)))

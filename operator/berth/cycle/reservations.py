@@ -1,5 +1,6 @@
 """A Reservation's life: its status, end, size and placeholder, and the room that it may lose."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from berth.cycle import evictions
@@ -15,33 +16,27 @@ from berth.model.resources import PODS, describe, excess, largest, total
 from berth.model.times import NEVER, timestamp
 from berth.placement.rule import When
 
+_LIMIT_RETRY = 5.0
+
 
 def tend(context: Context, uid: str) -> None:
     ledger = context.ledger
     reservation = ledger.reserved.current[uid]
     if not ledger.serves(reservation.template.scheduler):
+        if uid in ledger.reserved.assumed:  # It has changed hands, so this will never be written.
+            ledger.assume_status(uid, None)
         return
     status = _next_status(context, reservation)
     if status != reservation.status:
         ledger.assume_status(uid, status)
         reservation = ledger.reserved.current[uid]
     observed = ledger.reserved.observed.by_uid[uid]
-    alarm = min(
-        reservation.starts if reservation.starts > context.now else NEVER, reservation.expires
-    )
-    if status.ended:
-        ready = status.condition("Ready")
-        ended = ready.since if ready else reservation.template.created
-        # A set would only create its member again.
-        alarm = NEVER if reservation.member_of else ended + context.settings.reservations.keep_ended
     if status != observed.status:
         context.write_status(observed, status)
-    elif status.ended and alarm <= context.now and not reservation.terminating:
+    elif _kept_until(context, reservation) <= context.now and not reservation.terminating:
         context.delete(observed)
-    if status.placed and (room := ledger.nodes.live(status.node)):
-        loans = (charge.lent_until for charge in room.charges.values())
-        alarm = min([alarm, *(time for time in loans if time > context.now)])
-    context.reservation_alarms.set(uid, alarm if alarm > context.now else NEVER)
+    times = (time for time in _turning_points(context, reservation) if time > context.now)
+    context.reservation_alarms.set(uid, min(times, default=NEVER))
     _back(context, reservation)
 
 
@@ -56,6 +51,28 @@ def placed(context: Context, template: Pod) -> None:
     context.decisions.append(
         Event(reservation, "Scheduled", f"Holds room on {node}", warning=False)
     )
+
+
+def _kept_until(context: Context, reservation: Reservation) -> float:
+    # A set would only create its member again.
+    if not reservation.status.ended or reservation.member_of:
+        return NEVER
+    ready = reservation.status.condition("Ready")
+    ended = ready.since if ready else reservation.template.created
+    return ended + context.settings.reservations.keep_ended
+
+
+def _turning_points(context: Context, reservation: Reservation) -> Iterator[float]:
+    """When it needs tending though nothing on its node has changed."""
+    status = reservation.status
+    if status.ended:
+        yield _kept_until(context, reservation)
+        return
+    yield from (reservation.starts, reservation.expires)
+    if status.placed and (room := context.ledger.nodes.live(status.node)):
+        yield from (charge.lent_until for charge in room.charges.values())
+        if (resized := status.condition("Resized")) and resized.reason == Reason.QUEUE_LIMIT:
+            yield context.now + _LIMIT_RETRY
 
 
 def _next_status(context: Context, reservation: Reservation) -> ReservationStatus:
@@ -123,7 +140,7 @@ def _lacking(reservation: Reservation, room: Room) -> dict[str, int]:
     if reservation.status.phase is Phase.WAITING:
         free = room.free_during(reservation.starts, reservation.expires)
     else:
-        firm = total(each.later for each in room.charges.values() if each.now or each.pod.template)
+        firm = total(each.later for each in room.charges.values() if each.now or each.pod.node)
         free = {name: room.allocatable.get(name, 0) - amount for name, amount in firm.items()}
     own = room.charges.get(reservation.uid)
     held = (own.ahead or own.later) if own else {}
@@ -147,9 +164,7 @@ def _keep_room(
                 status, "Displaced", False, "RoomTaken", displaced.message
             )
         return status
-    message = (
-        f"Pods that do not count on it have taken {describe(lacking)} of its room on {room.name}."
-    )
+    message = f"Others took its room on {room.name}, leaving it short of {describe(lacking)}."
     if not (displaced and displaced.holds):
         context.decisions.append(Event(reservation, "RoomTaken", message))
     status = context.with_condition(status, "Displaced", True, "RoomTaken", message)
@@ -194,12 +209,12 @@ def _back(context: Context, reservation: Reservation) -> None:
     pods = [ledger.pods.by_uid[uid] for uid in ledger.reserved.placeholders[reservation.uid]]
     for pod in pods:
         outdated = not blueprint or (pod.name != blueprint.name and not resizing)
-        astray = pod.finished or pod.node not in ("", status.node)
+        astray = pod.finished or pod.node not in ("", status.node) or not reservation.backed_by(pod)
         if (outdated or astray) and pod.deleted is None:
             context.delete(pod)
         elif (parked := context.waitlist.parked.get(pod.uid)) and parked.watch:
             context.wake(pod.uid)
-    missing = blueprint and not (pods or taken)
+    missing = blueprint and not (taken or any(map(reservation.backed_by, pods)))
     context.once(
         reservation, CreatePlaceholder, CreatePlaceholder(reservation) if missing else None
     )

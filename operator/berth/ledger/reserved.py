@@ -63,7 +63,7 @@ class Reserved:
         """The Reservation that a bound pod is charged to, if any."""
         for each in map(self.current.__getitem__, self.on_node[pod.node]):
             if each.status.phase is Phase.AVAILABLE and (
-                pod.backs == each.uid
+                each.backed_by(pod)
                 or pod.ref in each.status.owners
                 or (pod.consumes == each.uid and pod.owns(each.offer))
             ):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from berth.model.objects import CustomObject
 from berth.model.offers import Offer, Ref
 from berth.model.pods import Pod
-from berth.model.resources import Resources
+from berth.model.resources import PODS, Resources
 from berth.model.times import NEVER
 
 
@@ -62,6 +62,8 @@ class Reservation(CustomObject):
     offer: Offer
     starts: float = 0.0
     expires: float = NEVER
+    counts_pods: bool = False
+    """Its template requests `pods`, beyond the one slot that any template implies."""
     placeholder: Blueprint | None = None
     terminating: bool = False
     member_of: Ref | None = None
@@ -70,12 +72,13 @@ class Reservation(CustomObject):
 
     @property
     def amounts(self) -> Resources:
-        """What `status.allocatable` shows once it is placed: a lone pod slot is implied."""
-        return {
-            name: amount
-            for name, amount in self.template.requests.items()
-            if (name, amount) != ("pods", 1)
-        }
+        """What `status.allocatable` shows once it is placed."""
+        requests = self.template.requests
+        return {name: requests[name] for name in requests if name != PODS or self.counts_pods}
+
+    def backed_by(self, pod: Pod) -> bool:
+        """Anybody can write an owner reference, but not in any namespace."""
+        return pod.backs == self.uid and pod.namespace == self.template.namespace
 
 
 class SetStatus(NamedTuple):

@@ -1,10 +1,11 @@
 """The labels and annotations about reserved room, under Berth's prefix or Koordinator's."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from berth.kube.parse import selectors, shapes
-from berth.kube.parse.values import EMPTY, Invalid, Json, at_most, embedded, positive
+from berth.kube.parse.values import EMPTY, Invalid, Json, at_most, embedded, positive, quote
 from berth.model.offers import BERTH_PREFIX, KOORDINATOR_PREFIX, Offer, Owner, Ref, Wish
 from berth.model.selectors import Labels, Terms, int64
 
@@ -15,6 +16,7 @@ OPERATING_MODE = "operating-mode"
 WITHHELD = "node.koordinator.sh/reservation"
 
 MOST_OWNERS = 256
+MOST_OWNER_REQUIREMENTS = 1024
 
 
 class Keys:
@@ -31,22 +33,40 @@ class Keys:
         return self._values[prefix + name] if prefix else None
 
     def json(self, name: str, shape: object) -> Any:
-        text = self.get(name)
-        return embedded(text, shape, f"annotation {self.prefix(name)}{name}") if text else None
+        if not (text := self.get(name)):
+            return None
+        where = f"annotation {self.prefix(name)}{name}"
+        value = embedded(text, shape, where)
+        refuse_unknown(json.loads(text), value, where)
+        return value
+
+
+def refuse_unknown(raw: Any, known: Any, where: str) -> None:
+    """An omitted field matches anything, so a misspelt one must not pass for omitted."""
+    if isinstance(raw, list):
+        for index, each in enumerate(raw):
+            refuse_unknown(each, known[index], f"{where}[{index}]")
+    elif isinstance(raw, dict):
+        for key, each in raw.items():
+            if key in known:
+                refuse_unknown(each, known[key], f"{where}.{key}")
+            elif each is not None:
+                raise Invalid(f"{where} has an unknown field {quote(key)}")
 
 
 def owners(raw: list[Json]) -> tuple[Owner, ...]:
     at_most(MOST_OWNERS, raw, "owners")
-    return tuple(
+    found = tuple(
         Owner(
-            reference(each["object"])._replace(kind="", api_version="")
-            if "object" in each
-            else None,
+            Ref(*reference(each["object"])[:3]) if "object" in each else None,
             _controller(each["controller"]) if "controller" in each else None,
             selectors.selector(each.get("labelSelector", EMPTY), f"owners[{index}].labelSelector"),
         )
         for index, each in enumerate(raw)
     )
+    requirements = [requirement for each in found for requirement in each.labels]
+    at_most(MOST_OWNER_REQUIREMENTS, requirements, "requirements in its owners")
+    return found
 
 
 def reference(raw: Json, namespace: str = "") -> Ref:

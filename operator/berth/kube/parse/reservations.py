@@ -2,16 +2,18 @@
 
 import hashlib
 import json
+import math
 from dataclasses import replace
 
 from berth.kube import blueprints
-from berth.kube.parse import groups, offers, requests, selectors, shapes
+from berth.kube.parse import groups, limits, offers, requests, selectors, shapes
 from berth.kube.parse.constraints import constraints
 from berth.kube.parse.pods import NO_DRA, checked_requests
 from berth.kube.parse.values import (
     EMPTY,
     Invalid,
     Json,
+    check_size,
     checked,
     duration,
     identity,
@@ -29,7 +31,7 @@ from berth.model.reservations import (
     ReservationStatus,
     SetStatus,
 )
-from berth.model.resources import NOTHING
+from berth.model.resources import NOTHING, PODS
 from berth.model.selectors import int64
 from berth.model.times import NEVER
 
@@ -80,16 +82,18 @@ def reservation(raw: Json) -> Reservation:
 
 def reservation_set(raw: Json) -> ReservationSet:
     metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or EMPTY
-    template, problem, expires = spec["template"], "", NEVER
+    template, problem, expires, member = spec["template"], "", NEVER, Blueprint("", "")
     try:
+        check_size(template, "template")
         _, expires = _period(template["spec"], instant(metadata["creationTimestamp"]))
+        member = _blueprint("", blueprints.member(metadata, template, expires))
     except Invalid as error:
-        problem = f"The template is not valid: {error}."
+        problem = f"The ReservationSet is not valid: {error}."
     return ReservationSet(
         **identity(raw),
         problem=problem,
         replicas=spec.get("replicas", 1),
-        member=_blueprint("", blueprints.member(metadata, template, expires)),
+        member=member,
         expires=expires,
         scheduler=_scheduler(template["spec"]),
         required_topology=spec.get("topologyKey", ""),
@@ -120,6 +124,7 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
     ):
         if fault:
             raise Invalid(message)
+    limits.check_rules(pod_spec)
     by_label = int64(labels.get("koordinator.sh/priority", ""))
     pod = replace(
         value.template,
@@ -131,8 +136,10 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
         queue=groups.queue_name(labels, annotations),
         timing=Timing(value.expires - max(value.starts, value.template.created), 0),
     )
+    owners = checked(spec["owners"], shapes.OWNERS, "owners")
+    offers.refuse_unknown(spec["owners"], owners, "owners")
     offer = Offer(
-        owners=offers.owners(checked(spec["owners"], shapes.OWNERS, "owners")),
+        owners=offers.owners(owners),
         prefix=BERTH_PREFIX if value.group == "berth.dev" else KOORDINATOR_PREFIX,
         once=value.offer.once,
         restricted=spec.get("allocatePolicy") == "Restricted",
@@ -144,7 +151,14 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
     if backed:
         manifest = blueprints.placeholder(raw, pod, pod_spec)
         placeholder = _blueprint(f"{value.name[:40].rstrip('.-')}-", manifest)
-    return replace(value, template=pod, offer=offer, placeholder=placeholder)
+    counts_pods = any(
+        PODS in amounts
+        for container in pod_spec["containers"]
+        for amounts in container.get("resources", EMPTY).values()
+    )
+    return replace(
+        value, template=pod, offer=offer, placeholder=placeholder, counts_pods=counts_pods
+    )
 
 
 def _blueprint(prefix: str, manifest: Json) -> Blueprint:
@@ -161,14 +175,15 @@ def _scheduler(spec: Json) -> str:
 
 
 def _period(spec: Json, created: float) -> tuple[float, float]:
+    """The end is a whole second, so that a set can pass it on to its members exactly."""
     starts = instant(spec["startsAt"], "startsAt") if spec.get("startsAt") else 0.0
     if spec.get("expires"):
-        expires = instant(spec["expires"], "expires")
+        expires = math.ceil(instant(spec["expires"], "expires"))
         if expires <= starts:
             raise Invalid("it expires before it starts")
         return starts, expires
     ttl = duration(spec.get("ttl") or _DEFAULT_TTL, "ttl")
-    return starts, (starts or created) + ttl if ttl else NEVER
+    return starts, math.ceil((starts or created) + ttl) if ttl else NEVER
 
 
 def _status(raw: Json) -> ReservationStatus:

@@ -4,7 +4,7 @@ QUANTITIES = {str: (str, int, float)}
 REQUIREMENT = {"key": str, "operator": str, "values": [str]}
 SELECTOR = {"matchLabels": {str: str}, "matchExpressions": [REQUIREMENT]}
 NODE_TERM = {"matchExpressions": [REQUIREMENT], "matchFields": [REQUIREMENT]}
-TOLERATION = {"key": str, "operator": str, "value": str, "effect": str}
+TOLERATION = {"key": str, "operator": str, "value": str, "effect": str, "tolerationSeconds": int}
 REFERENCE = {
     "apiVersion": str,
     "kind": str,
@@ -12,6 +12,9 @@ REFERENCE = {
     "name": str,
     "uid": str,
     "controller": bool,
+    "blockOwnerDeletion": bool,
+    "resourceVersion": str,
+    "fieldPath": str,
 }
 OWNERS = [{"object": REFERENCE, "controller": REFERENCE, "labelSelector": SELECTOR}]
 

@@ -14,18 +14,22 @@ async def create_placeholder(desk: Desk, decision: CreatePlaceholder) -> None:
     reservation = ledger.reserved.current.get(decision.reservation.uid)
     if reservation is None or reservation.placeholder is None or reservation.status.ended:
         return
+    known = map(ledger.pods.by_uid.__getitem__, ledger.reserved.placeholders[reservation.uid])
+    if any(map(reservation.backed_by, known)):
+        return  # An earlier try landed after all.
     manifest = json.loads(reservation.placeholder.manifest)
     manifest["metadata"]["name"] = reservation.placeholder.name
     scheduler = reservation.template.scheduler or ledger.settings.scheduler_names[0]
     manifest["spec"]["schedulerName"] = scheduler
     manifest["spec"]["containers"][0]["image"] = ledger.settings.reservations.placeholder_image
     try:
-        await desk.api.send("POST", PODS.path(reservation.template.namespace), manifest)
+        reply = await desk.api.request("POST", PODS.path(reservation.template.namespace), manifest)
     except ApiError as error:
-        if error.status != 409:
-            note = f"Cannot create its placeholder: {error}"
-            desk.event(reservation, "FailedCreate", note, warning=True)
-            raise
+        note = f"Cannot create its placeholder: {error}"
+        desk.event(reservation, "FailedCreate", note, warning=True)
+        raise
+    # Were it deleted during a gap in the watch, the cycle would never learn that it had existed.
+    desk.cache.put(PODS, reply)
 
 
 async def apply_member(desk: Desk, decision: ApplyMember) -> None:
@@ -40,7 +44,7 @@ async def apply_member(desk: Desk, decision: ApplyMember) -> None:
         namesake = reserved.observed.named((owner.group, "", decision.name))
         if namesake and namesake.member_of != decision.owner:
             raise ApiError(409, "a Reservation of that name exists, and is not of this set")
-        await desk.api.send(
+        reply = await desk.api.request(
             "PATCH",
             RESERVATIONS.path(name=decision.name),
             manifest,
@@ -50,6 +54,7 @@ async def apply_member(desk: Desk, decision: ApplyMember) -> None:
     except ApiError as error:
         desk.event(owner, "FailedCreate", f"Cannot write {decision.name}: {error}", warning=True)
         raise
+    desk.cache.put(RESERVATIONS, reply)
 
 
 async def delete(desk: Desk, decision: Delete) -> None:
