@@ -63,9 +63,9 @@ def marks(charge: Charge) -> Iterator[Hashable]:
         return
     pod, constraints = charge.pod, charge.pod.constraints
     for disk in constraints.disks:
-        yield "disk", disk.identity
+        yield "disk", disk.driver, disk.identity
         if disk.exclusive:
-            yield "disk", disk.identity, "exclusive"
+            yield "disk", disk.driver, disk.identity, "exclusive"
     for use in constraints.claims:
         yield "user", pod.namespace, use.name
     for term in constraints.anti_affinity:

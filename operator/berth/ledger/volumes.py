@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-import numpy as np
-
+from berth.ledger.attachments import UNLIMITED, Slots
 from berth.ledger.charges import Charge, Presence
 from berth.ledger.indexes import Groups
-from berth.ledger.nodes import Amounts, NodeTable
+from berth.ledger.nodes import NodeTable
 from berth.ledger.rooms import Room
 from berth.ledger.store import Store
 from berth.model.objects import Object
@@ -23,10 +22,6 @@ from berth.model.storage import (
 )
 
 ClaimKey = tuple[str, str]
-Attached = tuple[str, Hashable]
-"""A driver, and the volume's identity to it."""
-
-UNLIMITED = 2**31
 
 
 class Storage:
@@ -50,9 +45,12 @@ class Storage:
         """For each claim: the task that assumed it, its node, and the volume if there is one."""
         self.assumed_volumes: Groups[str, tuple[str, ClaimKey]] = Groups()
         self.users: Groups[ClaimKey, tuple[str, str]] = Groups()
+        self.editions: Counter[tuple[str, str]] = Counter()
+        """For a class's free volumes and its capacities, a number that outdates their index."""
         self._attached_to: Groups[str, str] = Groups()
+        self._attachments_of: Groups[str, str] = Groups()
         self._limited: Counter[str] = Counter()
-        self._slots: dict[tuple[str, bool], tuple[Amounts, set[str]]] = {}
+        self._slots: dict[tuple[str, bool], Slots] = {}
 
     def index(self, value: Object, sign: int) -> Iterator[Hashable]:
         """Add or take back an object. Yields the topics on which waiting pods are to be woken."""
@@ -68,12 +66,16 @@ class Storage:
                 if value.claim is None:
                     self.unclaimed.apply(value.storage_class, value.name, sign)
                     if sign > 0:
+                        self.editions["volumes", value.storage_class] += 1
                         yield "class", value.storage_class
                 else:
                     key = value.claim.namespace, value.claim.name
                     self.earmarked.apply(key, value.name, sign)
                     self._recount_users(key)
                     yield "claim", *key
+                for uid in self._attachments_of[value.name]:
+                    self._recount(self.attachments.by_uid[uid].node)
+                    yield "attachments"
                 yield "volume", value.name
             case StorageClass():
                 self._slots.clear()
@@ -82,6 +84,7 @@ class Storage:
                 yield "driver", value.name
             case Capacity():
                 self.capacities_of.apply(value.storage_class, value.uid, sign)
+                self.editions["capacities", value.storage_class] += 1
                 yield "capacity", value.storage_class
             case AttachLimits():
                 self._limited.update(dict.fromkeys(value.counts, sign))
@@ -89,6 +92,7 @@ class Storage:
                 yield "attachments"
             case Attachment():
                 self._attached_to.apply(value.node, value.uid, sign)
+                self._attachments_of.apply(value.volume, value.uid, sign)
                 self._recount(value.node)
                 yield "attachments"
 
@@ -105,51 +109,59 @@ class Storage:
             if volume:
                 self.assumed_volumes.apply(volume, (pod.uid, key), sign)
 
-    def needs(self, pod: Pod) -> set[Attached]:
-        """The volumes that a node must attach for this pod, of drivers that have a limit."""
-        found: set[Attached] = {(disk.driver, disk.identity) for disk in pod.constraints.disks}
+    def needs(self, pod: Pod) -> Groups[str, Hashable]:
+        """The volumes that a node must attach for this pod, by driver, where that has a limit."""
+        found: list[tuple[str, Hashable]] = [
+            (disk.driver, disk.identity) for disk in pod.constraints.disks
+        ]
         for use in pod.constraints.claims:
             if claim := self.claims.named((pod.namespace, use.name)):
-                if volume := self.volumes.named(claim.volume):
-                    found.add((volume.driver, volume.handle))
-                elif storage_class := self.classes.named(claim.storage_class):
-                    found.add((storage_class.driver, claim.key))
-        return {each for each in found if self._limited[each[0]] > 0}
+                found.append(self.attached_as(claim))
+        needs: Groups[str, Hashable] = Groups()
+        for driver, identity in found:
+            if self._limited[driver] > 0:
+                needs.add(driver, identity)
+        return needs
 
-    def attached(self, room: Room, *, later: bool) -> tuple[set[Attached], set[Attached]]:
-        """The volumes that pods on a node use, and the others that are still attached to it."""
-        used: set[Attached] = set()
-        leaving: set[Attached] = set()
-        for charge in room.charges.values():
-            if charge.counted:
-                gone = later and charge.presence is Presence.LEAVING
-                (leaving if gone else used).update(self.needs(charge.pod))
-        names = (self.attachments.by_uid[uid].volume for uid in self._attached_to[room.name])
-        volumes = filter(None, map(self.volumes.named, names))
-        lingering: set[Attached] = {(volume.driver, volume.handle) for volume in volumes}
-        return used, lingering - used - leaving
+    def attached_as(self, claim: Claim) -> tuple[str, Hashable]:
+        """The driver of a claim's volume, made or not, and the volume's identity to it."""
+        if volume := self.volumes.named(claim.volume):
+            return volume.driver, volume.handle
+        storage_class = self.classes.named(claim.storage_class)
+        return storage_class.driver if storage_class else "", claim.key
 
-    def free_slots(self, driver: str, *, later: bool) -> Amounts:
-        """How many more volumes each node can attach. Only nodes that changed are counted again."""
-        nodes = self._nodes
-        if (driver, later) not in self._slots or len(self._slots[driver, later][0]) != nodes.size:
-            self._slots[driver, later] = np.zeros(nodes.size, np.int64), set(nodes.rooms)
-        slots, stale = self._slots[driver, later]
-        while stale:
-            if room := nodes.rooms.get(stale.pop()):
-                limits = self.limits.named(room.name)
-                slots[room.row] = limits.counts.get(driver, UNLIMITED) if limits else UNLIMITED
-                if slots[room.row] != UNLIMITED:
-                    volumes = set.union(*self.attached(room, later=later))
-                    slots[room.row] -= sum(each == driver for each, _ in volumes)
+    def slots(self, driver: str, *, later: bool) -> Slots:
+        """Only nodes that changed are counted again."""
+        nodes, slots = self._nodes, self._slots.get((driver, later))
+        if slots is None or len(slots.free) != nodes.size:
+            slots = self._slots[driver, later] = Slots(nodes.size, set(nodes.rooms))
+        while slots.stale:
+            if room := nodes.live(slots.stale.pop()):
+                slots.set(room.row, *self._count(room, driver, later))
         return slots
 
     def node_changed(self, name: str) -> None:
         self._recount(name)
 
+    def _count(self, room: Room, driver: str, later: bool) -> tuple[int, set[Hashable]]:
+        """A node's free slots, and the volumes that its pods use."""
+        used: set[Hashable] = set()
+        leaving: set[Hashable] = set()
+        limits = self.limits.named(room.name)
+        if limits is None or driver not in limits.counts:
+            return UNLIMITED, used
+        for charge in room.charges.values():
+            if charge.counted:
+                gone = later and charge.presence is Presence.LEAVING
+                (leaving if gone else used).update(self.needs(charge.pod)[driver])
+        names = (self.attachments.by_uid[uid].volume for uid in self._attached_to[room.name])
+        volumes = filter(None, map(self.volumes.named, names))
+        attached = {volume.handle for volume in volumes if volume.driver == driver}
+        return limits.counts[driver] - len(used | (attached - leaving)), used
+
     def _recount(self, node: str) -> None:
-        for _, stale in self._slots.values():
-            stale.add(node)
+        for slots in self._slots.values():
+            slots.stale.add(node)
 
     def _recount_users(self, claim: ClaimKey) -> None:
         for _, node in self.users[claim]:

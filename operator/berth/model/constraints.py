@@ -70,6 +70,8 @@ class Spread(NamedTuple):
     min_domains: int = 1
     honours_affinity: bool = True
     honours_taints: bool = False
+    implied: bool = False
+    """A default, for a pod that states no constraint."""
 
 
 class NodeRules(NamedTuple):

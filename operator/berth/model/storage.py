@@ -42,6 +42,18 @@ class Volume(Object):
     def names(self, claim: Claim) -> bool:
         return self.claim is not None and self.claim.covers(claim.ref)
 
+    def is_of_kind(self, claim: Claim) -> bool:
+        return (
+            self.storage_class == claim.storage_class
+            and self.mode == claim.mode
+            and self.attributes_class == claim.attributes_class
+            and not self.terminating
+        )
+
+    def suits(self, claim: Claim) -> bool:
+        """All that is asked even of a volume that names the claim."""
+        return self.size >= claim.size and self.is_of_kind(claim)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StorageClass(Object):

@@ -11,7 +11,7 @@ from berth.model.storage import Claim, Volume
 @dataclass(slots=True)
 class Claims:
     all: list[Claim] = field(default_factory=list)
-    bound: list[Volume] = field(default_factory=list)
+    bound: list[tuple[Claim, Volume]] = field(default_factory=list)
     selected: list[tuple[Claim, str]] = field(default_factory=list)
     """Claims that are being provisioned for a node."""
     unbound: list[Claim] = field(default_factory=list)
@@ -38,6 +38,12 @@ def of(ledger: Ledger, pod: Pod) -> Claims:
     return found
 
 
+def about(reason: str, *claims: Claim) -> str:
+    """A node's reason for refusing, with the claims that it concerns."""
+    names = " and ".join(f'"{claim.name}"' for claim in claims)
+    return f"{reason} for claim{'s' * (len(claims) > 1)} {names}" if claims else reason
+
+
 def _sort(ledger: Ledger, claim: Claim, into: Claims) -> str:
     """File a claim where it belongs, or say what is wrong with it."""
     storage = ledger.storage
@@ -48,7 +54,7 @@ def _sort(ledger: Ledger, claim: Claim, into: Claims) -> str:
         volume = storage.volumes.named(claim.volume)
         if claim.lost or volume is None:
             return f'is bound to non-existent persistentvolume "{claim.volume}"'
-        into.bound.append(volume)
+        into.bound.append((claim, volume))
         return ""
     into.topics.add(("class", claim.storage_class))
     storage_class = storage.classes.named(claim.storage_class)

@@ -33,6 +33,8 @@ class Diagnosis(NamedTuple):
     """How many nodes each reason was the first to refuse."""
     topics: frozenset[Hashable]
     more_nodes_help: bool
+    volume_error: bool = False
+    """A node that had room could not have the pod's volumes."""
 
     @property
     def message(self) -> str:
@@ -94,29 +96,37 @@ class Fit:
         yield from self._after_room(when)
 
     def diagnose(self, when: When, free: Free | None = None) -> Diagnosis:
-        reasons: Counter[str] = Counter()
+        refused: dict[str, Mask] = {}
         topics: set[Hashable] = set()
         left = reached = self._ledger.nodes.present
-        short, everywhere = False, False
+        previous, everywhere, volume_error = (False, False), False, False
         for refusal in self.refusals(when, free):
-            if not (short and refusal.shortage):
+            group = refusal.shortage, refusal.volumes
+            if group != previous or not any(group):
                 reached = left
-            short = refusal.shortage
+            previous = group
             everywhere |= refusal.everywhere
-            if count := np.count_nonzero(reached & refusal.nodes):
-                reasons[refusal.reason] += int(count)
+            if (nodes := reached & refusal.nodes).any():
+                refused[refusal.reason] = refused.get(refusal.reason, nodes) | nodes
                 topics.update(refusal.topics)
-                left = left & ~refusal.nodes
-        return Diagnosis(self._ledger.nodes.count, reasons, frozenset(topics), not everywhere)
+                volume_error |= refusal.volumes
+                left = left & ~nodes
+        reasons = Counter({key: int(np.count_nonzero(nodes)) for key, nodes in refused.items()})
+        count = self._ledger.nodes.count
+        return Diagnosis(count, reasons, frozenset(topics), not everywhere, volume_error)
 
     def _after_room(self, when: When) -> Iterator[Refusal]:
-        ledger, pod, found = self._ledger, self.pod, self.claims
-        for problem in found.problems:
-            yield Refusal(problem, ledger.nodes.present, tuple(found.topics), everywhere=True)
-        if found.all or pod.constraints.disks:
-            yield from volume_conflicts.refusals(ledger, pod, found, when)
-        if self._volumes:
-            yield from self._volumes.refusals()
+        ledger, pod = self._ledger, self.pod
+        if pod.constraints.claims or pod.constraints.disks:
+            yield from (refusal._replace(volumes=True) for refusal in self._for_volumes(when))
         if pod.constraints.spread:
             yield from topology_spread.refusals(ledger, pod, when)
         yield from pod_affinity.refusals(ledger, pod, when)
+
+    def _for_volumes(self, when: When) -> Iterator[Refusal]:
+        ledger, found = self._ledger, self.claims
+        for problem in found.problems:
+            yield Refusal(problem, ledger.nodes.present, tuple(found.topics), everywhere=True)
+        yield from volume_conflicts.refusals(ledger, self.pod, found, when)
+        if self._volumes:
+            yield from self._volumes.refusals()

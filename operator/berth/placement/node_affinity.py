@@ -1,7 +1,9 @@
 """Node selectors and node affinity."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from berth.ledger.indexes import Groups
 from berth.ledger.nodes import Mask, NodeTable, Scores
 from berth.model.pods import Pod
 from berth.model.selectors import Requirement, Terms
@@ -26,6 +28,15 @@ def matching(nodes: NodeTable, terms: Terms | None) -> Mask:
     return nodes.memo(("terms", terms), compute)
 
 
+def rows(nodes: NodeTable, terms: Terms | None) -> NDArray[np.intp]:
+    """The same as row numbers. There may be a local volume, with terms of its own, to each node."""
+    match terms:
+        case ((Requirement(key, "In", values),),):
+            by_value = nodes.memo(("rows", key), lambda: _rows_by_value(nodes, key))
+            return np.array([row for value in values for row in by_value[value]], np.intp)
+    return np.flatnonzero(matching(nodes, terms))
+
+
 def score(nodes: NodeTable, pod: Pod, among: Mask) -> Scores | None:
     preferred = pod.constraints.preferred_nodes
     if not preferred:
@@ -35,6 +46,14 @@ def score(nodes: NodeTable, pod: Pod, among: Mask) -> Scores | None:
         weights += matching(nodes, terms) * np.float32(weight)
     best = weights[among].max()
     return weights / best if best > 0 else None
+
+
+def _rows_by_value(nodes: NodeTable, key: str) -> Groups[str | None, int]:
+    label, found = nodes.label(key), Groups[str | None, int]()
+    values = list(label.numbers)
+    for row, number in enumerate(label.ids.tolist()):
+        found.add(values[number], row)
+    return found
 
 
 def _admitted(nodes: NodeTable, requirement: Requirement) -> Mask:

@@ -39,6 +39,8 @@ class Refusal(NamedTuple):
     """It is about the pod, so a new node would be refused too."""
     shortage: bool = False
     """A node that is short of several resources reports them all."""
+    volumes: bool = False
+    """Likewise, a node that cannot have the pod's volumes reports every cause."""
 
 
 def in_domains(topology: Categories[str], counts: Counts | Scores) -> Scores:

@@ -54,8 +54,12 @@ def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
         sums = np.zeros(len(topology.numbers), np.float32)
         if counts is not None:
             sums += np.bincount(ids, counts, len(sums))
-        # A key with many domains counts for more; a node without the key comes last.
-        sums[0] = sums[1:].max(initial=0) + 1
+        # A node without the key comes last, unless the pod never asked for that key.
+        if not spread.implied:
+            sums[0] = sums[1:].max(initial=0) + 1
+        elif counts is not None:
+            sums[0] = counts[topology.ids == 0].sum()
+        # A key with many domains counts for more.
         crowd = (sums * np.float32(math.log(len(domains) + 2) / spread.max_skew))[topology.ids]
         result = -crowd if result is None else result - crowd
     return None if result is None else scaled(result, among)

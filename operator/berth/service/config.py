@@ -1,14 +1,25 @@
 """Reading the configuration file. Anything wrong in it stops start-up, naming the key."""
 
 from collections.abc import Hashable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from berth.kube.login import SetupError
 from berth.model.settings import Settings
+
+_WORDS = {
+    "extra_forbidden": "unknown key",
+    "invalid_key": "unknown key",
+    "model_type": "should be a mapping of keys to values",
+    "tuple_type": "should be a list",
+    "frozen_set_type": "should be a list",
+    "too_short": "should not be empty",
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -48,18 +59,38 @@ def load(path: Path | None, **overrides: object) -> Settings:
     try:
         return Settings.model_validate(values | {k: v for k, v in overrides.items() if v})
     except ValidationError as error:
-        faults = "; ".join(
-            f"{'.'.join(map(str, each['loc']))}: "
-            + (
-                "unknown key"
-                if each["type"] == "extra_forbidden"
-                else each["msg"].removeprefix("Value error, ")
-            )
-            for each in error.errors()
-        )
+        faults = "; ".join(map(_fault, error.errors()))
         raise SetupError(f"bad configuration{f' in {path}' if path else ''}: {faults}") from None
 
 
-def _without_nulls(values: dict[str, Any]) -> dict[str, Any]:
+def _without_nulls(values: dict[str, Any], section: type[BaseModel] = Settings) -> dict[str, Any]:
     """A section whose keys are all commented out is an empty one."""
-    return {key: {} if value is None else value for key, value in values.items()}
+    sections = _sections(section)
+    return {
+        key: _without_nulls(value or {}, sections[key])
+        if key in sections and isinstance(value, dict | None)
+        else value
+        for key, value in values.items()
+    }
+
+
+def _sections(section: type[BaseModel]) -> dict[object, type[BaseModel]]:
+    fields = section.model_fields.values()
+    return {
+        each.alias: type(each.default) for each in fields if isinstance(each.default, BaseModel)
+    }
+
+
+def _fault(error: ErrorDetails) -> str:
+    """In the file's words rather than Python's."""
+    *parents, key = error["loc"] or ("",)
+    text = _WORDS.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        section: type[BaseModel] = Settings
+        for parent in parents:
+            section = _sections(section).get(parent, BaseModel)
+        known = [each.alias or name for name, each in section.model_fields.items()]
+        text += "".join(
+            f" (did you mean {each}?)" for each in get_close_matches(str(key), known, 1)
+        )
+    return f"{'.'.join(map(str, error['loc']))}: {text.removeprefix('Input ')}"

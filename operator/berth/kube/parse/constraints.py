@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from berth.kube.parse import selectors
+from berth.kube.parse import selectors, storage
 from berth.kube.parse.requests import long_lived
 from berth.kube.parse.selectors import MOST_TERMS
 from berth.kube.parse.shapes import PREFERRED, REQUIRED
@@ -104,17 +104,16 @@ def _claims(volumes: list[Json] | tuple[()], pod: str) -> Iterator[ClaimUse]:
 
 def _disks(volumes: list[Json] | tuple[()]) -> Iterator[Disk]:
     for volume in volumes:
-        if disk := volume.get("awsElasticBlockStore"):
-            yield Disk(disk["volumeID"], True, "ebs.csi.aws.com")
-        elif disk := volume.get("gcePersistentDisk"):
-            yield Disk(disk["pdName"], not disk.get("readOnly"), "pd.csi.storage.gke.io")
+        if migrated := storage.migrated(volume):
+            driver, handle = migrated
+            written = (disk := volume.get("gcePersistentDisk")) and not disk.get("readOnly")
+            yield Disk(handle, bool(written) or "awsElasticBlockStore" in volume, driver)
         elif disk := volume.get("iscsi"):
             yield Disk(disk["iqn"], not disk.get("readOnly"))
         elif disk := volume.get("rbd"):
             for monitor in disk["monitors"]:
-                yield Disk(
-                    f"{monitor}/{disk.get('pool')}/{disk['image']}", not disk.get("readOnly")
-                )
+                identity = f"{monitor}/{disk.get('pool', 'rbd')}/{disk['image']}"
+                yield Disk(identity, not disk.get("readOnly"))
 
 
 def _node_affinity(node_selector: Labels, raw: Json, strict: bool) -> Terms | None:
@@ -183,7 +182,8 @@ def _spread(raw: list[Json], namespace: str, labels: Labels) -> tuple[Spread, ..
     if not raw and CONTROLLER in labels:
         siblings = PodSelector.within(namespace, equals({CONTROLLER: labels[CONTROLLER]}))
         return tuple(
-            Spread(siblings, key, skew, hard=False) for key, skew in _DEFAULT_SKEWS.items()
+            Spread(siblings, key, skew, hard=False, implied=True)
+            for key, skew in _DEFAULT_SKEWS.items()
         )
     where = "topologySpreadConstraints"
     at_most(MOST_TERMS, raw, where)

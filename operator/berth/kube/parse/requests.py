@@ -29,8 +29,9 @@ def effective(spec: Json, status: Json) -> Resources:
         if is_sidecar(container):
             accumulate(sidecars, running(container))
         else:
-            peaks.append(peak := dict(sidecars))
-            accumulate(peak, _requests(container.get("resources")))
+            # The sidecars' sum only grows, so what this one does not ask for cannot peak here.
+            asked = _requests(container.get("resources"))
+            peaks.append({name: sidecars.get(name, 0) + each for name, each in asked.items()})
     for container in spec.get("containers") or ():
         accumulate(sidecars, running(container))
     result = largest([sidecars, *peaks]) if peaks else sidecars

@@ -46,13 +46,8 @@ def claim(raw: Json) -> Claim:
 def volume(raw: Json) -> Volume:
     spec = raw["spec"]
     required, ref = spec.get("nodeAffinity", EMPTY).get("required"), spec.get("claimRef")
-    driver, handle = (
-        spec.get("csi", EMPTY).get("driver", ""),
-        spec.get("csi", EMPTY).get("volumeHandle", ""),
-    )
-    for name, (source, key, _) in _MIGRATED.items():
-        if source in spec:
-            driver, handle = name, spec[source][key]
+    csi = spec.get("csi", EMPTY)
+    driver, handle = migrated(spec) or (csi.get("driver", ""), csi.get("volumeHandle", ""))
     affinity = None
     if required is not None:
         terms = required.get("nodeSelectorTerms")
@@ -69,6 +64,14 @@ def volume(raw: Json) -> Volume:
         driver=driver,
         handle=handle,
     )
+
+
+def migrated(source: Json) -> tuple[str, str] | None:
+    """The CSI driver and the handle of a volume that is given in an in-tree plugin's terms."""
+    for name, (field, key, _) in _MIGRATED.items():
+        if disk := source.get(field):
+            return name, disk.get(key, "")
+    return None
 
 
 def storage_class(raw: Json) -> StorageClass:
