@@ -1,0 +1,99 @@
+"""Berth's verdicts beside kube-scheduler's, and which rules they have put to the test."""
+
+import json
+from collections import Counter
+
+from berth.kube import kinds
+from berth.ledger.ledger import Ledger
+from berth.model.settings import Settings
+from berth.placement.fit import Fit
+from berth.placement.rule import When
+from berth.sandbox.control_plane import ControlPlane
+from tests.parity import differences, oracle
+from tests.parity.rules import GATED, RULES
+from tests.parity.scenes import Scene
+from tests.parity.stage import Stage
+
+SCENE_SIZE = 100
+
+
+class Comparison:
+    """One ledger serves all scenes, so its indexes are tested as they are kept up to date."""
+
+    def __init__(self):
+        self._ledger = Ledger(Settings.model_validate({"schedulerNames": ["default-scheduler"]}))
+        self.cases = 0
+        self.verdicts = 0
+        self.disagreements = []
+        self.listed = 0
+        """Cases in which the two differ just as docs/placement.md says."""
+        self.admitted = Counter()
+        """By rule: it had a say, and both schedulers let the pod onto the node."""
+        self.refused = Counter()
+        """By rule: both refused, and Berth had no other reason."""
+
+    def add(self, scene, stored, verdicts):
+        ledger, values = self._ledger, [kinds.parse(raw) for raw in stored]
+        uids = {value.uid for value in values}
+        for kind, store in ledger.stores.items():
+            for uid in store.by_uid.keys() - uids:
+                ledger.remove(kind, uid)
+        for value in values:
+            ledger.put(value)
+        for raw, value in zip(stored, values, strict=True):
+            if raw["kind"] == "Pod" and value.name in scene.cases:
+                self._compare(scene, raw, value, *verdicts[value.name])
+
+    @property
+    def uncovered(self):
+        return [r.name for r in RULES if not (self.admitted[r.name] and self.refused[r.name])]
+
+    def coverage(self):
+        rows = [("rule", "admitted", "refused")]
+        rows += [(r.name, self.admitted[r.name], self.refused[r.name]) for r in RULES]
+        return "\n".join(f"{name:28}{admitted:>9}{refused:>9}" for name, admitted, refused in rows)
+
+    def _compare(self, scene, raw, pod, feasible, message):
+        self.cases += 1
+        if (misread := differences.as_kube_scheduler_reads(raw)) != raw:
+            meant, pod = pod, kinds.parse(misread)
+            ours, theirs = (Fit(self._ledger, each).nodes(When.NOW) for each in (meant, pod))
+            self.listed += bool((ours != theirs).any())
+        fit, waits = Fit(self._ledger, pod), self._ledger.waits(pod)
+        allowed, refusals = fit.nodes(When.NOW), list(fit.refusals(When.NOW))
+        faults = []
+        for room in self._ledger.nodes:
+            self.verdicts += 1
+            reasons = {each.reason for each in refusals if each.nodes[room.row]}
+            assert allowed[room.row] == fit.on(room, When.NOW) == (not reasons)
+            reasons |= set() if waits else {GATED}
+            reasons |= {pod.problem.message} if pod.problem else set()
+            if (room.name in feasible) == bool(reasons):
+                faults.append(f"  {room.name}: Berth says {', '.join(reasons) or 'yes'}")
+            else:
+                self._count(scene, pod, room.node, reasons)
+        if faults:
+            heading = f"scene {scene.seed}, {pod.path}, labels {raw['metadata'].get('labels')}"
+            theirs = f"  kube-scheduler allows {sorted(feasible)}: {message}"
+            spec = f"  {json.dumps(raw['spec'])}"
+            self.disagreements.append("\n".join([heading, *faults, theirs, spec]))
+
+    def _count(self, scene, pod, node, reasons):
+        for rule in RULES:
+            if (rule.draw is None or rule in scene.cases[pod.name]) and rule.applies(scene, node):
+                if not reasons:
+                    self.admitted[rule.name] += 1
+                elif all(reason.startswith(rule.reason) for reason in reasons):
+                    self.refused[rule.name] += 1
+
+
+async def observe(seeds):
+    """Yields each scene, its objects as they were stored, and kube-scheduler's verdicts."""
+    async with ControlPlane(controller_manager=False) as plane, plane.connect() as api:
+        stage = Stage(api)
+        await stage.open()
+        for seed in seeds:
+            scene = Scene(seed, SCENE_SIZE)
+            await stage.put(scene.manifests)
+            yield scene, await stage.stored(), await oracle.verdicts(plane, stage)
+            await stage.clear()
