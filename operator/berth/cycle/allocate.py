@@ -5,8 +5,18 @@ first choice. That is how a promise is promoted, kept, moved or revoked.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
-from berth.cycle import binding, bookings, evictions, reservations, starvation, waiting, wake
+from berth.cycle import (
+    binding,
+    bookings,
+    evictions,
+    openings,
+    pacing,
+    reservations,
+    starvation,
+    waiting,
+)
 from berth.cycle.context import Context
 from berth.cycle.decisions import Fault
 from berth.cycle.jobs import Job, admit, job_of
@@ -34,10 +44,13 @@ def shed(context: Context, rooms: Iterable[Room]) -> None:
 
 def run(context: Context, keep_going: Callable[[], bool]) -> None:
     waitlist = context.waitlist
+    openings.offer(context)
     while uid := waitlist.next(context.shares.turn):
         pod = context.ledger.task(uid)
-        if pod and wake.still_worth_trying(context, uid):
+        if pod and not (pod.gang and pacing.defers(context, pod)):
             _attempt_alone(context, pod)
+        if waitlist.openings:
+            openings.offer(context)
         if not keep_going():
             return
 
@@ -61,9 +74,9 @@ def attempt(context: Context, pod: Pod) -> None:
         binding.advance(context, pod)
         return None
     job = job_of(context, pod)
-    if evicting := [("evicted", each.uid) for each in job.members if each.uid in ledger.victims]:
+    if evicting := next((each.uid for each in job.members if each.uid in ledger.victims), None):
         # Until the evictions show, the plan that they were made for stands as it is.
-        context.park(job.members, Wait(None, frozenset(evicting)))
+        context.park(job.members, Wait(None, frozenset([("evicted", evicting)])))
         return None
     wait = admit(context, job)
     promises = {
@@ -104,4 +117,6 @@ def _commit(context: Context, transaction: Transaction, job: Job, plan: Plan) ->
         attempt(context, members[0])  # Room that was only promised to another may be idle now.
     else:
         waiting.park_pipelined(context, job, members)
-        evictions.decide(context, members, plan.evictions, plan.hand_overs)
+        if evictions.decide(context, members, plan.evictions, plan.hand_overs):
+            for pod in members:
+                ledger.set_hold(pod.uid, replace(ledger.holds[pod.uid], evicting=True))

@@ -181,8 +181,8 @@ def _capacity(topic: Hashable) -> bool:
 
 def _no_longer_fits(ledger: Ledger, pod: Pod) -> str:
     """Others may have changed the node while the pod waited for its volumes or its gang."""
-    if problem := overfull(ledger, pod):
-        return problem
+    if problems := list(filter(None, (overfull(ledger, pod), *claims.of(ledger, pod).problems))):
+        return "; ".join(problems)
     room = ledger.nodes.rooms[ledger.holds[pod.uid].node]
     source = ledger.charges[pod.uid].inside
     with ledger.without([pod.uid, source]):

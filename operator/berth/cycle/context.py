@@ -3,7 +3,7 @@
 Nothing that is remembered here holds room, and all of it may be lost in a restart.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ from berth.cycle.shares import Shares
 from berth.cycle.waitlist import HELD, Order, Parked, Wait, Waitlist, Watch
 from berth.ledger.indexes import Alarms
 from berth.ledger.ledger import Ledger
-from berth.ledger.rooms import Room
 from berth.model.objects import CustomObject, Object
 from berth.model.pods import DEFAULT_QUEUE, GangKey, Pod, Reason, Report
 from berth.model.reservations import Condition, ReservationStatus
 from berth.model.settings import Settings
 from berth.model.times import NEVER
+from berth.placement.packing import Mix
 
 LONGEST_MESSAGE = 1000
 
@@ -54,9 +54,12 @@ class GangMemory:
 class Context:
     ledger: Ledger
     waitlist: Waitlist = field(default_factory=Waitlist)
+    mix: Mix = field(default_factory=Mix)
     decisions: list[Decision] = field(default_factory=list)
     tasks: dict[str, TaskMemory] = field(default_factory=dict)
     gangs: dict[GangKey, GangMemory] = field(default_factory=dict)
+    attempted: dict[GangKey, float] = field(default_factory=dict)
+    """When each large gang last had an attempt."""
     warnings: dict[str, str] = field(default_factory=dict)
     written: dict[str, dict[Hashable, object]] = field(default_factory=dict)
     """By object and subject, the last write that was asked for."""
@@ -101,6 +104,7 @@ class Context:
     def memory(self, pod: Pod) -> TaskMemory:
         if pod.uid not in self.tasks:
             self.tasks[pod.uid] = TaskMemory(pod.version, pod.report)
+            self.mix.learn(pod.requests)
         return self.tasks[pod.uid]
 
     def order(self, pod: Pod) -> Order:
@@ -109,11 +113,11 @@ class Context:
         new_work = not (gang and gang.repairing)
         return new_work, -pod.priority, pod.created, self.memory(pod).arrival, pod.uid
 
-    def wake(self, uid: str, leads: Sequence[Room] | None = None) -> None:
+    def wake(self, uid: str) -> None:
         pod = self.ledger.task(uid)
         if pod and self.ledger.waits(pod):
             line = HELD if uid in self.ledger.holds else self.queue(pod)
-            self.waitlist.make_ready(line, self.order(pod), leads)
+            self.waitlist.ready.add(line, self.order(pod))
 
     def park(self, pods: Iterable[Pod], wait: Wait) -> None:
         for pod in pods:
@@ -122,26 +126,27 @@ class Context:
                 borrows = pod.timing.runtime != NEVER or pod.timing.accepts_eviction or pod.template
                 rules = pod.constraints.nodes
                 watch = Watch(wait.sight, queue, pod.priority, pod.preempts, borrows, rules)
-            self.waitlist.park(Parked(pod, wait, watch), queue, self.order(pod))
-            if wait.report:
-                self.report(pod, wait.report)
+            self.waitlist.park(Parked(pod, wait, watch, self.order(pod)), queue)
+            if wait.report and self.report(pod, wait.report) and wait.volume_error:
+                self.decisions.append(Event(pod, "AssumePodError", wait.report.message))
 
-    def report(self, pod: Pod, report: Report) -> None:
-        """Say why a task waits, unless that is what it says already."""
+    def report(self, pod: Pod, report: Report) -> bool:
+        """Say why a task waits. False if that is what it says already."""
         memory = self.memory(pod)
         if len(report.message) > LONGEST_MESSAGE:
             report = report._replace(message=report.message[: LONGEST_MESSAGE - 3] + "...")
         if memory.report == report:
-            return
+            return False
         memory.report = report
         if not pod.template:
             self.decisions.append(Announce(pod, report))
-            return
+            return True
         reservation = self.ledger.reserved.current[pod.uid]
         status = self.with_condition(reservation.status, "Scheduled", False, *report[:2])
         self.ledger.assume_status(pod.uid, replace(status, nominated=report.node))
         if report.reason != Reason.PIPELINED:
             self.decisions.append(Event(reservation, "FailedScheduling", report.message))
+        return True
 
     def with_condition(
         self, status: ReservationStatus, type_: str, holds: bool, reason: str, message: str = ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 
 from berth.cycle import (
     allocate,
@@ -28,6 +29,10 @@ class Scheduler:
         self.context = Context(ledger)
         self._answers: list[Callable[[], None]] = []
         ledger.start_afresh()
+        for running in sorted(
+            (each for each in ledger.pods if each.node), key=attrgetter("created")
+        ):
+            self.context.mix.learn(running.requests)
         for uid in list(ledger.changes.tasks):
             pod = ledger.task(uid)
             if pod and pod.report and pod.report.node and ledger.waits(pod):
@@ -55,6 +60,8 @@ class Scheduler:
         rooms = wake.absorb(context, changes)
         while self._answers:
             self._answers.pop(0)()
+        if "evictions" in steps:
+            evictions.expire(context)
         if "refresh" in steps:
             wake.refresh(context)
         # 2. Expire, consume and resize reservations.

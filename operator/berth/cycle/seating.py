@@ -54,11 +54,8 @@ class Seating:
 
     def place(self, pod: Pod) -> bool:
         ledger = self._ledger
-        ignoring = (
-            pod.wish.ignores and pod.namespace in ledger.settings.reservations.ignore_namespaces
-        )
         fit = Fit(ledger, pod, self._within)
-        if ignoring:
+        if owners.ignores(ledger, pod):
             with ledger.without(ledger.reserved.current):
                 hold = self._find(fit)
         else:
@@ -72,7 +69,10 @@ class Seating:
         sources = owners.sources(self._ledger, pod) if self._ledger.reserved.offers else []
         unreserved = not (pod.wish.required or pod.backs)
         if hold := self._keep(fit, sources, unreserved):
-            return hold
+            # An owner prefers idle reserved room to waiting for a hand-over.
+            waits = hold.pipelined and hold.cause is Cause.HAND_OVER
+            idle = (each for each in sources if waits and each.occupant is None)
+            return next(filter(None, (self._consume(fit, each, When.NOW) for each in idle)), hold)
         old = self._promises.get(pod.uid)
         if old and old.cause is not Cause.AHEAD and self._means is Means.IDLE:
             # A promise is left for idle room only, not for another wait and another eviction.
@@ -210,7 +210,7 @@ def _choose(context: Context, pod: Pod, among: Mask) -> Room:
         if (room := nodes.live(name)) and among[room.row] and np.count_nonzero(among) > 1:
             among = among.copy()
             among[room.row] = False
-    return scoring.best(context.ledger, pod, among)
+    return scoring.best(context.ledger, pod, among, context.mix)
 
 
 def _plus(pod: Pod, extra: Resources) -> Pod:

@@ -35,7 +35,7 @@ def for_room(context: Context, job: Job) -> Wait:
     topics = _with_context(topics.union(*(diagnosis.topics for _, diagnosis in diagnoses)))
     sight = Sight.NEW_NODES
     if ROOM in topics or job.roster:
-        sight = Sight.RESERVED if first.wish.ignores else Sight.EVICTABLE
+        sight = Sight.RESERVED if owners.ignores(ledger, first) else Sight.EVICTABLE
     stranded = (each for each in diagnoses if not each[0].nodes(When.LATER).any())
     fit, diagnosis = next(stranded, (None, None)) if job.roster else diagnoses[0]
     reason, message, contends = Reason.UNSCHEDULABLE, _together(job), True
@@ -49,8 +49,11 @@ def for_room(context: Context, job: Job) -> Wait:
         if not diagnosis.more_nodes_help:
             reason, contends = Reason.VOLUME, False
     contends &= sight is Sight.EVICTABLE and not (first.template or job.elastic)
-    contends &= context.now >= context.memory(first).no_hold_until
-    return Wait(Report(reason, message), topics - {ROOM}, sight=sight, contends=contends)
+    pause = context.memory(first).no_hold_until
+    until = pause if contends and pause > context.now else NEVER
+    volume_error = bool(diagnosis and diagnosis.volume_error)
+    contends &= until == NEVER
+    return Wait(Report(reason, message), topics - {ROOM}, until, sight, contends, volume_error)
 
 
 def _for_promise(context: Context, job: Job, pod: Pod, until: float) -> Wait:

@@ -4,7 +4,8 @@ A parked task costs nothing until something that it listens for happens.
 """
 
 import heapq
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -47,12 +48,24 @@ class Wait(NamedTuple):
     sight: Sight | None = None
     contends: bool = False
     """It lacks nothing but room, so it is in line for a hold against starvation."""
+    volume_error: bool = False
+    """Its claims, the search for volumes or a conflict between them is why it waits."""
 
 
 class Parked(NamedTuple):
     pod: Pod
     wait: Wait
     watch: Watch | None
+    order: Order
+
+
+@dataclass(slots=True)
+class Opening:
+    """Freed room, and the heap of the tasks that are yet to be offered it."""
+
+    rooms: set[Room]
+    hopeful: list[Order]
+    offered_to: str = ""
 
 
 class Line:
@@ -110,16 +123,7 @@ class Waitlist:
         self.listeners: Groups[Hashable, str] = Groups()
         self.selectors: PatternIndex[PodSelector] = PatternIndex()
         self.watches: dict[Watch, Groups[Shape, str]] = {}
-        self.leads: dict[str, Sequence[Room]] = {}
-        """For a task woken by freed room alone, where that was: it may be gone by its turn."""
-
-    def make_ready(self, line: str, order: Order, leads: Sequence[Room] | None = None) -> None:
-        uid = order[-1]
-        if leads is not None and uid not in self.ready.queue_of:
-            self.leads[uid] = leads
-        else:
-            self.leads.pop(uid, None)
-        self.ready.add(line, order)
+        self.openings: dict[Watch, Opening] = {}
 
     def next(self, choose: Callable[[Iterable[str]], str]) -> str | None:
         lines = self.ready.by_queue
@@ -129,10 +133,9 @@ class Waitlist:
         self.ready.discard(uid)
         return uid
 
-    def park(self, parked: Parked, queue: str, order: Order) -> None:
+    def park(self, parked: Parked, queue: str) -> None:
         uid, old = parked.pod.uid, self.parked.get(parked.pod.uid)
         self.ready.discard(uid)
-        self.leads.pop(uid, None)
         if not (old and old.pod is parked.pod and old[1:] == parked[1:]):
             if old:
                 self._listen(old, -1)
@@ -140,20 +143,19 @@ class Waitlist:
             self._listen(parked, 1)
         self.alarms.set(uid, parked.wait.until)
         if parked.wait.contends:
-            self.contenders.add(queue, order)
+            self.contenders.add(queue, parked.order)
         else:
             self.contenders.discard(uid)
 
     def remove(self, uid: str) -> None:
         self.ready.discard(uid)
-        self.leads.pop(uid, None)
         if parked := self.parked.pop(uid, None):
             self._listen(parked, -1)
             self.contenders.discard(uid)
             self.alarms.set(uid, NEVER)
 
     def _listen(self, parked: Parked, sign: int) -> None:
-        pod, wait, watch = parked
+        pod, wait, watch, _ = parked
         for topic in wait.topics:
             self.listeners.apply(topic, pod.uid, sign)
             if isinstance(topic, PodSelector) and (sign > 0 or topic not in self.listeners):

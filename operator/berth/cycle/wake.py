@@ -1,23 +1,17 @@
 """Turning the ledger's changes into wake-ups, for just those tasks that each could help."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 
+from berth.cycle import openings
 from berth.cycle.context import Context
 from berth.cycle.decisions import Event
-from berth.cycle.prey import Prey, prey_of
-from berth.cycle.waitlist import Sight, Watch
 from berth.ledger.changes import Changes
 from berth.ledger.charges import Charge
-from berth.ledger.holds import Cause, State
-from berth.ledger.ranks import Rank
+from berth.ledger.holds import State
 from berth.ledger.rooms import Room
 from berth.ledger.tallies import marks
-from berth.model.resources import Resources, accumulate, excess, fits, largest
-from berth.model.times import NEVER
-from berth.placement import eligibility
-from berth.placement.rule import When
+from berth.model.resources import fits
 
-_MOST_LEADS = 8
 _REFRESHED_A_SECOND = 100
 
 
@@ -54,22 +48,6 @@ def absorb(context: Context, changes: Changes) -> list[Room]:
     return rooms
 
 
-def still_worth_trying(context: Context, uid: str) -> bool:
-    """Whether the room that woke a task is still there, now that its turn has come."""
-    leads = context.waitlist.leads.pop(uid, None)
-    if leads is None:
-        return True
-    pod, _, watch = context.waitlist.parked[uid]
-    assert watch is not None
-    if watch.sight is Sight.QUEUE_LIMIT:
-        return not context.shares.over_limit(watch.queue, pod.requests, When.LATER)
-    prey = _prey(context, watch)
-    end = context.now + pod.timing.runtime
-    if pod.template or pod.timing.accepts_eviction:
-        end = -NEVER
-    return any(fits(pod.requests, _in_reach(context, watch, prey, room, end)) for room in leads)
-
-
 def refresh(context: Context) -> None:
     """Try all parked tasks again, a few at a time, so that what they say stays true."""
     waitlist = context.waitlist
@@ -98,6 +76,7 @@ def _loosened(old: Charge, new: Charge) -> bool:
     return (
         (old.node, old.queue, old.ports, old.ahead) != (new.node, new.queue, new.ports, new.ahead)
         or (old.start != new.start or (old.now is not new.now and not fits(old.now, new.now)))
+        or new.end < old.end
         or (old.later is not new.later and not fits(old.later, new.later))
     )
 
@@ -140,12 +119,7 @@ def _wake_parked(context: Context, changes: Changes, freed: set[str], exposed: s
             context.wake(uid)
     _wake_owners(context, changes.reserving, freed)
     if freed or exposed:
-        for watch, shapes in waitlist.watches.items():
-            for most, leads in _openings(context, watch, changes.nodes, freed, exposed):
-                for shape, uids in shapes.members.items():
-                    if all(amount <= most(name) for name, amount in shape):
-                        for uid in uids:
-                            context.wake(uid, leads)
+        openings.notice(context, changes.nodes, freed, exposed)
 
 
 def _wake_owners(context: Context, changed: Iterable[str], freed: set[str]) -> None:
@@ -155,51 +129,6 @@ def _wake_owners(context: Context, changed: Iterable[str], freed: set[str]) -> N
         return
     near = (uid for name in freed if (room := ledger.nodes.live(name)) for uid in room.charges)
     if renewed := offers.keys() & {*changed, *near}:
-        for uid, (pod, _, watch) in context.waitlist.parked.items():
+        for uid, (pod, _, watch, _) in context.waitlist.parked.items():
             if watch and renewed.intersection(ledger.reserved.offered_to(pod)):
                 context.wake(uid)
-
-
-def _openings(
-    context: Context, watch: Watch, changed: set[str], freed: set[str], exposed: set[str]
-) -> Iterator[tuple[Callable[[str], float], Sequence[Room] | None]]:
-    """The most of each resource that these tasks could now get, and where."""
-    prey = _prey(context, watch)
-    if watch.sight is Sight.QUEUE_LIMIT:
-        if Cause.PREEMPTION in prey.values():
-            yield (lambda _: NEVER), None
-        elif freed and watch.queue in context.ledger.accounts.queues:
-            left = [each for _, each in context.shares.under_limits(watch.queue, When.LATER)]
-            yield (lambda name: min((each.get(name, NEVER) for each in left), default=NEVER)), ()
-        return
-    names = changed if watch.sight is Sight.NEW_NODES else freed | exposed if prey else freed
-    if not names:
-        return
-    eligible = eligibility.eligible(context.ledger, watch.nodes)
-    rooms = [
-        room for name in names if (room := context.ledger.nodes.live(name)) and eligible[room.row]
-    ]
-    end = -NEVER if watch.borrows else NEVER
-    most = largest(_in_reach(context, watch, prey, room, end) for room in rooms)
-    if most:
-        yield (lambda name: most.get(name, 0)), rooms if len(rooms) <= _MOST_LEADS else None
-
-
-def _prey(context: Context, watch: Watch) -> Prey:
-    if watch.sight is Sight.FREE or watch.queue not in context.ledger.accounts.queues:
-        return {}
-    return prey_of(context, watch.queue, watch.priority, preempts=watch.preempts, requests=None)
-
-
-def _in_reach(context: Context, watch: Watch, prey: Prey, room: Room, end: float) -> Resources:
-    if watch.sight in (Sight.RESERVED, Sight.NEW_NODES):
-        return room.allocatable
-    reach = excess(room.allocatable, room.later) if end == -NEVER else room.future(end)
-    reclaimed: dict[str, int] = {}
-    for charge in room.charges.values() if prey else ():
-        if cause := prey.get(Rank.of(charge)):
-            accumulate(reclaimed if cause is Cause.RECLAIM else reach, charge.ahead or charge.later)
-    for name, amount in reclaimed.items():
-        own = reach.get(name, 0)
-        reach[name] = int(max(own, min(own + amount, context.shares.claimable(watch.queue, name))))
-    return reach

@@ -87,6 +87,7 @@ def snapshot(ledger: Ledger) -> Snapshot:
     entries: dict[str, Mapping[str, object]] = {
         "charges": ledger.charges,
         "asks": ledger.asks,
+        "rolls": ledger.rolls.places,
         "holds": ledger.holds,
         "evictions": ledger.evictions,
         "offers": ledger.reserved.offers,

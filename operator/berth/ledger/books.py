@@ -8,6 +8,7 @@ from berth.ledger.charges import Charge
 from berth.ledger.nodes import NodeTable
 from berth.ledger.ranks import Ranks
 from berth.ledger.reserved import Reserved
+from berth.ledger.rolls import Rolls
 from berth.ledger.store import Store
 from berth.ledger.tallies import Tallies
 from berth.ledger.volumes import Storage
@@ -36,6 +37,7 @@ class Books:
         self.accounts = Accounts()
         self.storage = Storage(self.nodes)
         self.reserved = Reserved()
+        self.rolls = Rolls()
 
     def post(self, uid: str, entry: Charge | Ask | None) -> set[str]:
         """Returns the Reservations whose rest this changes."""

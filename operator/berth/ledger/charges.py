@@ -122,6 +122,8 @@ def of_hold(pod: Pod, hold: Hold, queue: str, inside: Reservation | None) -> Cha
     charge = charge._replace(
         now=NOTHING, presence=Presence.PROMISED, yields=yields.get(hold.cause, Yields.AS_PROMISE)
     )
+    if hold.evicting:
+        charge = charge._replace(yields=Yields.NEVER)
     if hold.cause is not Cause.AHEAD:
         return charge._replace(end=NEVER)
     end = NEVER if hold.start is None else hold.start + pod.timing.runtime

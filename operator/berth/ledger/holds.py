@@ -75,6 +75,8 @@ class Hold:
     start: float | None = None
     """When room that is held ahead is expected to be needed, if that is known."""
     borrowed_until: float = NEVER
+    evicting: bool = False
+    """Its evictions are under way. To take it over now would call them off, so nobody may."""
     prefix: str = BERTH_PREFIX
     """The dialect of the source, which may be gone by the time of the Binding."""
 

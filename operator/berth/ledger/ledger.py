@@ -197,7 +197,7 @@ class Ledger(Books):
             if uid in self.charges and uid not in self.holds:
                 yield HoldKind.RESERVATION, self.charges[uid]
         for uid in self.reserved.offers:
-            if uid in self.pods.by_uid:
+            if uid in self.pods.by_uid and self.nodes.live(self.charges[uid].node):
                 yield HoldKind.OPERATING_POD, self.charges[uid]
 
     # Derivation
@@ -321,6 +321,9 @@ class Ledger(Books):
 
     def _derive(self, uid: str) -> None:
         pod = self.task(uid)
+        if (pod and pod.gang) or uid in self.rolls.places:
+            hold, waits = self.holds.get(uid), pod is not None and self.waits(pod)
+            self.rolls.post(uid, pod, hold, evicted=uid in self.evictions, waits=waits)
         entry = None if pod is None or uid in self._lifted else self._entry(pod)
         bound = pod and pod.node and not (pod.finished or pod.template)
         self.alarms.set(uid, charges.changes_at(pod, self.now) if pod and bound else NEVER)
@@ -345,7 +348,9 @@ class Ledger(Books):
         if pod.template:
             reservation = self.reserved.current[pod.uid]
             consumers = (self.charges[uid] for uid in self.reserved.inside[pod.uid])
-            return None if pod.problem else charges.of_reservation(reservation, queue, consumers)
+            # Another scheduler's Reservation has its room whatever Berth makes of it.
+            void = pod.problem and self.serves(pod.scheduler)
+            return None if void else charges.of_reservation(reservation, queue, consumers)
         return charges.of_bound(
             pod,
             queue,

@@ -36,7 +36,7 @@ class Weights(Section):
     resources: Weight = 1
     balance: Weight = 1
     image_locality: Weight = 1
-    fragmentation: Weight = 2
+    fragmentation: Weight = 1
 
 
 class Scoring(Section):

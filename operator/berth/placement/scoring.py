@@ -14,13 +14,22 @@ from berth.placement import (
     taints,
     topology_spread,
 )
+from berth.placement.packing import Mix
+from berth.placement.rule import scaled
+
+_TIE_BREAK = np.float32(1e-3)
 
 
-def best(ledger: Ledger, pod: Pod, among: Mask) -> Room:
+def best(ledger: Ledger, pod: Pod, among: Mask, mix: Mix | None = None) -> Room:
     """Each preference spans at most 1 before it is weighted. There must be a candidate."""
     nodes, scoring = ledger.nodes, ledger.settings.scoring
     weights = scoring.weights
     total = resources.score(nodes, pod, scoring)
+    stranded = mix.stranded(nodes, pod.requests, among) if mix and weights.fragmentation else None
+    if stranded is not None and (worse := scaled(stranded, among)) is not None:
+        # Spreading is what splits the nodes that large requests need, so it only breaks ties.
+        total *= _TIE_BREAK
+        total -= worse * np.float32(weights.fragmentation)
     for weight, scores in (
         (weights.taints, taints.score(nodes, pod, among)),
         (weights.node_affinity, node_affinity.score(nodes, pod, among)),
