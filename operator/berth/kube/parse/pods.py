@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from sys import intern
 
-from berth.kube.parse import groups, offers, requests
+from berth.kube.parse import groups, limits, offers, requests
 from berth.kube.parse.constraints import constraints
 from berth.kube.parse.values import (
     EMPTY,
@@ -16,7 +16,9 @@ from berth.kube.parse.values import (
     duration,
     identity,
     instant,
+    quote,
 )
+from berth.model.constraints import Constraints
 from berth.model.offers import NO_WISH, Ref
 from berth.model.pods import Pod, Reason, Report, Timing
 from berth.model.resources import Resources
@@ -29,6 +31,8 @@ NO_DRA = "Berth does not allocate DRA devices yet, and this has resourceClaims."
 
 MOST_RESOURCES = 64
 
+_RULES = ("affinity", "topologySpreadConstraints")
+_RETREATS = ((), _RULES, (*_RULES, "volumes"))
 _SYSTEM_CRITICAL = 2_000_000_000
 _REPLICATED = ("ReplicaSet", "ReplicationController", "StatefulSet")
 _EVICTED_FOR = re.compile(r"^berth: .* \(for ([-\w]+)\)$")
@@ -52,7 +56,11 @@ def pod(raw: Json) -> Pod:
             problems.append(str(error))
 
     attempt("requests", checked_requests, fields["requests"])
-    attempt("constraints", constraints, spec, namespace, fields["name"], labels)
+    # What is past a limit is left out, so that a bound pod's ports and claims count all the same.
+    for left_out in _RETREATS if node else _RETREATS[:1]:
+        attempt("constraints", _constraints, spec, left_out, namespace, fields["name"], labels)
+        if "constraints" in fields:
+            break
     attempt("timing", _timing, spec, annotations, bool(kinds & {*_REPLICATED, "DaemonSet"}))
     if annotations or labels:
         attempt("queue", groups.queue_name, labels, annotations)
@@ -61,8 +69,8 @@ def pod(raw: Json) -> Pod:
             if not node:
                 attempt("wish", offers.wish, labels, annotations)
             fields |= _reserving(metadata, labels, controllers)
-    if problems:
-        fields["problem"] = Report(Reason.INVALID, f"The pod is not valid: {'; '.join(problems)}.")
+    if causes := "; ".join(dict.fromkeys(problems)):
+        fields["problem"] = Report(Reason.INVALID, f"The pod is not valid: {causes}.")
     elif spec.get("resourceClaims"):
         fields["problem"] = Report(Reason.UNSUPPORTED, NO_DRA)
     priority = spec.get("priority", 0)
@@ -85,8 +93,17 @@ def checked_requests(amounts: Resources) -> Resources:
     at_most(MOST_RESOURCES, amounts, "kinds of resource")
     for name, amount in amounts.items():
         if amount >= LARGEST_AMOUNT:
-            raise Invalid(f"its request for {name} is above the limit of 2^53 units")
+            raise Invalid(f"its request for {quote(name)} is above the limit of 2^53 units")
     return amounts
+
+
+def _constraints(
+    spec: Json, left_out: tuple[str, ...], namespace: str, name: str, labels: Labels
+) -> Constraints:
+    if left_out:
+        spec = {key: each for key, each in spec.items() if key not in left_out}
+    limits.check_rules(spec)
+    return constraints(spec, namespace, name, labels)
 
 
 def _lineage(metadata: Json, namespace: str) -> tuple[tuple[Ref, ...], Labels]:

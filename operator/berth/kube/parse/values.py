@@ -18,12 +18,15 @@ NANO = 10**9
 LARGEST_AMOUNT = 2**53
 LONGEST_ANNOTATION = 32 * 1024
 DEEPEST_ANNOTATION = 16
+DEEPEST_TEMPLATE = 32
+LARGEST_TEMPLATE = 20_000
 
 _QUANTITY = re.compile(
     r"([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?"
 )
 _POWERS = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
-_STRINGS = re.compile(r'"(?:[^"\\]|\\.)*"?')
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_STRINGS = re.compile(r'"(?:[^"\\]|\\.)*"?', re.DOTALL)
 
 
 class Invalid(Exception):
@@ -32,7 +35,9 @@ class Invalid(Exception):
 
 def quote(value: object) -> str:
     """A tenant's value, made short and safe to show."""
-    text = json.dumps(value, default=str)
+    if isinstance(value, list | dict):
+        return "[...]" if isinstance(value, list) else "{...}"
+    text = json.dumps(value[:60] if isinstance(value, str) else value, default=str)
     return text if len(text) <= 60 else text[:57] + "..."
 
 
@@ -54,7 +59,8 @@ def at_most(limit: int, items: Sized, what: str) -> None:
 def nanos(value: object, where: str) -> int:
     """A quantity in billionths, as exact as Kubernetes keeps it. A vast one saturates."""
     if (result := _nanos(str(value))) is None:
-        raise Invalid(f"{where}: {quote(value)} is not a quantity such as 500m or 2Gi")
+        field = quote(where)[1:-1] if len(where) > 400 or not where.isprintable() else where
+        raise Invalid(f"{field}: {quote(value)} is not a quantity such as 500m or 2Gi")
     return result
 
 
@@ -117,19 +123,39 @@ def embedded(text: str, shape: object, where: str) -> Any:
 
 
 def checked(value: Any, shape: Any, where: str) -> Any:
-    """What the API server has not validated, checked against an example of its types.
+    """What the API server has not validated: its size, and then its types."""
+    check_size(value, where)
+    return typed(value, shape, where)
 
-    Returns just the fields that the shape names, without nulls. A key `str` stands for any key.
+
+def check_size(value: object, where: str) -> None:
+    level, count = [value], 0
+    for _ in range(DEEPEST_TEMPLATE + 1):
+        nested = [each for each in level if isinstance(each, list | dict)]
+        if (count := count + sum(map(len, nested))) > LARGEST_TEMPLATE:
+            raise Invalid(f"{where} has more than {LARGEST_TEMPLATE} fields and items")
+        if not nested:
+            return
+        level = [v for each in nested for v in (each.values() if isinstance(each, dict) else each)]
+    raise Invalid(f"{where} is nested more than {DEEPEST_TEMPLATE} deep")
+
+
+def typed(value: Any, shape: Any, where: str) -> Any:
+    """A value checked against an example of its types, in which a key `str` stands for any key.
+
+    Returns just the fields that the shape names, without nulls.
     """
     if isinstance(shape, list) and isinstance(value, list):
-        return [checked(each, shape[0], f"{where}[{index}]") for index, each in enumerate(value)]
+        return [typed(each, shape[0], f"{where}[{index}]") for index, each in enumerate(value)]
     if isinstance(shape, dict) and isinstance(value, dict):
         return {
-            key: checked(each, shape.get(key, shape.get(str)), f"{where}.{quote(key)[1:-1]}")
+            key: typed(each, shape.get(key, shape.get(str)), f"{where}.{quote(key)[1:-1]}")
             for key, each in value.items()
             if each is not None and (key in shape or str in shape)
         }
     types = shape if isinstance(shape, tuple) else (shape,)
+    if type(value) is str and _SURROGATE.search(value):
+        raise Invalid(f"{where}: {quote(value)} is not valid Unicode")
     if type(value) in types and not (type(value) is int and abs(value) >= 2**63):
         return value
     words = {list: "a list", dict: "an object", str: "a string", int: "an integer"}

@@ -1,0 +1,27 @@
+# What `berth explain`, `nodes`, `holds` and `queues` read. It shows every pod's spec, environment
+# variables included, in every namespace. To grant it:
+#
+#   kubectl create clusterrolebinding berth-viewers --clusterrole=berth-viewer --group=GROUP
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-viewer
+rules:
+- apiGroups: [""]
+  resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
+  verbs: [get, list]
+- apiGroups: [berth.dev]
+  resources: [queues, reservations, reservationsets]
+  verbs: [get, list]
+- apiGroups: [storage.k8s.io]
+  resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+  verbs: [list]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+- apiGroups: [scheduling.k8s.io, node.k8s.io]
+  resources: [priorityclasses, runtimeclasses]
+  verbs: [list]
+- apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.koordinator.sh]
+  resources: [podgroups, queues, reservations]
+  verbs: [list]

@@ -1,0 +1,141 @@
+"""The output of `-o json`. Programs depend on these fields: add to them, and change none."""
+
+import json
+from collections.abc import Iterable
+
+import typer
+
+from berth.cli.answers import Answer
+from berth.cli.words import kind_of, owner
+from berth.cycle.explain import Explanation
+from berth.cycle.survey import Awaited, Branch, Held, NodeRoom
+from berth.kube.api import Json
+from berth.model.offers import Ref
+from berth.model.pods import Pod
+from berth.model.resources import CPU, Resources
+from berth.model.times import NEVER, timestamp
+
+
+def explanations(answer: Answer) -> None:
+    _print((_explanation(*each) for each in answer.items), notes=answer.notes)
+
+
+def nodes(found: list[NodeRoom]) -> None:
+    _print(
+        {
+            "name": node.name,
+            "cordoned": node.cordoned,
+            "resources": {
+                name: {part: _number(name, amount) for part, amount in split._asdict().items()}
+                for name, split in resources.items()
+            },
+        }
+        for node, resources in found
+    )
+
+
+def holds(found: list[Held]) -> None:
+    _print(map(_hold, found))
+
+
+def queues(found: list[Branch]) -> None:
+    _print(
+        {
+            "name": queue.name,
+            "parent": queue.parent or None,
+            "weight": queue.weight,
+            "reclaimable": queue.reclaimable,
+            "closed": queue.closed,
+            "problem": status.problem or None,
+            "deserved": _amounts(queue.deserved),
+            "limit": _amounts(queue.limit),
+            "share": _amounts(status.share),
+            "allocated": _amounts(status.allocated),
+            "pipelined": _amounts(status.pipelined),
+            "pending": _amounts(status.pending),
+        }
+        for queue, _, status in found
+    )
+
+
+def _print(items: Iterable[Json], **more: object) -> None:
+    typer.echo(json.dumps({"items": list(items), **more}, indent=2))
+
+
+def _explanation(document: str, found: Explanation) -> Json:
+    pod, gang, limit = found.pod, found.gang, found.limit
+    return _identity(pod) | {
+        "document": document or None,
+        "verdict": found.verdict,
+        "reason": found.reason or None,
+        "message": found.message,
+        "recorded": pod.report and {"reason": pod.report.reason, "message": pod.report.message},
+        "requests": _amounts(pod.requests),
+        "priority": pod.priority,
+        "queue": found.queue or None,
+        "gang": gang and gang._asdict(),
+        "node": found.node or None,
+        "reservedBy": found.source and _source(found.source),
+        "expectedStart": _time(found.start),
+        "awaits": [_awaited(each) for each in found.awaits],
+        "nodes": found.nodes,
+        "blockers": [{"reason": reason, "nodes": count} for reason, count in found.blockers],
+        "nearestMisses": [{"node": node, "short": _amounts(short)} for node, short in found.misses],
+        "holdsInTheWay": [_hold(each) for each in found.in_the_way],
+        "queueLimit": limit
+        and {
+            "queue": limit.queue,
+            "resource": limit.resource,
+            "limit": _number(limit.resource, limit.limit),
+            "used": _number(limit.resource, limit.used),
+            "requested": _number(limit.resource, limit.requested),
+        },
+    }
+
+
+def _hold(held: Held) -> Json:
+    return {
+        "kind": held.kind,
+        "why": held.why,
+        "holder": _identity(held.holder),
+        "owners": [owner(each) for each in held.owners],
+        "node": held.node,
+        "queue": held.queue,
+        "resources": _amounts(held.amounts),
+        "expectedStart": _time(held.start),
+        "expires": _time(held.expires),
+        "awaits": [_awaited(each) for each in held.awaits],
+    }
+
+
+def _awaited(awaited: Awaited) -> Json:
+    pod = awaited.pod
+    return _identity(pod) | {
+        "node": pod.node,
+        "state": awaited.doing,
+        "until": _time(awaited.until),
+    }
+
+
+def _identity(pod: Pod) -> Json:
+    namespace = None if pod.template else pod.namespace
+    return {"kind": kind_of(pod), "namespace": namespace, "name": pod.name}
+
+
+def _source(ref: Ref) -> Json:
+    kind = "Pod" if ref.namespace else "Reservation"
+    return {"kind": kind, "namespace": ref.namespace or None, "name": ref.name}
+
+
+def _amounts(amounts: Resources) -> Json:
+    return {name: _number(name, amounts[name]) for name in sorted(amounts)}
+
+
+def _number(resource: str, amount: int) -> float:
+    if resource != CPU:
+        return amount
+    return amount / 1000 if amount % 1000 else amount // 1000
+
+
+def _time(instant: float) -> str | None:
+    return None if instant == NEVER else timestamp(instant)

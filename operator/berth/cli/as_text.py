@@ -1,0 +1,281 @@
+"""The output for people. Every string goes through `_text`, so none is markup or a control code."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby, zip_longest
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from berth.cli import words
+from berth.cli.answers import Answer
+from berth.cli.words import amount, amounts, counted, moment
+from berth.cycle.explain import Explanation, Muster, Verdict
+from berth.cycle.survey import Branch, Held, NodeRoom, Split
+from berth.model.resources import CPU, MEMORY, PODS, is_extended
+from berth.model.times import NEVER
+from berth.service.logs import printable
+
+_MOST_LISTED = 8
+_LONGEST_TEXT = 1200
+_PIPED_WIDTH = 160
+_VERDICTS = {
+    Verdict.FITS: ("fits", "green"),
+    Verdict.PIPELINED: ("has room promised", "cyan"),
+    Verdict.WAITING: ("waits", "yellow"),
+    Verdict.PLACED: ("is placed", "green"),
+    Verdict.ENDED: ("has ended", "dim"),
+    Verdict.OTHER_SCHEDULER: ("is another scheduler's", "magenta"),
+}
+# Each part has its own character too, for terminals and readers without colour.
+_PARTS = {
+    "used": ("█#", "blue"),
+    "releasing": ("▓~", "yellow"),
+    "held": ("▒+", "magenta"),
+    "idle": ("·.", "green"),
+}
+
+
+def explanations(answer: Answer) -> None:
+    console = _console()
+    for index, (document, alike) in enumerate(_grouped(answer)):
+        if index:
+            console.print()
+        first, (verb, colour) = alike[0], _VERDICTS[alike[0].verdict]
+        heading = _text(_subject(document, alike), "bold") + _text(" ")
+        heading += _text(verb + (f": {first.reason}" if _adds_to_verdict(first) else ""), colour)
+        console.print(heading)
+        places = _some(list(dict.fromkeys(each.node for each in alike)))
+        message = first.message.replace(f" on {first.node}", f" on {places}", 1)
+        _print(console, Padding(_text(message), (0, 0, 0, 2)))
+        grid = Table.grid(padding=(0, 2))
+        grid.add_column(style="dim", no_wrap=True)
+        grid.add_column(overflow="fold")
+        for label, lines in _evidence(first):
+            if len(lines) > _MOST_LISTED:
+                lines[_MOST_LISTED:] = [f"and {len(lines) - _MOST_LISTED} more"]
+            for number, line in enumerate(lines):
+                grid.add_row(_text("" if number else label), _text(line))
+        _print(console, Padding(grid, (0, 0, 0, 2)))
+    for note in answer.notes:
+        _print(console, _text(f"Note: {note}", "dim"))
+
+
+def nodes(found: list[NodeRoom]) -> None:
+    console = _console()
+    if not found:
+        console.print("There are no nodes.")
+        return
+    style = 1 if console.options.ascii_only else 0
+    header = ["NODE", "RESOURCE", "", "USED", "REL.", "HELD", "IDLE", "TOTAL"]
+    rows = [
+        ([node.name + " (cordoned)" * node.cordoned if not index else "", name], resources[name])
+        for node, resources in found
+        for index, name in enumerate(_worth_showing(resources))
+    ]
+    cells = [
+        [*row, "", *(amount(row[1], n) for n in (*split[1:], split[0]))] for row, split in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
+    widths[2] = max(8, min(32, console.width - sum(widths) - 2 * (len(widths) - 1)))
+
+    def line(row: list[str], bar: Text, row_style: str = "") -> Text:
+        left = f"{row[0]:{widths[0]}}  {row[1]:{widths[1]}}  "
+        right = "".join(f"  {cell:>{n}}" for cell, n in zip(row[3:], widths[3:], strict=True))
+        return _text(left, row_style) + bar + _text(right, row_style)
+
+    # Laid out here, since a Table takes seconds over thousands of nodes.
+    lines = [line(header, _text(" " * widths[2]), "bold")]
+    lines += [
+        line(row, _bar(split, widths[2], style))
+        for row, (_, split) in zip(cells, rows, strict=True)
+    ]
+    legend = (_text(f"{marks[style]} {part}", colour) for part, (marks, colour) in _PARTS.items())
+    for each in (*lines, _text("  ").join(legend)):
+        console.print(each, soft_wrap=True)
+
+
+def holds(found: list[Held]) -> None:
+    console = _console()
+    if not found:
+        console.print("There are no holds.")
+        return
+    table = _table("NODE", "HOLD", "ROOM", "WHY, AND UNTIL WHEN")
+    for held in found:
+        why = [_purpose(held), words.until(held)]
+        if held.awaits:
+            why.append(f"awaits {_some([each.pod.path for each in held.awaits], 3)}")
+        holder = held.holder.name if held.holder.template else held.holder.path
+        table.add_row(
+            _text(held.node),
+            _lines([_text(holder, "bold"), _text(held.kind, "magenta")]),
+            _lines(map(_text, amounts(held.amounts).split(", "))),
+            _lines(map(_text, why)),
+        )
+    _print(console, table)
+
+
+def queues(found: list[Branch]) -> None:
+    console = _console()
+    numbers = ("USED", "HELD", "WAITING", "SHARE", "DESERVED", "LIMIT")
+    table = _table("QUEUE", "RESOURCE", *numbers)
+    for column in table.columns[2:]:
+        column.justify, column.no_wrap = "right", True
+    problems = []
+    for queue, path, status in found:
+        columns = (status.allocated, status.pipelined, status.pending, status.share)
+        set_by_hand = (queue.deserved, queue.limit)
+        indent = "  " * (len(path) - 1)
+        titles = [_text(indent + queue.name, "bold")]
+        titles += [_text(f"{indent}(weight {queue.weight})", "dim")] * (queue.weight != 1)
+        titles += [_text(f"{indent}(closed)", "red")] * queue.closed
+        names = sorted({name for each in (*columns, *set_by_hand) for name in each})
+        for title, name in zip_longest(titles, names):
+            if name is None:
+                table.add_row(title)
+                continue
+            cells = [_text(amount(name, each.get(name, 0))) for each in columns]
+            if status.allocated.get(name, 0) > status.share.get(name, 0):
+                cells[0].stylize("red")
+            cells += [_text(amount(name, e[name]) if name in e else "-") for e in set_by_hand]
+            table.add_row(title, _text(name), *cells)
+        if status.problem:
+            problems.append(f"Queue {queue.name} is not usable: {status.problem}.")
+    _print(console, table)
+    for problem in problems:
+        _print(console, _text(problem, "red"))
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = max(console.width, _PIPED_WIDTH)
+    return console
+
+
+def _print(console: Console, what: Table | Padding | Text) -> None:
+    """Without the spaces that pad each line, which would wrap when the window is made narrower."""
+    for segments in console.render_lines(what, pad=False):
+        line = Text.assemble(*((each.text, each.style or "") for each in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _text(value: str, style: str = "") -> Text:
+    cut = value if len(value) <= _LONGEST_TEXT else value[:_LONGEST_TEXT] + "..."
+    return Text.assemble((printable(cut), style))
+
+
+def _lines(texts: Iterable[Text]) -> Text:
+    return Text("\n").join(texts)
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 2, 0, 0))
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    return table
+
+
+def _some(names: Sequence[str], most: int = _MOST_LISTED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _grouped(answer: Answer) -> Iterator[tuple[str, list[Explanation]]]:
+    """The pods of one workload, or of one gang, that fare alike are told of once."""
+
+    def likeness(item: tuple[str, Explanation]) -> tuple[str, object]:
+        document, found = item
+        if document.startswith("Pod ") and found.pod.gang:
+            document = f"Gang {found.pod.gang.name}"
+        message = found.message.replace(f" on {found.node}", "", 1)
+        return document, (found.verdict, found.reason, message, found.pod.requests)
+
+    for (document, _), items in groupby(answer.items, likeness):
+        yield document, [found for _, found in items]
+
+
+def _subject(document: str, alike: list[Explanation]) -> str:
+    pod = alike[0].pod
+    if document in ("", f"{words.kind_of(pod)} {pod.name}"):
+        return words.title(pod)
+    each = "each of " * (len(alike) > 1)
+    return f"{document}: {each}{counted(len(alike), 'Reservation' if pod.template else 'pod')}"
+
+
+def _adds_to_verdict(found: Explanation) -> bool:
+    return bool(found.reason) and found.verdict is Verdict.WAITING
+
+
+def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
+    pod = found.pod
+    queue = f", queue {found.queue}" if found.queue else ""
+    priority = "" if pod.template else f"; priority {pod.priority}"
+    yield "Asks for", [f"{amounts(pod.requests)}{priority}{queue}"]
+    if found.gang:
+        yield "Gang", [_muster(found.gang)]
+    if found.verdict is Verdict.PIPELINED and found.nodes is not None:
+        yield "Expected start", [moment(found.start)]
+    yield (
+        "Awaits",
+        [
+            f"{each.pod.path} on {each.pod.node}, {words.DOING[each.doing]}"
+            + (", end unknown" if each.until == NEVER else f", until {moment(each.until)}")
+            for each in found.awaits
+        ],
+    )
+    of = counted(found.nodes or 0, "node")
+    yield "Blocked on", [f"{count} of {of}: {reason}" for reason, count in found.blockers]
+    yield "Nearest", [f"{node} is short of {amounts(short)}" for node, short in found.misses]
+    yield (
+        "In the way",
+        [
+            f"{words.title(held.holder)} holds {amounts(held.amounts)} on {held.node}: "
+            f"{_purpose(held)}; {words.until(held)}"
+            for held in found.in_the_way
+        ],
+    )
+    if limit := found.limit:
+        used, most, asked = (
+            amount(limit.resource, each) for each in (limit.used, limit.limit, limit.requested)
+        )
+        yield (
+            "Queue limit",
+            [f"{limit.queue} uses {used} of {most} {limit.resource}, and this asks for {asked}"],
+        )
+    if pod.pending and pod.report and pod.report.message != found.message and not pod.gated:
+        yield "Last recorded", [f"{pod.report.reason}: {pod.report.message}"]
+
+
+def _muster(gang: Muster) -> str:
+    needs = "" if gang.minimum is None else f" needs {gang.minimum}"
+    text = f"{gang.name}{needs}: {gang.started} started, {gang.waiting} waiting"
+    return text if gang.fitting is None else f"{text}, room found for {gang.fitting}"
+
+
+def _purpose(held: Held) -> str:
+    owners = _some([words.owner(each) for each in held.owners], 3)
+    return words.WHY[held.why] + (f", for {owners}" if owners else "")
+
+
+def _worth_showing(resources: dict[str, Split]) -> list[str]:
+    """Cpu, memory and devices; pod slots once they run low, and the rest once it is asked for."""
+
+    def shown(name: str, split: Split) -> bool:
+        if name == PODS:
+            return split.idle * 4 < split.allocatable
+        return name in (CPU, MEMORY) or is_extended(name) or split.idle < split.allocatable
+
+    return [name for name in sorted(resources) if shown(name, resources[name])]
+
+
+def _bar(split: Split, width: int, style: int) -> Text:
+    """Any part that is not nothing gets a cell, so that a node never looks fuller than it is."""
+    parts = split[1:]
+    spare, whole = width - sum(map(bool, parts)), sum(parts)
+    edges = [0, *(round(spare * edge / whole) for edge in accumulate(parts))]
+    bar = Text()
+    for index, (marks, colour) in enumerate(_PARTS.values()):
+        bar.append(marks[style] * (edges[index + 1] - edges[index] + bool(parts[index])), colour)
+    return bar

@@ -1,0 +1,51 @@
+"""Logging in as the caller, reading from the cluster, and giving up in one line if that fails."""
+
+import asyncio
+import gc
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import NamedTuple, NoReturn, TypeVar
+
+from berth.cli.errors import fail
+from berth.kube.api import Api, ApiError
+from berth.kube.login import Login, SetupError
+from berth.kube.snapshot import Forbidden
+from berth.model.settings import Settings
+from berth.service import config as configuration
+from berth.service import logs
+
+T = TypeVar("T")
+
+
+class Target(NamedTuple):
+    kubeconfig: Path | None
+    context: str | None
+    scheduler_names: list[str] | None
+    config: Path | None
+
+
+def read(target: Target, reader: Callable[[Api, Settings], Awaitable[T]]) -> T:
+    async def main() -> T:
+        settings = configuration.load(target.config, schedulerNames=target.scheduler_names)
+        login = await Login.load(target.kubeconfig, target.context)
+        async with Api(login, before_write=_never) as api:
+            try:
+                return await reader(api, settings)
+            except ApiError as error:
+                raise SetupError(f"cannot read from {login.server}: {error}") from None
+
+    logs.configure("warning")
+    gc.disable()  # Nearly all that is made lives until the command ends.
+    try:
+        return asyncio.run(main())
+    except SetupError as error:
+        fail(str(error))
+    except Forbidden as error:
+        fail(f"{error}: ask an administrator for the ClusterRole berth-viewer")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _never() -> NoReturn:
+    raise AssertionError("these commands write nothing")

@@ -1,0 +1,83 @@
+"""`berth nodes`, `berth holds` and `berth queues`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from berth.cli import options
+from berth.cli.options import Format
+
+if TYPE_CHECKING:
+    from berth.ledger.ledger import Ledger
+
+
+def nodes(
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="Has no effect, as with kubectl.")
+    ] = None,
+    context: options.Context = None,
+    kubeconfig: options.Kubeconfig = None,
+    output: options.Output = Format.TEXT,
+    scheduler_name: options.SchedulerNames = None,
+    config: options.Config = None,
+) -> None:
+    """Show each node's used, releasing, held and idle room."""
+    from berth.cli import as_json, as_text
+    from berth.cycle import survey
+
+    found = survey.nodes(_ledger(kubeconfig, context, scheduler_name, config))
+    (as_json if output is Format.JSON else as_text).nodes(found)
+
+
+def holds(
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="Only the holds of this namespace.")
+    ] = None,
+    context: options.Context = None,
+    kubeconfig: options.Kubeconfig = None,
+    output: options.Output = Format.TEXT,
+    scheduler_name: options.SchedulerNames = None,
+    config: options.Config = None,
+) -> None:
+    """Show every hold: for whom, why, and until when."""
+    from berth.cli import as_json, as_text
+    from berth.cycle import survey
+
+    found = survey.holds(_ledger(kubeconfig, context, scheduler_name, config))
+    found = [each for each in found if namespace in (None, each.holder.namespace)]
+    (as_json if output is Format.JSON else as_text).holds(found)
+
+
+def queues(
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="Only the queues that it may use.")
+    ] = None,
+    context: options.Context = None,
+    kubeconfig: options.Kubeconfig = None,
+    output: options.Output = Format.TEXT,
+    scheduler_name: options.SchedulerNames = None,
+    config: options.Config = None,
+) -> None:
+    """Show the tree of queues, with what each has, wants and is entitled to."""
+    from berth.cli import as_json, as_text
+    from berth.cycle import survey
+
+    ledger = _ledger(kubeconfig, context, scheduler_name, config)
+    found = survey.tree(ledger)
+    if namespace is not None:
+        found = [each for each in found if ledger.accounts.admits(each.queue.name, namespace)]
+    (as_json if output is Format.JSON else as_text).queues(found)
+
+
+def _ledger(
+    kubeconfig: Path | None, context: str | None, names: list[str] | None, config: Path | None
+) -> "Ledger":
+    from berth.cli.reading import Target, read
+    from berth.cycle import survey
+    from berth.kube import snapshot
+
+    target = Target(kubeconfig, context, names, config)
+    ledger = read(target, lambda api, settings: snapshot.take(api, settings, snapshot.ACCOUNTED))
+    survey.take_up_holds(ledger)
+    return ledger

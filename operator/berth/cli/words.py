@@ -1,0 +1,110 @@
+"""Model values in the words that people use for them."""
+
+import time
+
+from berth.cycle.survey import Doing, Held, Why
+from berth.ledger.holds import HoldKind
+from berth.model.offers import Owner, Ref
+from berth.model.pods import Pod
+from berth.model.resources import CPU, PODS, Resources, is_extended, quantity
+from berth.model.selectors import Requirement
+from berth.model.times import NEVER, timestamp
+
+DOING = {
+    Doing.RUNNING: "running",
+    Doing.TERMINATING: "terminating",
+    Doing.TO_BE_EVICTED: "to be evicted",
+}
+WHY = {
+    Why.RESERVED: "reserved",
+    Why.BOOKED: "booked ahead",
+    Why.OPERATING: "stands in until an owner comes",
+    Why.STARVATION: "has waited long",
+    Why.RELEASE: "room is being released",
+    Why.PREEMPTION: "preempts",
+    Why.RECLAIM: "reclaims from another queue",
+    Why.HAND_OVER: "is being handed the room",
+    Why.VOLUMES: "awaits its volumes",
+}
+
+
+def kind_of(pod: Pod) -> str:
+    return "Reservation" if pod.template else "Pod"
+
+
+def title(pod: Pod) -> str:
+    return f"Reservation {pod.name}" if pod.template else f"Pod {pod.path}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def amount(resource: str, value: int) -> str:
+    """Rounded to be read at a glance, but never to nothing."""
+    if resource == CPU:
+        return f"{value / 1000:.3f}".rstrip("0").rstrip(".")
+    if resource != PODS and not is_extended(resource):
+        for power, suffix in reversed(list(enumerate(("Ki", "Mi", "Gi", "Ti", "Pi"), 1))):
+            if value >= 1024**power:
+                return f"{value / 1024**power:.1f}".removesuffix(".0") + suffix
+    return quantity(resource, value)
+
+
+def amounts(values: Resources) -> str:
+    shown = {name: value for name, value in values.items() if name != PODS} or values
+    return ", ".join(f"{name}={amount(name, shown[name])}" for name in sorted(shown)) or "nothing"
+
+
+def moment(instant: float) -> str:
+    if instant == NEVER:
+        return "unknown"
+    seconds = round(instant - time.time())
+    size = abs(seconds)
+    span = f"{size}s"
+    for large, big, small, little in (
+        (60, "m", 1, "s"),
+        (3600, "h", 60, "m"),
+        (86400, "d", 3600, "h"),
+    ):
+        if size >= large:
+            rest = size % large // small
+            span = f"{size // large}{big}" + (f"{rest}{little}" if rest else "")
+    return f"{timestamp(instant)} ({f'in {span}' if seconds >= 0 else f'{span} ago'})"
+
+
+def until(held: Held) -> str:
+    match held.kind:
+        case HoldKind.RESERVATION:
+            end = "does not expire" if held.expires == NEVER else f"expires {moment(held.expires)}"
+            return end if held.start == NEVER else f"starts {moment(held.start)}, {end}"
+        case HoldKind.OPERATING_POD:
+            return "until it is handed over or ends"
+        case HoldKind.ASSUMED:
+            return "until it is bound, or its volumes fail"
+        case HoldKind.PIPELINED:
+            return f"expected start {moment(held.start)}"
+
+
+def owner(value: Owner) -> str:
+    parts = [",".join(map(_requirement, value.labels))] if value.labels else []
+    if value.pod:
+        parts.append(f"pod {_pattern(value.pod)}")
+    if value.controller:
+        parts.append(f"{value.controller.kind or 'controller'} {_pattern(value.controller)}")
+    return " and ".join(parts) or "any pod"
+
+
+def _pattern(ref: Ref) -> str:
+    name = ref.name or (f"with uid {ref.uid}" if ref.uid else "*")
+    return f"{ref.namespace}/{name}" if ref.namespace else name
+
+
+def _requirement(requirement: Requirement) -> str:
+    """As `kubectl -l` takes it."""
+    key, operator, values = requirement
+    if operator in ("Exists", "DoesNotExist"):
+        return key if operator == "Exists" else f"!{key}"
+    if len(values) == 1:
+        return f"{key}{'=' if operator == 'In' else '!='}{min(values)}"
+    return f"{key} {operator.lower()} ({','.join(sorted(values))})"

@@ -1,0 +1,151 @@
+"""The objects in a manifest file, each of which knows its lines."""
+
+import codecs
+import json
+import re
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import yaml
+
+from berth.kube.parse.values import Json
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+
+
+class BadManifest(Exception):
+    """Names the file, the line and the fault."""
+
+
+class Document(NamedTuple):
+    value: Json
+    file: str
+    node: yaml.Node
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        return self.value["apiVersion"], self.value["kind"]
+
+    def fault(self, message: str, path: str = "") -> BadManifest:
+        """`path` starts with that of a field, such as `spec.containers[0]`."""
+        return BadManifest(f"{self.file}, line {_line(self.node, path)}: {message}")
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads scalars as kubectl does, to which a time is a string, and refuses repeated keys."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        keys: dict[str, yaml.Node] = {}
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and keys.setdefault(key.value, key) is not key:
+                problem = f"{key.value} is given twice (is a --- missing between two objects?)"
+                raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
+            if isinstance(key, yaml.MappingNode):
+                problem = "this is a template, with {{ }} still in it: render it first"
+                raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
+        pairs = super().construct_mapping(node, deep).items()
+        return {str(key): value for key, value in pairs if value is not None}
+
+    def construct_number(self, node: yaml.ScalarNode) -> object:
+        if ":" in node.value:
+            return node.value
+        whole = node.tag.endswith("int")
+        return self.construct_yaml_int(node) if whole else self.construct_yaml_float(node)
+
+
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+for _tag in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
+
+
+def read(data: bytes, file: str) -> list[Document]:
+    text = _decoded(data)
+    try:
+        parts = list(_json_values(text)) if _JSON_START.match(text) else [text]
+        return [each for part in parts for each in _documents(part, file)]
+    except json.JSONDecodeError as error:
+        raise BadManifest(f"{file}, line {error.lineno}: {error.msg}") from None
+    except yaml.MarkedYAMLError as error:
+        raise BadManifest(f"{file}, {_complaint(error, text)}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise BadManifest(f"{file}, line {line}: a control character: is this text?") from None
+    except (ValueError, RecursionError):
+        raise BadManifest(f"{file} is nested too deeply, or has a number too long") from None
+
+
+def _decoded(data: bytes) -> str:
+    """Bytes of a legacy encoding can only be in comments and in text that does not matter here."""
+    unmarked = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8"
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), unmarked)
+    # Files that were joined have a byte-order mark each.
+    text = data.decode(encoding, "replace").replace("\ufeff", "").rstrip("\x1a")
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _json_values(text: str) -> Iterator[str]:
+    """Each of a series of JSON values, as YAML that is on the same lines."""
+    start = 0
+    while text[start:].strip():
+        first = len(text) - len(text[start:].lstrip())
+        _, end = json.JSONDecoder().raw_decode(text, first)
+        yield "\n" * text.count("\n", 0, first) + text[first:end].replace("\t", " ")
+        start = end
+
+
+def _documents(text: str, file: str) -> Iterator[Document]:
+    loader = _Loader(re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE))
+    while loader.check_node():
+        if node := loader.get_node():
+            yield from _objects(loader.construct_document(node), file, node)
+
+
+def _objects(value: object, file: str, node: yaml.Node) -> Iterator[Document]:
+    if isinstance(value, list):
+        for item, item_node in zip(value, node.value, strict=True):
+            yield from _objects(item, file, item_node)
+    elif isinstance(value, dict):
+        document = Document(value, file, node)
+        for field in ("apiVersion", "kind"):
+            if not isinstance(value.get(field), str):
+                raise document.fault(f"this object has no {field}")
+        if value["kind"].endswith("List") and isinstance(value.get("items"), list):
+            # The API server's own lists name the kind once, for all their items.
+            implied = {"apiVersion": value["apiVersion"], "kind": value["kind"][:-4] or None}
+            items = [implied | each if isinstance(each, dict) else each for each in value["items"]]
+            yield from _objects(items, file, next(v for k, v in node.value if k.value == "items"))
+        else:
+            yield document
+    elif value is not None:
+        raise Document({}, file, node).fault("this is not a Kubernetes object")
+
+
+def _complaint(error: yaml.MarkedYAMLError, text: str) -> str:
+    mark = error.problem_mark or error.context_mark
+    line = mark.line if mark else 0
+    problem = error.problem or error.context
+    if "\t" in text.split("\n")[min(line, text.count("\n"))] and "\\t" in str(problem):
+        problem = "a tab, where YAML allows only spaces"
+    elif error.context_mark and error.context_mark.line != line:
+        problem = f"{problem}, {error.context} from line {error.context_mark.line + 1}"
+    return f"line {line + 1}: {problem}"
+
+
+def _line(node: yaml.Node, path: str) -> int:
+    line, path = node.start_mark.line, path.lstrip(".")
+    if isinstance(node, yaml.SequenceNode) and (index := re.match(r"\[(\d+)\]", path)):
+        return _line(node.value[int(index[1])], path[index.end() :])
+    if isinstance(node, yaml.MappingNode):
+        named = [pair for pair in node.value if re.match(re.escape(pair[0].value) + r"\b", path)]
+        if named:
+            key, value = max(named, key=lambda pair: len(pair[0].value))
+            rest = path[len(key.value) :]
+            return _line(value, rest) if rest[:1] in (".", "[") else int(key.start_mark.line) + 1
+    return int(line) + 1

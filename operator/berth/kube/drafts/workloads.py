@@ -1,0 +1,74 @@
+"""The pods and claims that the built-in controllers would create."""
+
+from collections.abc import Iterator
+
+from berth.kube.parse.values import EMPTY, Invalid, Json
+
+MOST_REPLICAS = 10_000
+
+WORKLOADS = {
+    ("apps/v1", "Deployment"),
+    ("apps/v1", "ReplicaSet"),
+    ("apps/v1", "StatefulSet"),
+    ("v1", "ReplicationController"),
+    ("batch/v1", "Job"),
+    ("batch/v1", "CronJob"),
+}
+_HASH = "draft"
+
+
+def pods_of(workload: Json) -> Iterator[Json]:
+    """All its pods at once, each after the claims that are made for it."""
+    kind, metadata, spec = workload["kind"], workload["metadata"], workload["spec"]
+    name, labels = metadata["name"], {}
+    owner = {"apiVersion": workload["apiVersion"], "kind": kind, "name": name}
+    count = spec.get("replicas", 1)
+    if kind in ("Job", "CronJob"):
+        spec = spec["jobTemplate"]["spec"] if kind == "CronJob" else spec
+        parallelism = spec.get("parallelism", 1)
+        count = min(parallelism, spec.get("completions", parallelism))
+        owner["kind"], labels = "Job", {"job-name": name, "batch.kubernetes.io/job-name": name}
+    elif kind == "Deployment":
+        owner |= {"kind": "ReplicaSet", "name": f"{name}-{_HASH}"}
+        labels = {"pod-template-hash": _HASH}
+    if not 0 <= count <= MOST_REPLICAS:
+        raise Invalid(f"it has {count} pods, and explain takes 0 to {MOST_REPLICAS}")
+    inner, pod_spec = spec["template"].get("metadata", EMPTY), spec["template"]["spec"]
+    # Only a StatefulSet's pods have names that can be known, and that may be taken already.
+    stem = f"{name}-" if kind == "StatefulSet" else f"{name}#"
+    for index in range(count):
+        own: Json = {
+            "name": f"{stem}{index}",
+            "namespace": metadata["namespace"],
+            "labels": inner.get("labels", EMPTY) | labels,
+            "annotations": inner.get("annotations", EMPTY),
+            "ownerReferences": [owner | {"uid": metadata["uid"], "controller": True}],
+        }
+        volumes = {each["name"]: each for each in pod_spec.get("volumes", ())}
+        for template in spec.get("volumeClaimTemplates", ()):
+            volume = template["metadata"]["name"]
+            claim = f"{volume}-{own['name']}"
+            volumes[volume] = {"name": volume, "persistentVolumeClaim": {"claimName": claim}}
+            yield _claim(claim, metadata["namespace"], template)
+        yield {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": own,
+            "spec": pod_spec | {"volumes": list(volumes.values())},
+        }
+
+
+def ephemeral_claims(pod: Json) -> Iterator[Json]:
+    metadata = pod["metadata"]
+    for volume in pod["spec"].get("volumes", ()):
+        if "ephemeral" in volume:
+            template = volume["ephemeral"]["volumeClaimTemplate"]
+            claim = _claim(f"{metadata['name']}-{volume['name']}", metadata["namespace"], template)
+            claim["metadata"]["ownerReferences"] = [{"uid": metadata["uid"], "controller": True}]
+            yield claim
+
+
+def _claim(name: str, namespace: str, template: Json) -> Json:
+    metadata = template.get("metadata", EMPTY) | {"name": name, "namespace": namespace}
+    kind = {"apiVersion": "v1", "kind": "PersistentVolumeClaim"}
+    return kind | {"metadata": metadata, "spec": template["spec"]}

@@ -1,0 +1,42 @@
+"""Decoding JSON that is nested too deeply for Python.
+
+The API server stores 10,000 levels, in any object's `managedFields` among other places. Python
+gives up long before that, and one such pod would break every list and watch of all pods.
+"""
+
+import json
+import re
+from typing import Any
+
+KEPT_LEVELS = 64
+
+_TOKENS = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]')
+
+
+class _Decoder(json.JSONDecoder):
+    def decode(self, s: str, *options: Any) -> Any:
+        try:
+            return super().decode(s, *options)
+        except RecursionError:
+            return super().decode(_pruned(s), *options)
+
+
+def tolerate() -> None:
+    """For the whole process, since kopf and aiohttp call `json.loads` and take no other."""
+    json._default_decoder = _Decoder()  # type: ignore[attr-defined]
+
+
+def _pruned(text: str) -> str:
+    """With the deepest containers emptied. Berth reads nothing that far down."""
+    kept, start, depth = [], 0, 0
+    for token in _TOKENS.finditer(text):
+        if token[0] in "[{":
+            depth += 1
+            if depth == KEPT_LEVELS:
+                kept.append(text[start : token.end()])
+                start = len(text)
+        elif token[0] in "]}":
+            if depth == KEPT_LEVELS:
+                start = token.start()
+            depth -= 1
+    return "".join(kept) + text[start:]
