@@ -4,13 +4,16 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import islice
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
 _LARGEST = 2**32
+_TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[0-9]{1,20}(?:[.,][0-9]{1,20})?(?:[eE][+-]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '\u2019])[0-9]{3}(?:\1[0-9]{3})*")
 
@@ -57,8 +60,8 @@ class Row:
         return int(value)
 
 
-def read(file: str, data: bytes, required: Collection[str], optional: Collection[str]) -> list[Row]:
-    """The rows below the header, with the columns asked for. There is at least one."""
+def read(file: str, data: bytes, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
+    """The rows below the header, of which there is at least one. The first column names a row."""
     text = _decode(file, data)
     separator, top, header = max(
         (
@@ -74,6 +77,9 @@ def read(file: str, data: bytes, required: Collection[str], optional: Collection
     places = {name: header.index(name) for name in (*required, *optional) if name in header}
     if twice := [name for name in places if header.count(name) > 1]:
         raise TableError(f"{file}, row {top}: there are two columns named {twice[0]}")
+    for name in set(optional) - set(header):
+        if near := get_close_matches(name, set(header) - set(places), cutoff=0.85):
+            raise TableError(f"{file}, row {top}: rename column {near[0]} to {name}, or remove it")
     rows = []
     for number, cells in _records(file, text, separator):
         if number <= top or [_column(cell) for cell in cells] == header:
@@ -81,7 +87,10 @@ def read(file: str, data: bytes, required: Collection[str], optional: Collection
         if any(cells[len(header) :]):
             raise TableError(f"{file}, row {number}: it has more cells than the header")
         cells += [""] * (len(header) - len(cells))
-        rows.append(Row(file, number, {name: cells[place] for name, place in places.items()}))
+        row = Row(file, number, {name: cells[place] for name, place in places.items()})
+        if _TOTAL.fullmatch(row.text(required[0])):
+            raise row.error(required[0], "this looks like a row of totals; remove or rename it")
+        rows.append(row)
     if not rows:
         raise TableError(f"{file} has no rows below its header")
     return rows
@@ -99,14 +108,20 @@ def _decode(file: str, data: bytes) -> str:
 
 
 def _records(file: str, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, with their white space made plain."""
+    """The rows that are not empty."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         for number, record in enumerate(reader, 1):
-            if any(cells := [" ".join(cell.split()) for cell in record]):
+            if any(cells := [_plain(cell) for cell in record]):
                 yield number, cells
     except csv.Error as error:
         raise TableError(f"{file}, line {reader.line_num}: {error}") from None
+
+
+def _plain(cell: str) -> str:
+    """With ordinary spaces, digits and minus signs, and nothing that cannot be seen."""
+    text = " ".join(unicodedata.normalize("NFKC", cell).replace("\u2212", "-").split())
+    return text if text.isprintable() else "".join(filter(str.isprintable, text))
 
 
 def _column(heading: str) -> str:
