@@ -92,6 +92,14 @@ async def test_only_a_binding_charges_a_pod_even_across_a_crash(cluster, berth):
     await cluster.finish("honest")
     await until_status(cluster, "r", lambda status: not {"currentOwners", "allocated"} & {*status})
 
+    # The limit that the manual states: rewritten managedFields work, but only for an owner.
+    entry = {"manager": "m", "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1"}
+    rewritten = {"metadata": {"managedFields": [entry | {"fieldsV1": {"f:spec": {}}}]}}
+    for name in ("stranger", "edited"):
+        await cluster.patch("Pod", name, {"metadata": {"annotations": claim}})
+        await cluster.patch("Pod", name, rewritten)
+    assert names(await until_status(cluster, "r", names)) == ["edited"]
+
 
 @pytest.mark.berth(config={"reservations": {"keepEnded": "1s"}})
 async def test_bad_ones_say_so_beside_ones_that_resize_and_expire(cluster, berth):
