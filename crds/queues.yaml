@@ -68,6 +68,7 @@ spec:
                   - type: integer
                   - type: string
                   x-kubernetes-int-or-string: true
+                  minimum: 0
                   pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
               limit:
                 description: The most that it and the queues below it may hold. An omitted resource
@@ -79,6 +80,7 @@ spec:
                   - type: integer
                   - type: string
                   x-kubernetes-int-or-string: true
+                  minimum: 0
                   pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
               weight:
                 description: Its part of the surplus, beside its siblings' weights.

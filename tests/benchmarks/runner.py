@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 from berth.kube.api import ApiError
 from berth.sandbox.errors import SandboxError
-from tests.benchmarks import footprint, latency, packing, throughput
+from tests.benchmarks import footprint, gangs, latency, packing, throughput
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.report import number
 from tests.benchmarks.results import Results, Series, baseline
 from tests.benchmarks.row import Row, RunError
 
-ROWS = {row.name: row for row in (*throughput.ROWS, latency.ROW, footprint.ROW, packing.ROW)}
+ROWS = {
+    row.name: row for row in (*throughput.ROWS, latency.ROW, footprint.ROW, packing.ROW, gangs.ROW)
+}
 
 
 def plan(rows: list[Row], only: str | None) -> Results:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 from berth.cycle.jobs import Job
 from berth.ledger.ledger import Ledger
 from berth.ledger.nodes import Mask
+from berth.ledger.rolls import Standing
 from berth.model.resources import Resources
 from berth.placement import eligibility
 from berth.placement.resources import Free
 
 _MOST_SHAPES = 8
 _MOST_DOMAINS = 32
+_FELLOWS_ASKED = 64
 
 FreeFor = Callable[[Resources], Free]
 
@@ -29,7 +32,8 @@ def domains(ledger: Ledger, job: Job, free: FreeFor | None) -> Iterator[Mask | N
         yield None
         return
     required, preferred = gang.required_topology, gang.preferred_topology
-    fellows = job.roster.running + job.roster.assumed if required or preferred else []
+    placed = map(job.roster.members, (Standing.RUNNING, Standing.ASSUMED))
+    fellows = islice(chain(*placed), _FELLOWS_ASKED if required or preferred else 0)
     charges = filter(None, (ledger.charges.get(pod.uid) for pod in fellows))
     rows = [room.row for each in charges if (room := ledger.nodes.live(each.node))]
     outer = ledger.nodes.label(required).ids if required else ledger.nodes.present.astype(np.intp)

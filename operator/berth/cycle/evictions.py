@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from berth.cycle import binding, budgets
 from berth.cycle.context import Context
 from berth.cycle.decisions import Evict, Victim
-from berth.cycle.preempt import Unit
 from berth.cycle.rosters import roster
+from berth.cycle.units import Unit
 from berth.ledger.holds import Cause
-from berth.model.pods import Pod
+from berth.model.pods import GangKey, Pod
 
 _SPARED_FOR = 60.0
 
@@ -33,33 +33,58 @@ def decide(
 
 def resume(context: Context) -> None:
     """After a restart, finish evicting a gang of which only a part had been deleted."""
-    ledger = context.ledger
-    marked = [pod for pod in ledger.pods if pod.evicted_for and pod.running and pod.gang]
-    for key in {pod.gang_key for pod in marked if pod.gang_key}:
-        if not roster(ledger, key).at_minimum:
-            victims = []
-            for pod in (pod for pod in marked if pod.gang_key == key):
-                ledger.set_eviction(pod.uid, pod.evicted_for)
-                message = "Evicted with the rest of its gang"
-                victims.append(Victim(pod, ledger.task(pod.evicted_for), "Preempted", message))
-            context.decisions.append(Evict((), tuple(victims)))
+    marked = (pod for pod in context.ledger.pods if pod.evicted_for and pod.running)
+    _finish(context, {pod.gang_key for pod in marked})
 
 
 def failed(context: Context, victim: str, message: str | None) -> None:
-    """Without a message the eviction was merely no longer wanted."""
+    """With a message the victim itself was refused. Without, it was merely no longer wanted."""
     ledger = context.ledger
     beneficiary = ledger.evictions.get(victim)
     if beneficiary is None:
         return
     ledger.set_eviction(victim, None)
     ledger.changes.topics.add(("evicted", beneficiary))
+    survivor = ledger.pods.by_uid[victim]
+    budgets.take_back(context, survivor)
+    if key := survivor.gang_key:
+        ledger.changes.gangs.add(key)
     if message is None:
         return
-    context.spared = {uid: time for uid, time in context.spared.items() if time > context.now}
     context.spared[victim] = context.now + _SPARED_FOR
+    context.step_alarms.no_later("evictions", context.spared[victim])
     if (pod := ledger.task(beneficiary)) and beneficiary in ledger.holds:
         members = roster(ledger, key).waiting if (key := pod.gang_key) else [pod]
         binding.fail(context, members or [pod], "EvictionFailed", message)
+
+
+def expire(context: Context) -> None:
+    """Look again at those who wait, once a pod is no longer spared or a budget has settled."""
+    ended = [uid for uid, time in context.spared.items() if time <= context.now]
+    for uid in ended:
+        del context.spared[uid]
+    _finish(context, {pod.gang_key for pod in map(context.ledger.task, ended) if pod})
+    context.step_alarms.no_later("refresh", context.now)
+    due = min([budgets.expire(context), *context.spared.values()])
+    context.step_alarms.set("evictions", max(due, context.now + 1))
+
+
+def _finish(context: Context, keys: Iterable[GangKey | None]) -> None:
+    """All members are marked before the first is deleted, so an unmarked one shows a stale mark."""
+    ledger = context.ledger
+    for found in (roster(ledger, key) for key in keys if key):
+        left = found.running
+        if found.at_minimum or not left or not all(pod.evicted_for for pod in left):
+            continue
+        victims = []
+        for pod in left:
+            ledger.set_eviction(pod.uid, pod.evicted_for)
+            beneficiary = ledger.task(pod.evicted_for)
+            message = "Evicted with the rest of its gang"
+            if beneficiary and beneficiary is not pod:
+                message += f", for {_who(beneficiary)}"
+            victims.append(Victim(pod, beneficiary, "EvictedWithGang", message))
+        context.decisions.append(Evict((), tuple(victims)))
 
 
 def _victims(unit: Unit, beneficiary: Pod) -> Iterator[Victim]:

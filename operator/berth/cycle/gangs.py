@@ -6,8 +6,9 @@ from berth.cycle import binding
 from berth.cycle.context import Context, GangMemory
 from berth.cycle.decisions import Evict, Victim
 from berth.cycle.jobs import gang_problem, limit_report, queue_problem
-from berth.cycle.rosters import Roster, roster
+from berth.cycle.rosters import STARTED, Roster, roster
 from berth.ledger.holds import State
+from berth.ledger.rolls import Standing
 from berth.model.gangs import Gang, GangPhase, GangStatus
 from berth.model.pods import DEFAULT_QUEUE, GangKey
 from berth.model.times import NEVER
@@ -16,16 +17,18 @@ from berth.model.times import NEVER
 def follow(context: Context, keys: Iterable[GangKey]) -> None:
     for key in keys:
         found = roster(context.ledger, key)
-        if not (found.running or found.assumed) or not key[0]:
+        if key not in context.ledger.members:
+            context.attempted.pop(key, None)
+        if not found.count(Standing.RUNNING, Standing.ASSUMED) or not key[0]:
             context.gangs.pop(key, None)
             context.gang_alarms.set(key, NEVER)
             continue
+        new, at_minimum = key not in context.gangs, found.at_minimum
         memory = context.gangs.setdefault(key, GangMemory())
-        at_minimum = found.at_minimum
-        memory.repairing = bool(found.running) and not at_minimum
-        if at_minimum or found.gang is None or found.succeeded:
+        memory.repairing = bool(found.count(Standing.RUNNING)) and not at_minimum
+        if at_minimum or found.gang is None or found.count(Standing.SUCCEEDED):
             memory.reached, memory.starting_since = memory.reached or at_minimum, None
-        elif not memory.reached and memory.starting_since is None and _was_interrupted(found):
+        elif new and _was_interrupted(found):
             memory.starting_since = context.now
         since = NEVER if memory.starting_since is None else memory.starting_since
         deadline = since + context.settings.gangs.start_timeout
@@ -38,11 +41,9 @@ def publish(context: Context, keys: Iterable[GangKey]) -> None:
     ledger = context.ledger
     for key in keys:
         for group in (ledger.groups.by_uid[uid] for uid in ledger.groups_named[key]):
-            found = roster(ledger, key)
-            members = [pod for pod in map(ledger.task, ledger.members[key]) if pod]
-            mine = any(ledger.serves(pod.scheduler) for pod in members)
-            if mine or (not members and context.settings.primary):
-                found.gang = group
+            found = Roster(ledger, key, group)
+            schedulers = found.schedulers
+            if any(map(ledger.serves, schedulers)) if schedulers else context.settings.primary:
                 context.write_status(group, _status(context, found, group))
 
 
@@ -61,28 +62,32 @@ def _roll_back(context: Context, found: Roster) -> float:
     message = f"Gang {found.name} did not reach its minimum in time and is rolled back"
     if unbound := found.assumed + found.waiting:
         binding.fail(context, unbound, "GangRolledBack", message)
-    for pod in found.running:
-        ledger.set_eviction(pod.uid, pod.uid)
     victims = tuple(Victim(pod, None, "GangRolledBack", message) for pod in found.running)
-    context.decisions.append(Evict((), victims))
+    for victim in victims:
+        ledger.set_eviction(victim.pod.uid, victim.pod.uid)
+    if victims:
+        context.decisions.append(Evict((), victims))
     return NEVER
 
 
 def _status(context: Context, found: Roster, group: Gang) -> GangStatus:
-    counts = len(found.running), len(found.succeeded), len(found.failed)
-    unfinished = found.running or found.assumed or found.waiting
-    if found.at_minimum and found.started:
+    running, succeeded, failed = map(found.count, (*STARTED, Standing.FAILED))
+    counts = running, succeeded, failed
+    unfinished = found.count(Standing.RUNNING, Standing.ASSUMED, Standing.WAITING)
+    if found.at_minimum:
         return GangStatus(GangPhase.RUNNING if unfinished else GangPhase.FINISHED, *counts)
     if not unfinished and group.status and group.status.phase is GangPhase.FINISHED:
         return group.status
     if refusal := _refusal(context, group):
         return GangStatus(GangPhase.REFUSED, *counts, refusal)
-    if found.failed and not unfinished:
+    if failed and not unfinished:
         return GangStatus(GangPhase.FAILED, *counts)
-    reports = (context.memory(pod).report for pod in found.waiting)
-    message = next((report.message for report in reports if report), "")
-    complete = not found.shortfall(found.started + found.assumed + found.waiting)
-    return GangStatus(GangPhase.SCHEDULING if complete else GangPhase.GATHERING, *counts, message)
+    first = next(iter(found.members(Standing.WAITING)), None)
+    report = context.memory(first).report if first else None
+    phase = GangPhase.SCHEDULING
+    if found.need(Standing.ASSUMED, Standing.WAITING):
+        phase = GangPhase.GATHERING
+    return GangStatus(phase, *counts, report.message if report else "")
 
 
 def _refusal(context: Context, group: Gang) -> str:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from berth.cycle.context import Context
 from berth.cycle.prey import obtainable
-from berth.cycle.rosters import Need, Roster
+from berth.cycle.rosters import STARTED, Need, Roster
 from berth.cycle.waitlist import Wait
+from berth.ledger.rolls import Standing
 from berth.model.gangs import Gang
 from berth.model.pods import Pod, Reason, Report
 from berth.model.resources import PODS, Resources, describe, excess, fits, total
@@ -61,9 +62,9 @@ def job_of(context: Context, pod: Pod) -> Job:
     if key is None or pod.problem:
         return Job([pod])
     roster = context.roster(key)
-    if key in context.rosters:
+    if key in context.rosters and roster.gang and roster.gang.minimum:
         return Job([pod], roster=roster, elastic=True)
-    need = roster.shortfall(roster.started + roster.assumed) if roster.gang else Need()
+    need = roster.need(Standing.ASSUMED) if roster.gang else Need()
     return Job(sorted(roster.waiting, key=context.order), need, roster)
 
 
@@ -84,6 +85,9 @@ def admit(context: Context, job: Job) -> Wait | None:
         return job.wait(Reason.GANG, f"The group {name} does not exist yet.")
     if problem := gang_problem(gang):
         return job.wait(Reason.INVALID, f"Gang {name}: {problem}.")
+    if len(queues := {context.queue(pod) for pod in job.members}) > 1:
+        some = " and ".join(sorted(queues)[:2])
+        return job.wait(Reason.INVALID, f"Gang {name}: its members are in several queues, {some}.")
     if not job.need:
         return job.wait(Reason.GANG, f"Gang {name} is binding its minimum first.")
     if len(job.needed()) < len(job.need):
@@ -101,7 +105,7 @@ def gang_problem(gang: Gang) -> str:
     if gang.minimum > LARGEST_GANG:
         return f"its minimum of {gang.minimum} is above the limit of {LARGEST_GANG}"
     if not gang.uid and gang.minimum < 1:
-        return "no member has the annotation berth.dev/gang-min"
+        return "no member states its minimum, as with the annotation berth.dev/gang-min"
     return gang.problem
 
 
@@ -133,17 +137,19 @@ def _obstacle(context: Context, job: Job, pod: Pod) -> Wait | None:
         return Wait(report, job.topics)
     if pod.constraints.claims and (found := claims.of(ledger, pod)).problems:
         message = f"0/{ledger.nodes.count} nodes are available: {', '.join(found.problems)}."
-        return job.wait(Reason.VOLUME, message, *found.topics)
+        return job.wait(Reason.VOLUME, message, *found.topics)._replace(volume_error=True)
     return None
 
 
 def _lacks_min_resources(context: Context, job: Job, gang: Gang) -> Wait | None:
     """A driver must not start unless there is room for the executors that it will create."""
     assert job.roster is not None
-    present = [*job.needed(), *job.roster.started, *job.roster.assumed]
+    if not gang.min_resources or job.roster.count(*STARTED):
+        return None
+    present = [*job.needed(), *job.roster.assumed]
     rest = excess(gang.min_resources, total(pod.requests for pod in present))
     rest.pop(PODS, None)
-    if not rest or job.roster.started:
+    if not rest:
         return None
     first, wanted = job.members[0], total((rest, job.requests()))
     with context.ledger.without(pod.uid for pod in job.members):

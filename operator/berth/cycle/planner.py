@@ -1,8 +1,8 @@
 """Planning a whole job inside a transaction: by the gentlest means, in the tightest domain."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +10,16 @@ import numpy as np
 from berth.cycle.context import Context
 from berth.cycle.domains import domains
 from berth.cycle.jobs import Job
-from berth.cycle.preempt import Hunt, Unit
+from berth.cycle.preempt import Hunt
 from berth.cycle.prey import Prey, prey_of
 from berth.cycle.seating import Means, Seating
+from berth.cycle.units import Unit
 from berth.ledger.holds import Cause, Hold, State
 from berth.ledger.nodes import Mask
 from berth.ledger.transaction import Transaction
+from berth.model.constraints import NodeRules
 from berth.model.pods import Pod
-from berth.model.resources import Resources
+from berth.model.resources import Resources, accumulate, fits
 from berth.model.times import NEVER
 from berth.placement import eligibility, resources
 from berth.placement.resources import Free
@@ -69,9 +71,38 @@ class Planner:
                     if evicting:
                         hunt = Hunt(context, transaction, prey, job.members[0], lent, len(job.need))
                     seating = Seating(context, transaction, self._promises, means, within, hunt)
-                    if members := assemble(transaction, job, seating.place):
-                        return self._settle(members, seating)
+                    savepoint = transaction.savepoint()
+                    if members := assemble(transaction, job, self._placer(job, seating)):
+                        if not hunt or self._confirm(members, seating, hunt):
+                            return self._settle(members, seating)
+                        transaction.roll_back(savepoint)
         return None
+
+    def _placer(self, job: Job, seating: Seating) -> Callable[[Pod], bool]:
+        """Once a member has failed, its like are not tried until something has changed."""
+        if len(job.members) == len(job.need):
+            return seating.place
+        failed: set[Hashable] = set()
+
+        def place(pod: Pod) -> bool:
+            shape = tuple(pod.requests.items()), pod.constraints
+            singular = pod.uid in self._promises or self._ledger.reserved.offers
+            if shape in failed and not singular:
+                return False
+            if placed := seating.place(pod):
+                failed.clear()
+            else:
+                failed.add(shape)
+            return placed
+
+        return place
+
+    def _confirm(self, members: list[Pod], seating: Seating, hunt: Hunt) -> bool:
+        """Spare needless victims, and see that no member relied on a later member's victim."""
+        if len(hunt.taken) > 1 or len(members) > 1:
+            hunt.reprieve(members, seating.still_fit)
+        reliant = [pod for pod in members if pod.constraints.affinity or pod.constraints.spread]
+        return seating.still_fit(reliant, {self._ledger.holds[pod.uid].node for pod in reliant})
 
     def _prey(self) -> Prey:
         members = self._job.members
@@ -107,41 +138,65 @@ class Planner:
             pod.wish.ignores or ledger.reserved.offered_to(pod) for pod in job.members
         )
         found = domains(ledger, job, None if reserved else free)
-        rows = [
-            room.row for hold in self._promises.values() if (room := ledger.nodes.live(hold.node))
-        ]
+        rooms = (ledger.nodes.live(hold.node) for hold in self._promises.values())
+        rows = np.array([room.row for room in rooms if room], np.intp)
         # Evictions have been paid for where the promise is, so that domain comes first.
         return iter(sorted(found, key=lambda mask: mask is not None and not mask[rows].all()))
 
     def _orders(self) -> Iterator[Job]:
-        """The hardest members first; then, if not all are needed, the easiest."""
+        """The hardest members first; then, if they differ, the easiest."""
         job, capacity = self._job, self._ledger.nodes.capacity
         if len(job.members) == 1:
             yield job
             return
 
-        def ease(pod: Pod) -> tuple[bool, int, float]:
-            choices = np.count_nonzero(eligibility.eligible(self._ledger, pod.constraints.nodes))
-            size = max(amount / capacity.get(name, 1) for name, amount in pod.requests.items())
-            return bool(pod.constraints.affinity), int(choices), -size
+        @cache
+        def ease(shape: tuple[tuple[str, int], ...], rules: NodeRules) -> tuple[int, float]:
+            choices = np.count_nonzero(eligibility.eligible(self._ledger, rules))
+            return int(choices), -max(amount / capacity.get(name, 1) for name, amount in shape)
 
-        eases = {pod.uid: ease(pod) for pod in job.members}
+        eases = {
+            pod.uid: (
+                bool(pod.constraints.affinity),
+                ease(tuple(pod.requests.items()), pod.constraints.nodes),
+            )
+            for pod in job.members
+        }
+        settled = self._promises_with_room()
         hardest = sorted(
-            job.members, key=lambda pod: (pod.uid not in self._promises, eases[pod.uid])
+            job.members,
+            key=lambda pod: (
+                eases[pod.uid][0],
+                pod.uid not in settled,
+                pod.uid not in self._promises,
+                eases[pod.uid],
+            ),
         )
         yield replace(job, members=hardest)
         if len(set(eases.values())) > 1:
             yield replace(job, members=hardest[::-1])
 
+    def _promises_with_room(self) -> set[str]:
+        """These members sit down first, or one that has lost its place would take theirs."""
+        found, free = set(), dict[str, dict[str, int]]()
+        for pod in self._job.members:
+            hold = self._promises.get(pod.uid)
+            if hold and (room := self._ledger.nodes.live(hold.node)):
+                if hold.node not in free:
+                    free[hold.node] = room.future()
+                if fits(pod.requests, free[hold.node]):
+                    accumulate(free[hold.node], pod.requests, -1)
+                    found.add(pod.uid)
+        return found
+
     def _settle(self, members: list[Pod], seating: Seating) -> Plan:
-        """Spare needless victims. Then, if one member has to wait, all do, for the same cause."""
-        holds, hunt = self._ledger.holds, seating.hunt
-        if hunt and len(members) > 1:
-            hunt.reprieve(partial(seating.still_fit, members))
-        taken = hunt.taken if hunt else []
+        """If one member has to wait, all do, for the greatest cause that went into their room."""
+        holds = self._ledger.holds
+        taken = seating.hunt.taken if seating.hunt else []
         if any(holds[pod.uid].pipelined for pod in members):
-            causes = [holds[pod.uid].cause for pod in members] + [unit.cause for unit, _ in taken]
-            causes += [old.cause for old in self._promises.values() if taken and not old.source]
+            causes = [holds[pod.uid].cause for pod in members]
+            causes += [(unit.promise or unit).cause for unit, _ in taken]
+            causes += [old.cause for old in self._promises.values() if not old.source]
             cause = max(causes)
             for pod in members:
                 hold, old = holds[pod.uid], self._promises.get(pod.uid)

@@ -1,43 +1,17 @@
 """A gang's members by what has become of them, and what the gang still needs."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from berth.ledger.ledger import Ledger
+from berth.ledger.rolls import Roll, Standing
 from berth.model.gangs import Gang
 from berth.model.pods import GangKey, Pod
 
+STARTED = (Standing.RUNNING, Standing.SUCCEEDED)
 
-@dataclass(slots=True)
-class Roster:
-    key: GangKey
-    gang: Gang | None = None
-    """None while the group that the members name does not exist."""
-    running: list[Pod] = field(default_factory=list)
-    succeeded: list[Pod] = field(default_factory=list)
-    failed: list[Pod] = field(default_factory=list)
-    assumed: list[Pod] = field(default_factory=list)
-    waiting: list[Pod] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return "/".join(filter(None, self.key))
-
-    @property
-    def started(self) -> list[Pod]:
-        return self.running + self.succeeded
-
-    def shortfall(self, members: Iterable[Pod]) -> "Need":
-        assert self.gang is not None
-        need = Need(self.gang.minimum, Counter(self.gang.role_minimums))
-        for pod in members:
-            need.count(pod)
-        return need
-
-    @property
-    def at_minimum(self) -> bool:
-        return self.gang is not None and not self.shortfall(self.started)
+_NOBODY = Roll()
 
 
 @dataclass(slots=True)
@@ -73,31 +47,80 @@ class Need:
         return self.members < 0 and (role not in self.roles or self.roles[role] < 0)
 
 
+@dataclass(slots=True)
+class Roster:
+    """A view that follows the ledger. Counting costs the same whatever the size of the gang."""
+
+    ledger: Ledger
+    key: GangKey
+    gang: Gang | None
+    """None while the group that the members name does not exist."""
+
+    @property
+    def name(self) -> str:
+        return "/".join(filter(None, self.key))
+
+    def members(self, standing: Standing) -> Collection[Pod]:
+        return _roll(self.ledger, self.key).members[standing].values()
+
+    def count(self, *standings: Standing) -> int:
+        return sum(len(self.members(each)) for each in standings)
+
+    @property
+    def running(self) -> list[Pod]:
+        return list(self.members(Standing.RUNNING))
+
+    @property
+    def assumed(self) -> list[Pod]:
+        return list(self.members(Standing.ASSUMED))
+
+    @property
+    def waiting(self) -> list[Pod]:
+        return list(self.members(Standing.WAITING))
+
+    @property
+    def started(self) -> list[Pod]:
+        return [*self.members(Standing.RUNNING), *self.members(Standing.SUCCEEDED)]
+
+    @property
+    def schedulers(self) -> set[str]:
+        return {each.scheduler for each in _roll(self.ledger, self.key).declarations}
+
+    def need(self, *also: Standing) -> Need:
+        """What it lacks beyond the members that have started, and those of these standings."""
+        assert self.gang is not None
+        standings, roles = (*STARTED, *also), _roll(self.ledger, self.key).roles
+        lacking = {
+            role: minimum - sum(roles[each, role] for each in standings)
+            for role, minimum in self.gang.role_minimums.items()
+        }
+        return Need(self.gang.minimum - self.count(*standings), Counter(lacking))
+
+    def shortfall(self, members: Iterable[Pod]) -> Need:
+        assert self.gang is not None
+        need = Need(self.gang.minimum, Counter(self.gang.role_minimums))
+        for pod in members:
+            need.count(pod)
+        return need
+
+    @property
+    def at_minimum(self) -> bool:
+        return self.gang is not None and not self.need()
+
+
 def roster(ledger: Ledger, key: GangKey) -> Roster:
-    result = Roster(key)
-    members = [pod for pod in map(ledger.task, ledger.members[key]) if pod]
-    for pod in members:
-        if pod.phase == "Succeeded":
-            # A member that was told to stop and exited cleanly has not done its work.
-            if pod.deleted is None or pod.template:
-                result.succeeded.append(pod)
-        elif pod.finished:
-            result.failed.append(pod)
-        elif pod.running:
-            if pod.uid not in ledger.evictions:
-                result.running.append(pod)
-        elif ledger.waits(pod) and not pod.problem:
-            hold = ledger.holds.get(pod.uid)
-            (result.assumed if hold and not hold.pipelined else result.waiting).append(pod)
-    result.gang = _declared(ledger, key, [pod for pod in members if pod.deleted is None] or members)
-    return result
+    return Roster(ledger, key, _declared(ledger, key))
 
 
-def _declared(ledger: Ledger, key: GangKey, members: list[Pod]) -> Gang | None:
+def _roll(ledger: Ledger, key: GangKey) -> Roll:
+    return ledger.rolls.by_gang.get(key, _NOBODY)
+
+
+def _declared(ledger: Ledger, key: GangKey) -> Gang | None:
     namespace, name = key
-    said = {
-        pod.gang._replace(role="") if pod.gang.role else pod.gang for pod in members if pod.gang
-    }
+    every = _roll(ledger, key).declarations
+    staying = [each for each in every if not each.deleted]
+    said = [each.membership for each in staying or every]
     required = max((each.required_topology for each in said), default="")
     preferred = max((each.preferred_topology for each in said), default="")
     group = None

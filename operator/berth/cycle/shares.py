@@ -1,16 +1,16 @@
 """Fair shares: what each queue is entitled to, whose turn it is, and who may reclaim from whom."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from berth.ledger.ledger import Ledger
-from berth.model.resources import NOTHING, PODS, Resources, fits, total
+from berth.model.resources import NOTHING, PODS, Resources, excess, fits, total
 from berth.model.times import NEVER
 from berth.placement.rule import When
 
 
 class Shares:
-    """Shares are fixed for one cycle, since placing and evicting leave demand as it is."""
+    """Shares are fixed for one cycle: placing leaves demand as it is, and victims come back."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._accounts = ledger.accounts
@@ -61,12 +61,19 @@ class Shares:
             for name in self._apart(claimant, victim) or (claimant,)
         )
 
-    def must_yield(self, victim: str, claimant: str, held: Resources) -> bool:
-        queues = self._accounts.queues
-        return all(
-            queues[name].reclaimable and not self._within(name, self.usage(name), held)
-            for name in self._apart(victim, claimant) or (victim,)
-        )
+    def must_yield(
+        self, victim: str, claimant: str, held: Resources, gone: Mapping[str, Resources]
+    ) -> bool:
+        """`gone` is what each queue is about to lose, beyond what the ledger shows."""
+        accounts = self._accounts
+        for name in self._apart(victim, claimant) or (victim,):
+            usage = self.usage(name)
+            for queue, lost in gone.items():
+                if name in accounts.paths[queue]:
+                    usage = excess(usage, lost)
+            if not accounts.queues[name].reclaimable or self._within(name, usage, held):
+                return False
+        return True
 
     def is_over(self, queue: str) -> bool:
         """Whether anything of the queue's could have to yield."""

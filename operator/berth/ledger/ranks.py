@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from berth.ledger.charges import Charge, Yields
 from berth.ledger.indexes import Groups
 from berth.ledger.nodes import NodeTable
+from berth.model.resources import CPU, MEMORY, PODS
 
 Sums = NDArray[np.float64]
 
@@ -52,11 +53,15 @@ class Ranks:
             self._sums, self._size = {}, self._nodes.size
         columns = self._sums.setdefault(rank, {})
         if resource not in columns:
-            charges = [self._charges[uid] for uid in self.holders[rank]]
-            rooms = self._nodes.rooms
-            columns[resource] = np.bincount(
-                np.array([rooms[charge.node].row for charge in charges], np.intp),
-                [float((charge.ahead or charge.later).get(resource, 0)) for charge in charges],
-                self._size,
-            ).astype(np.float64)
+            # Going through the charges is what takes the time, so the usual resources go together.
+            rooms, charges = self._nodes.rooms, self._charges
+            rows, held = [], []
+            for uid in self.holders[rank]:
+                charge = charges[uid]
+                rows.append(rooms[charge.node].row)
+                held.append(charge.ahead or charge.later)
+            at = np.array(rows, np.intp)
+            for name in {resource, CPU, MEMORY, PODS} - columns.keys():
+                amounts = np.array([each.get(name, 0) for each in held], np.float64)
+                columns[name] = np.bincount(at, amounts, self._size).astype(np.float64)
         return columns[resource]

@@ -8,6 +8,7 @@ from berth.kube.parse.values import (
     Json,
     amounts,
     at_most,
+    checked,
     embedded,
     identity,
     positive,
@@ -31,6 +32,11 @@ _ANNOTATED = {
 }
 _VOLCANO_GROUP = ("scheduling.k8s.io/group-name", f"{VOLCANO}/group-name")
 _VOLCANO_QUEUE = (f"{VOLCANO}/queue-name", "volcano.sh/queue-name")
+_GANG_STATUS = {
+    "phase": str,
+    **dict.fromkeys(("running", "succeeded", "failed"), int),
+    "conditions": [{"type": str, "message": str}],
+}
 
 PHASES = {
     VOLCANO: {
@@ -87,7 +93,10 @@ def gang(raw: Json) -> Gang:
     try:
         roles = spec.get("minTaskMember") or EMPTY
         at_most(MOST_ROLES, roles, "roles")
-        fields["role_minimums"] = {_name(role, "a role"): n for role, n in roles.items() if n > 0}
+        roles = {_name(role, "a role"): count for role, count in roles.items() if count > 0}
+        # As in Volcano, whose Job controller lists every replica here even if fewer are needed.
+        if not 0 < spec.get("minMember", 0) < sum(roles.values()):
+            fields["role_minimums"] = roles
         fields["min_resources"] = positive(spec.get("minResources"), "minResources")
         queue = (metadata.get("labels") or EMPTY).get(QUEUE) or spec.get("queue", "")
         fields["queue"] = _name(queue, "the queue")
@@ -143,7 +152,10 @@ def _topology(annotations: Json) -> Json:
 
 
 def _gang_status(raw: Json) -> GangStatus | None:
-    status = raw.get("status") or EMPTY
+    try:
+        status = checked(raw.get("status") or EMPTY, _GANG_STATUS, "status")
+    except Invalid:
+        return None  # It is about to be overwritten.
     phases = (phase for phase, word in PHASES[_group(raw)].items() if word == status.get("phase"))
     refusals = (
         each for each in status.get("conditions") or () if each.get("type") == "Unschedulable"

@@ -3,18 +3,21 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 import structlog
 
 from berth.cycle.decisions import Evict, Unclaim, Victim
+from berth.cycle.rosters import roster
+from berth.cycle.scheduler import Scheduler
 from berth.kube.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
 from berth.kube.kinds import PODS, path_of
 from berth.kube.parse.offers import CURRENT_OWNER, PREFIXES
 from berth.kube.write import conditions
 from berth.kube.write.desk import Desk
-from berth.model.pods import Pod
+from berth.ledger.rolls import Standing
+from berth.model.pods import GangKey, Pod
 from berth.model.times import timestamp
 
 log = structlog.get_logger()
@@ -25,21 +28,20 @@ _TRIES = 5
 async def evict(desk: Desk, decision: Evict) -> None:
     victims = decision.victims
     await desk.cache.fresh.wait()
-    errors = await _all(
-        desk, [partial(conditions.announce, desk, uid) for uid in decision.promised]
-    )
-    if not any(errors) and _still_promised(desk, decision):
-        errors = await _all(desk, [partial(_mark, desk, victim) for victim in victims])
-    if any(errors) or not _still_promised(desk, decision):
-        cause = next(filter(None, errors), None)
-        for victim in victims:
-            _give_up(desk, victim, cause)
+    announcements = [partial(conditions.announce, desk, uid) for uid in decision.promised]
+    if error := next(filter(None, await _all(desk, announcements)), None):
+        _give_up(desk, victims, [error] + [None] * (len(victims) - 1))
         return
-    # From the first deletion on there is no way back: half a gang is of use to nobody.
-    errors = await _all(desk, [partial(_delete, desk, victim) for victim in victims])
-    for victim, error in zip(victims, errors, strict=True):
-        if error and victim.pod.uid in desk.cache.ledger.evictions:
-            _give_up(desk, victim, error)
+    # A dry run finds the budget or webhook that would refuse one victim, while all are unharmed.
+    rehearse = len(victims) > 1 or _by_eviction(desk, victims[0])
+    errors: list[str | None] = [None] * len(victims)
+    for step in (_rehearse, _mark) if rehearse else (_mark,):
+        if not any(errors) and _still_promised(desk, decision):
+            errors = await _all(desk, [partial(step, desk, victim) for victim in victims])
+    if any(errors) or not _still_promised(desk, decision):
+        _give_up(desk, victims, errors)
+        return
+    await asyncio.gather(*(_remove(desk, unit) for unit in _units(desk, victims)))
 
 
 async def unclaim(desk: Desk, decision: Unclaim) -> None:
@@ -52,14 +54,41 @@ def _still_promised(desk: Desk, decision: Evict) -> bool:
     return all(uid in holds for uid in decision.promised)
 
 
-def _give_up(desk: Desk, victim: Victim, cause: str | None) -> None:
-    message = cause and f"cannot evict pod {victim.pod.path}: {cause}"
-    if message:
-        log.warning("eviction failed", error=message)
-    desk.answer(lambda scheduler: scheduler.eviction_failed(victim.pod.uid, message))
+def _units(desk: Desk, victims: Sequence[Victim]) -> list[list[Victim]]:
+    """Each victim alone, except that a gang that is left with no running member goes together."""
+    gangs: dict[GangKey | None, list[Victim]] = {}
+    for victim in victims:
+        gangs.setdefault(victim.pod.gang_key, []).append(victim)
+    units = []
+    for key, members in gangs.items():
+        whole = key and not roster(desk.cache.ledger, key).count(Standing.RUNNING)
+        units += [members] if whole else [[each] for each in members]
+    return units
 
 
-async def _all(desk: Desk, writes: list[Callable[[], Awaitable[None]]]) -> list[str | None]:
+async def _remove(desk: Desk, unit: list[Victim]) -> None:
+    """Once the first has gone there is no way back: half a gang is of use to nobody."""
+    first, *rest = unit
+    (error,) = await _all(desk, [partial(_delete, desk, first)])
+    if error:
+        _give_up(desk, unit, [error] + [None] * len(rest))
+        return
+    errors = await _all(desk, [partial(_delete_regardless, desk, victim) for victim in rest])
+    for victim, error in zip(rest, errors, strict=True):
+        if error:
+            _give_up(desk, [victim], [error])
+
+
+def _give_up(desk: Desk, victims: Sequence[Victim], causes: Sequence[str | None]) -> None:
+    """Only a victim with a cause is left alone for a while; the others may be chosen again."""
+    for victim, cause in zip(victims, causes, strict=True):
+        message = cause and f"cannot evict pod {victim.pod.path}: {cause}"
+        if message:
+            log.warning("eviction failed", error=message)
+        desk.answer(partial(Scheduler.eviction_failed, victim=victim.pod.uid, message=message))
+
+
+async def _all(desk: Desk, writes: Sequence[Callable[[], Awaitable[None]]]) -> list[str | None]:
     async def persist(write: Callable[[], Awaitable[None]]) -> str | None:
         for attempt in range(_TRIES):
             await desk.cache.fresh.wait()
@@ -123,21 +152,45 @@ async def _annotate(desk: Desk, pod: Pod, annotations: Json) -> None:
         desk.cache.put(PODS, reply)
 
 
-async def _delete(desk: Desk, victim: Victim) -> None:
-    pod, options = victim.pod, {"preconditions": {"uid": victim.pod.uid}}
+def _by_eviction(desk: Desk, victim: Victim) -> bool:
+    """Through the Eviction API the server keeps a budget even if Berth's copy of it is behind."""
     strict = desk.cache.ledger.settings.preemption.disruption_budgets == "strict"
-    if strict and victim.reason == "Preempted":
-        # The API server keeps the budget even if Berth's copy of it is behind.
-        body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}}
-        request = desk.api.send(
-            "POST", f"{path_of(pod)}/eviction", body | {"deleteOptions": options}
-        )
-    else:
-        request = desk.api.send("DELETE", path_of(pod), options)
-    if await _unless_gone(desk, pod, request):
+    return strict and victim.reason == "Preempted"
+
+
+async def _rehearse(desk: Desk, victim: Victim) -> None:
+    await _request(desk, victim.pod, _by_eviction(desk, victim), {"dryRun": ["All"]})
+
+
+async def _delete(desk: Desk, victim: Victim, *, plainly: bool = False) -> None:
+    pod = victim.pod
+    if await _request(desk, pod, not plainly and _by_eviction(desk, victim), {}):
         log.info("evicted", pod=pod.path, reason=victim.message)
         desk.observer.evicted(victim.reason)
         desk.event(pod, victim.reason, victim.message)
+
+
+async def _delete_regardless(desk: Desk, victim: Victim) -> None:
+    try:
+        await _delete(desk, victim)
+    except ApiError as error:
+        if not _by_eviction(desk, victim):
+            raise
+        log.warning("deleting the rest of a broken gang", pod=victim.pod.path, despite=str(error))
+        await _delete(desk, victim, plainly=True)
+
+
+async def _request(desk: Desk, pod: Pod, by_eviction: bool, options: Json) -> bool:
+    options = options | {"preconditions": {"uid": pod.uid}}
+    if not by_eviction:
+        return await _unless_gone(desk, pod, desk.api.send("DELETE", path_of(pod), options))
+    body = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": pod.name},
+        "deleteOptions": options,
+    }
+    return await _unless_gone(desk, pod, desk.api.send("POST", f"{path_of(pod)}/eviction", body))
 
 
 async def _unless_gone(desk: Desk, pod: Pod, request: Awaitable[bytes]) -> bool:

@@ -1,0 +1,79 @@
+"""The row that times the planning of one large gang, in process and with no API server."""
+
+import gc
+import time
+from collections import Counter
+from dataclasses import replace
+
+from berth.cycle.decisions import Bind, Decision, Evict, Fault
+from berth.cycle.scheduler import Scheduler
+from berth.kube import kinds
+from berth.ledger.ledger import Ledger
+from berth.model.settings import Settings
+from tests import objects
+from tests.benchmarks.bench import Bench
+from tests.benchmarks.row import BERTH, Figures, Row, RunError, Target
+from tests.world import START, stored
+
+WITH_ROOM = "with room, s"
+PREEMPTING = "preempting, s"
+
+NODES = 5000
+MEMBERS = 1000
+CPUS = 32
+MEMBER_CPUS = 8
+
+
+async def gang(bench: Bench, _: str) -> Figures:
+    """A gang of 1,000 on 5,000 nodes.
+
+    Each node has 32 CPUs, and each member asks for 8. The pods that are there ask for one each, at
+    three lower priorities: 16 to a node, or 32 to make it full, so that 8,000 are evicted. The
+    figure is the whole cycle that first sees the gang, up to its last decision.
+    """
+    figures: Figures = {}
+    for label, residents in ((WITH_ROOM, CPUS // 2), (PREEMPTING, CPUS)):
+        members = max(1, round(MEMBERS * bench.scale))
+        scheduler = cluster(max(1, round(NODES * bench.scale)), residents)
+        for index, member in enumerate(objects.gang("g", members, MEMBER_CPUS, priority=100)):
+            scheduler.ledger.put(kinds.parse(stored(member, f"member-{index}")))
+        gc.collect()
+        gc.freeze()  # As `berth run` does once it has synced.
+        try:
+            began, cpu = time.perf_counter(), time.process_time()
+            decisions = scheduler.run(START)
+            figures[label] = time.perf_counter() - began
+            figures[f"CPU {label}"] = time.process_time() - cpu
+        finally:
+            gc.unfreeze()
+        full = residents == CPUS
+        _check(decisions, binds=0 if full else members, victims=members * MEMBER_CPUS * full)
+    return figures
+
+
+def cluster(nodes: int, residents: int) -> Scheduler:
+    ledger = Ledger(Settings(), START)
+    model = kinds.parse(stored(objects.pod("resident", 1, "2Gi")))
+    for index in range(nodes):
+        name = f"node-{index}"
+        ledger.put(kinds.parse(stored(objects.node(name, CPUS, "256Gi"), name)))
+        for slot in range(residents):
+            uid, age = f"{name}-{slot}", (index * 7919 + slot * 104_729) % 86_400
+            fields = {"node": name, "priority": (index + slot) % 3, "started": START - age}
+            requests = dict(model.requests)
+            ledger.put(replace(model, uid=uid, name=uid, requests=requests, **fields))
+    scheduler = Scheduler(ledger)
+    scheduler.run(START)
+    return scheduler
+
+
+def _check(decisions: list[Decision], *, binds: int, victims: int) -> None:
+    made = Counter(map(type, decisions))
+    evicted = [v.pod for each in decisions if isinstance(each, Evict) for v in each.victims]
+    if (made[Fault], made[Bind], len(evicted)) != (0, binds, victims):
+        raise RunError(f"{made[Fault]} faults, {made[Bind]} binds and {len(evicted)} victims")
+    if any(pod.priority for pod in evicted):
+        raise RunError("a victim was not of the lowest priority")
+
+
+ROW = Row("gang", gang, (Target(WITH_ROOM, "<", 0.5), Target(PREEMPTING, "<", 2)), (BERTH,))
