@@ -71,9 +71,6 @@ class Detour:
         self._forward = forward
         return await (self._fault(forward) if self._fault else self._reply)
 
-    def caught(self):
-        return self._forward is not None
-
     async def deliver(self):
         """Returns the API server's status code."""
         self._reply.set_result(await self._forward())
@@ -167,10 +164,10 @@ class Proxy:
     async def _handle(self, request):
         watch = "watch" in request.query
         line = f"{'WATCH' if watch else request.method} {request.path}"
-        self.requests.append(Seen(time.monotonic(), line, request.headers.get("Authorization")))
         reply = None
         with contextlib.suppress(aiohttp.ClientError, OSError):
             forward = partial(self._stream if watch else self._call, request, await request.read())
+            self.requests.append(Seen(time.monotonic(), line, request.headers.get("Authorization")))
             fault = self._fault_for(line)
             reply = await (fault(forward) if fault else forward())
         if reply is None and request.transport:

@@ -35,7 +35,7 @@ def summary(plan, outcome):
 
 def shortfalls(plan, outcome):
     for name, found in outcome.violations.items():
-        yield from (f"{name}: {each}" for each in found[:EXAMPLES])
+        yield from (f"{name}: {each[-2000:]}" for each in found[:EXAMPLES])
     if plan.seconds < Plan.seconds:
         return
     if outcome.pods < LEAST_PODS or outcome.faults.total() < LEAST_FAULTS:

@@ -2,17 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from berth.kube.api import METADATA_LIST, Api, ApiError
 from berth.kube.kinds import KINDS, Kind
-from berth.kube.login import SetupError
+from berth.kube.login import Login, SetupError
 from berth.model.settings import Settings
 
 _REMEDY = "grant it with `kubectl apply -f manifests/rbac.yaml` and run as berth-system/berth"
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_TRIES = 3
+_PAUSE_SECONDS = 0.5
 _NEEDS = (
     ("create", "", "pods/binding"),
     ("patch", "", "pods/status"),
@@ -34,38 +34,46 @@ _NEEDS = (
 )
 
 
-async def check(api: Api) -> None:
-    with _reaching(api):
-        served = [kind for kind in KINDS if await _is_served(api, kind)]
-        reads = [(verb, kind.group, kind.plural) for kind in served for verb in ("get", "watch")]
-        await _require(api, [*_NEEDS, *reads])
+async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None:
+    """A passing fault of the API server's is tried again, since it is nobody's mistake."""
+    async with Api(login, connections=4) as api:
+        for attempt in range(1, _TRIES + 1):
+            try:
+                await _check_kinds(api)
+                if leader_elect:
+                    await _check_lease(api, settings)
+                return
+            except ApiError as error:
+                if error.status == 401:
+                    raise SetupError(
+                        f"{login.server} does not accept the credentials: renew them"
+                    ) from None
+                if attempt == _TRIES:
+                    raise SetupError(
+                        f"cannot use {login.server} ({error}): check the kubeconfig's server"
+                    ) from None
+                await asyncio.sleep(attempt * _PAUSE_SECONDS)
 
 
-async def check_lease(api: Api, settings: Settings) -> None:
+async def _check_kinds(api: Api) -> None:
+    served = [kind for kind in KINDS if await _is_served(api, kind)]
+    reads = [(verb, kind.group, kind.plural) for kind in served for verb in ("get", "watch")]
+    await _require(api, [*_NEEDS, *reads])
+
+
+async def _check_lease(api: Api, settings: Settings) -> None:
     name, namespace = settings.scheduler_names[0], settings.leader_election.namespace
     if not _NAME.fullmatch(name):
         raise SetupError(
             f"the scheduler name {name} cannot name a Lease: use lower-case letters, digits and -"
         )
-    with _reaching(api):
-        if not (_NAME.fullmatch(namespace) and await api.get(f"/api/v1/namespaces/{namespace}")):
-            raise SetupError(
-                f"the Lease's namespace {namespace} does not exist: create it, "
-                "set leaderElection.namespace, or pass --no-leader-elect"
-            )
-        needs = [(verb, "coordination.k8s.io", "leases") for verb in ("get", "create", "update")]
-        await _require(api, needs, namespace)
-
-
-@contextmanager
-def _reaching(api: Api) -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        server = api.login.server
-        if error.status == 401:
-            raise SetupError(f"{server} does not accept the credentials: renew them") from None
-        raise SetupError(f"cannot use {server} ({error}): check the kubeconfig's server") from None
+    if not (_NAME.fullmatch(namespace) and await api.get(f"/api/v1/namespaces/{namespace}")):
+        raise SetupError(
+            f"the Lease's namespace {namespace} does not exist: create it, "
+            "set leaderElection.namespace, or pass --no-leader-elect"
+        )
+    needs = [(verb, "coordination.k8s.io", "leases") for verb in ("get", "create", "update")]
+    await _require(api, needs, namespace)
 
 
 async def _require(api: Api, needs: list[tuple[str, str, str]], namespace: str = "") -> None:

@@ -61,10 +61,8 @@ class App:
     async def _schedule(self) -> None:
         options, cache, replica = self._options, self._cache, self._replica
         login = await Login.load(options.kubeconfig)
+        await preflight.check(login, options.settings, leader_elect=options.leader_elect)
         async with Api(login) as api:
-            await preflight.check(api)
-            if options.leader_elect:
-                await preflight.check_lease(api, options.settings)
             sync = Sync(api, cache, self._drifted)
             watches = Watches(login, cache, sync)
             await race(

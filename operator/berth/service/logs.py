@@ -46,7 +46,7 @@ def configure(level: str) -> None:
     # The libraries' debug records hold whole objects, and kopf reports each event as handled.
     floor = max(logging.INFO, logging.getLevelNamesMapping()[level.upper()])
     logging.basicConfig(handlers=[handler], level=floor, force=True)
-    logging.getLogger("kopf.objects").setLevel(logging.WARNING)
+    logging.getLogger("kopf").setLevel(max(floor, logging.WARNING))
     logging.captureWarnings(True)
     handler.addFilter(_tone_down)
 

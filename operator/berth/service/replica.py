@@ -28,7 +28,9 @@ _DRAIN_SECONDS = 1.0
 
 
 class Replica:
-    def __init__(self, cache: Cache, metrics: Metrics, crashed: Callable[[BaseException], None]):
+    def __init__(
+        self, cache: Cache, metrics: Metrics, crashed: Callable[[BaseException], None]
+    ) -> None:
         self._cache, self._metrics, self._crashed = cache, metrics, crashed
         self._settings = cache.ledger.settings
         self._identity = f"{socket.gethostname()}_{uuid.uuid4()}"

@@ -36,9 +36,9 @@ async def bind(desk: Desk, decision: Bind) -> None:
     doubted: Pod | None = None
     message = "the pod kept changing"
     for attempt in range(_TRIES):
-        await desk.cache.fresh.wait()
         try:
             async with desk.outbox.slot():
+                await desk.cache.fresh.wait()
                 pod = desk.pod(uid)
                 if pod is None or not desk.scheduler.holds(uid, hold):
                     break

@@ -1,0 +1,11 @@
+"""A short `make chaos`, on a control plane of its own."""
+
+from tests.chaos.run import Plan, run
+
+
+async def test_one_deck_of_faults_breaks_no_invariant():
+    election = {"leaseDuration": "5s", "renewDeadline": "3s", "retryPeriod": "0.5s"}
+    outcome = await run(Plan(seconds=0, pods_per_second=8, nodes=8, pace=0.5, election=election))
+    assert {name: found for name, found in outcome.violations.items() if found} == {}
+    assert outcome.takeovers.keys() == {"leader paused", "leader killed"}
+    assert outcome.bound > outcome.pods / 2
