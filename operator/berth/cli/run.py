@@ -28,14 +28,12 @@ def run(
     leader_elect: Annotated[bool, typer.Option(help="Take a Lease before scheduling.")] = True,
 ) -> None:
     """Schedule pods and Reservations until SIGTERM or Ctrl-C."""
-    import gc
-
     import structlog
     import uvloop
 
     from berth.kube.login import SetupError
     from berth.service import config as configuration
-    from berth.service import logs
+    from berth.service import logs, memory
     from berth.service.app import App, Options
 
     host, colon, port = http_address.rpartition(":")
@@ -50,9 +48,7 @@ def run(
             config, schedulerNames=scheduler_name, nodeSelector=node_selector
         )
         logs.configure(settings.log_level)
-        # Each event leaves cyclic garbage, so the collector must run, but rarely and in bulk.
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 20)
+        memory.collect_rarely()
         uvloop.run(main())
     except SetupError as error:
         fail(str(error))

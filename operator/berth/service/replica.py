@@ -1,7 +1,6 @@
 """A replica's life: it stands by, serves a term while it holds the Lease, and stands by again."""
 
 import asyncio
-import gc
 import math
 import socket
 import uuid
@@ -16,6 +15,7 @@ from berth.kube.lease import Elector, Leadership
 from berth.kube.login import Login
 from berth.kube.sync import Sync
 from berth.kube.write.outbox import LESSER_AT_ONCE, URGENT_AT_ONCE
+from berth.service import memory
 from berth.service.metrics import Metrics
 from berth.service.side_loop import SideLoop
 from berth.service.tasks import race
@@ -53,9 +53,7 @@ class Replica:
     async def _warm_up(self) -> None:
         await self._cache.fresh.wait()
         log.info("synced", nodes=self._cache.ledger.nodes.count, pods=len(self._cache.ledger.pods))
-        # What was loaded is mostly here to stay, so the collector need not look at it again.
-        gc.collect()
-        gc.freeze()
+        memory.settle()
 
     async def _campaign(self, login: Login, notify: Callable[[], object]) -> None:
         """On the side loop, with connections of its own, which no burst of binds can use up."""
