@@ -72,6 +72,8 @@ def test_a_flag_wins_only_if_it_is_given(read):
         ("a: 1\nb: 2", "a: unknown key; b: unknown key"),
         ("logLevel: info\nlogLevel: debug", "line 2: logLevel is given twice"),
         ("scoring:\n\tstrategy: pack", "line 2: found character '\\t'"),
+        ("logLevel: info\nscoring:\xa0{}\n", "(line 2 has a no-break space)"),
+        ("scoring: {weights: {taints: '3'}}", "should be a valid number (found the text '3')"),
         ("- scoring", "must hold one mapping"),
         ("logLevel: info\n---\nlogLevel: debug", "must hold one mapping"),
         (b"# caf\xe9\n", "is not YAML in UTF-8"),

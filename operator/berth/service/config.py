@@ -40,12 +40,13 @@ class _Loader(yaml.SafeLoader):
 def read_yaml(path: Path) -> list[Any]:
     """The documents of a file, whatever its encoding's byte-order mark and its line ends."""
     try:
-        return [each for each in yaml.load_all(path.read_bytes(), _Loader) if each is not None]
+        content = path.read_bytes()
+        return [each for each in yaml.load_all(content, _Loader) if each is not None]
     except OSError as error:
         raise SetupError(f"cannot read {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise SetupError(f"{path}{line}: {error.problem}") from None
+        raise SetupError(f"{path}{line}: {error.problem}{_unseen(content)}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise SetupError(f"{path} is not YAML in UTF-8: {' '.join(str(error).split())}") from None
 
@@ -61,6 +62,13 @@ def load(path: Path | None, **overrides: object) -> Settings:
     except ValidationError as error:
         faults = "; ".join(map(_fault, error.errors()))
         raise SetupError(f"bad configuration{f' in {path}' if path else ''}: {faults}") from None
+
+
+def _unseen(content: bytes) -> str:
+    """Text pasted from a web page has spaces that look right and that YAML does not take."""
+    before, found, _ = content.partition("\N{NO-BREAK SPACE}".encode())
+    line = before.count(b"\n") + 1
+    return f" (line {line} has a no-break space)" if found else ""
 
 
 def _without_nulls(values: dict[str, Any], section: type[BaseModel] = Settings) -> dict[str, Any]:
@@ -93,4 +101,6 @@ def _fault(error: ErrorDetails) -> str:
         text += "".join(
             f" (did you mean {each}?)" for each in get_close_matches(str(key), known, 1)
         )
+    elif isinstance(error["input"], str):
+        text += f" (found the text {error['input']!a:.60})"
     return f"{'.'.join(map(str, error['loc']))}: {text.removeprefix('Input ')}"
