@@ -29,6 +29,7 @@ class Faults:
         self._workload, self._observer = workload, observer
         self._dice, self._luck = random.Random(seed), random.Random(seed)
         self._pace = pace
+        self._delays_end = 0.0
         self._endings = itertools.cycle((self._kill_leader, self._terminate_leader))
         self._absences = itertools.cycle((self._pause_leader, self._cut_off_leader))
         self.counts = Counter()
@@ -83,6 +84,8 @@ class Faults:
         return name
 
     async def _terminate_leader(self, leader):
+        # With a write unanswered it would keep the Lease on purpose, as if it had been killed.
+        await asyncio.sleep(self._delays_end - time.monotonic())
         _, name = await asyncio.gather(leader.stop(), self._succession(leader, "leader stopped"))
         await leader.start()
         return name
@@ -119,6 +122,7 @@ class Faults:
     async def _delay_replies(self):
         # The longer one outlasts Berth's timeout.
         await self._spoil(proxy.delay(self._pace / 2), proxy.delay(4 * self._pace))
+        self._delays_end = time.monotonic() + 4 * self._pace
         return "replies delayed"
 
     async def _fail_replies(self):

@@ -44,7 +44,7 @@ class Endpoints:
             await web.TCPSite(runner, host or None, port).start()
             await asyncio.Future()
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
             raise SetupError(
                 f"cannot listen on {host}:{port} ({cause}): pass another --http-address"
             ) from None
