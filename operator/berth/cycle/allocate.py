@@ -26,13 +26,14 @@ from berth.ledger.holds import Cause, State
 from berth.ledger.rooms import Room
 from berth.ledger.transaction import Transaction
 from berth.model.pods import Pod
+from berth.model.resources import fits
 
 
 def shed(context: Context, rooms: Iterable[Room]) -> None:
     """Where more is promised than there will be, the weakest promises look elsewhere first."""
     holds = context.ledger.holds
     for room in rooms:
-        if not room.overcommitted(room.later):
+        if fits(room.later, room.allocatable):
             continue
         pods = [each.pod for each in room.charges.values() if not each.now and each.later]
         promised = [pod for pod in pods if pod.uid in holds]

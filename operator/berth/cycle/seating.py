@@ -69,8 +69,9 @@ class Seating:
         sources = owners.sources(self._ledger, pod) if self._ledger.reserved.offers else []
         unreserved = not (pod.wish.required or pod.backs)
         if hold := self._keep(fit, sources, unreserved):
-            # An owner prefers idle reserved room to waiting for a hand-over.
-            waits = hold.pipelined and hold.cause is Cause.HAND_OVER
+            # An owner prefers idle reserved room to waiting for a hand-over. Members of a gang
+            # would only take that room from each other, in turns.
+            waits = hold.pipelined and hold.cause is Cause.HAND_OVER and not pod.gang
             idle = (each for each in sources if waits and each.occupant is None)
             return next(filter(None, (self._consume(fit, each, When.NOW) for each in idle)), hold)
         old = self._promises.get(pod.uid)

@@ -27,8 +27,7 @@ def absorb(context: Context, changes: Changes) -> list[Room]:
         new = ledger.charges.get(uid)
         if old == new:
             continue
-        for charge in filter(None, (old, new)):
-            touched.add(charge.node)
+        touched.update(charge.node for charge in (old, new) if charge)
         if old and (new is None or _loosened(old, new)):
             freed.add(old.node)
         elif old and new and old.yields is not new.yields:
@@ -38,8 +37,9 @@ def absorb(context: Context, changes: Changes) -> list[Room]:
                 changes.topics.update(_topics(context, charge))
     rooms = [room for name in touched if (room := ledger.nodes.rooms.get(name))]
     for room in rooms:
-        changes.reserving.update(dict.fromkeys(ledger.reserved.on_node[room.name]))
-        if room.ahead or room.overcommitted(room.now):
+        for uid in ledger.reserved.on_node[room.name]:
+            changes.reserving[uid] = None
+        if waitlist.parked and (room.ahead or room.overcommitted(room.now)):
             changes.topics.add(("room", room.name))
     if waitlist.parked:
         _wake_parked(context, changes, freed, exposed)

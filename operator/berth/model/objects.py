@@ -63,3 +63,5 @@ class DisruptionBudget(Object):
     selector: Selector
     allowed: int
     disrupted: frozenset[str] = frozenset()
+    covers_all: bool = False
+    """Its selector is empty: every pod to the Eviction API, though none to kube-scheduler."""

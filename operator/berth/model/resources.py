@@ -48,7 +48,10 @@ def excess(amounts: Resources, over: Resources) -> dict[str, int]:
 
 
 def fits(request: Resources, room: Resources) -> bool:
-    return all(amount <= room.get(name, 0) for name, amount in request.items())
+    for name, amount in request.items():  # noqa: SIM110 (thrice as fast as `all`, on a hot path)
+        if amount > room.get(name, 0):
+            return False
+    return True
 
 
 def is_extended(name: str) -> bool:

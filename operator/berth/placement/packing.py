@@ -6,6 +6,7 @@ request seen lately. The best node is the one whose worth the placement lowers t
 """
 
 from collections import defaultdict, deque
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -37,19 +38,27 @@ class Demand:
         self._per_unit = (1 / np.maximum(sizes, 1e-3)).T.astype(np.float32)[:, :, np.newaxis]
         self._devices = (sizes[:, 0] * asked / asked.sum()).astype(np.float32)
 
-    def add_loss(self, nodes: NodeTable, requests: Resources, among: Mask, into: Scores) -> None:
-        columns = [nodes.column(name).future for name in self._names]
-        exposed = among & (columns[0] > 0)
-        if self._names[0] not in requests and np.count_nonzero(exposed) < np.count_nonzero(among):
-            into += exposed  # It can go where it strands nothing, so the details do not matter.
-        elif len(rows := np.flatnonzero(exposed)):
-            free = np.array([column[rows] for column in columns], np.float32)
-            asked = np.array([[requests.get(name, 0)] for name in self._names], np.float32)
-            into[rows] += self._worth(np.maximum(free, 0)) - self._worth(
-                np.maximum(free - asked, 0)
-            )
+    def loss(self, nodes: NodeTable, requests: Resources, among: Mask) -> Scores | None:
+        """From 0 to 1 over the nodes in question; None if they are all alike."""
+        exposed = nodes.column(self._names[0]).future > 0
+        exposed &= among
+        if not (count := np.count_nonzero(exposed)):
+            return None
+        if self._names[0] not in requests and count < np.count_nonzero(among):
+            return exposed.astype(np.float32)  # It can go where it strands nothing at all.
+        rows = np.flatnonzero(exposed)
+        free = np.array([nodes.column(name).future[rows] for name in self._names], np.float32)
+        asked = np.array([[requests.get(name, 0)] for name in self._names], np.float32)
+        lost = self._worth(free) - self._worth(free - asked)
+        least, most = lost.min(), lost.max()
+        if least == most:
+            return None
+        result = np.zeros(nodes.size, np.float32)
+        result[rows] = (lost - least) / (most - least)
+        return result
 
     def _worth(self, free: Scores) -> Scores:
+        free = np.maximum(free, 0)
         pods = free[0] * self._per_unit[0]
         for index in (1, 2):
             np.minimum(pods, free[index] * self._per_unit[index], out=pods)
@@ -73,14 +82,12 @@ class Mix:
             if self._unlearnt >= min(_RELEARN_EVERY, len(self._recent) // 2):
                 self._demands, self._unlearnt = {}, 0
 
-    def stranded(self, nodes: NodeTable, requests: Resources, among: Mask) -> Scores | None:
-        """On each node, how much its worth would fall; None if none are in demand."""
-        loss = None
+    def losses(self, nodes: NodeTable, requests: Resources, among: Mask) -> Iterator[Scores]:
+        """For each device that is in demand, how much the placement lowers each node's worth."""
         for device in filter(is_extended, nodes.capacity) if self._recent else ():
             if device not in self._demands:
                 recent = [each for each in self._recent if device in each]
                 self._demands[device] = Demand(device, recent) if recent else None
-            if demand := self._demands[device]:
-                loss = np.zeros(nodes.size, np.float32) if loss is None else loss
-                demand.add_loss(nodes, requests, among, loss)
-        return loss
+            demand = self._demands[device]
+            if demand and (loss := demand.loss(nodes, requests, among)) is not None:
+                yield loss

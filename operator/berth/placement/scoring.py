@@ -15,21 +15,20 @@ from berth.placement import (
     topology_spread,
 )
 from berth.placement.packing import Mix
-from berth.placement.rule import scaled
 
 _TIE_BREAK = np.float32(1e-3)
 
 
-def best(ledger: Ledger, pod: Pod, among: Mask, mix: Mix | None = None) -> Room:
+def best(ledger: Ledger, pod: Pod, among: Mask, mix: Mix) -> Room:
     """Each preference spans at most 1 before it is weighted. There must be a candidate."""
     nodes, scoring = ledger.nodes, ledger.settings.scoring
     weights = scoring.weights
     total = resources.score(nodes, pod, scoring)
-    stranded = mix.stranded(nodes, pod.requests, among) if mix and weights.fragmentation else None
-    if stranded is not None and (worse := scaled(stranded, among)) is not None:
+    if weights.fragmentation and (losses := [*mix.losses(nodes, pod.requests, among)]):
         # Spreading is what splits the nodes that large requests need, so it only breaks ties.
         total *= _TIE_BREAK
-        total -= worse * np.float32(weights.fragmentation)
+        for loss in losses:
+            total -= loss * np.float32(weights.fragmentation)
     for weight, scores in (
         (weights.taints, taints.score(nodes, pod, among)),
         (weights.node_affinity, node_affinity.score(nodes, pod, among)),
@@ -39,4 +38,7 @@ def best(ledger: Ledger, pod: Pod, among: Mask, mix: Mix | None = None) -> Room:
     ):
         if scores is not None:
             total += scores * np.float32(weight)
-    return nodes.at(int(np.where(among, total, -np.inf).argmax()))
+    row = total.argmax()
+    if not among[row]:  # Masking is the dear part, and the best of all is usually a candidate.
+        row = np.where(among, total, -np.inf).argmax()
+    return nodes.at(int(row))
