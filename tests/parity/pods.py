@@ -245,7 +245,9 @@ def spread(dice, pod, **options):
 
 
 def spread_min_domains(dice, pod):
-    spread(dice, pod, minDomains=dice.randint(2, 4))
+    """It matters only where no domain is empty, so this counts nearly every pod."""
+    most = {"matchExpressions": [{"key": "app", "operator": "Exists"}]}
+    spread(dice, pod, minDomains=dice.randint(2, 4), labelSelector=most)
 
 
 def spread_affinity_policy(dice, pod):
