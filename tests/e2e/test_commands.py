@@ -105,7 +105,7 @@ async def test_objects_past_the_limits_harm_only_themselves(cluster, berth):
         pod("neighbour", 1),
     )
     await cluster.waiting("vast", "Invalid", "above the limit")
-    await cluster.waiting("fussy", "Invalid", "4096 requirements")
+    await cluster.waiting("fussy", "Invalid", "the limit is 16")
     await cluster.until_object(
         "Reservation", "deep", lambda found: "nested more than" in json.dumps(found["status"])
     )

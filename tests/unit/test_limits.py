@@ -150,9 +150,23 @@ def odd_set(rng):
     return manifest("berth.dev/v1alpha1", "ReservationSet", "x", spec=spec)
 
 
-def beside_a_neighbour(odd):
+def odd_koordinator_reservation(rng):
+    """Its definition leaves the owners and the status unchecked too."""
+    odd = reservation("x", 1, api_version="scheduling.koordinator.sh/v1alpha1")
+    odd["spec"]["owners"] = [mutated(each, rng) for each in OWNERS]
+    status = {
+        "phase": "Pending",
+        "nodeName": "a",
+        "allocatable": {"cpu": "1"},
+        "currentOwners": [{"name": "x"}],
+        "conditions": [{"type": "Ready", "lastTransitionTime": timestamp(START)}],
+    }
+    return odd | {"status": mutated(status, rng)}
+
+
+def beside_a_neighbour(*odd):
     """Returns the world, in which a well-formed pod has been scheduled all the same."""
-    world = World(node("a"), node("b", taints=[APART]), odd).settle()
+    world = World(node("a"), node("b", taints=[APART]), *odd).settle()
     world.add(pod("neighbour", 1, tolerations=[APART], nodeSelector={HOSTNAME: "b"})).wait(3)
     assert world.node("neighbour") == "b"
     return world
@@ -166,7 +180,7 @@ def complaint(world):
     return world.report("x").message
 
 
-@pytest.mark.parametrize("make", [odd_pod, odd_reservation, odd_set])
+@pytest.mark.parametrize("make", [odd_pod, odd_reservation, odd_set, odd_koordinator_reservation])
 def test_nothing_that_a_tenant_writes_harms_another(make):
     refused = 0
     for seed in range(300):
@@ -181,6 +195,25 @@ def test_nothing_that_a_tenant_writes_harms_another(make):
                 assert task.report.reason == task.problem.reason
                 assert task.report.message.isprintable()
     assert refused > 30
+
+
+def test_nothing_in_a_pod_group_harms_another():
+    status = {"phase": "Running", "running": 1, "conditions": [{"type": "Unschedulable"}]}
+    member = pod("x", 1, annotations={"scheduling.k8s.io/group-name": "g"})
+    for seed in range(200):
+        print("seed", seed)
+        rng = random.Random(seed)
+        choices = {
+            "minMember": rng.choice([-1, 0, 1, 2**63 - 1]),
+            "minTaskMember": {rng.choice(TEXTS): rng.choice([-1, 1, 2**63 - 1]) for _ in "ab"},
+            "minResources": {rng.choice(["cpu", *TEXTS]): rng.choice(TEXTS)},
+            "queue": rng.choice(TEXTS),
+            "networkTopology": {"mode": rng.choice(VALUES)},
+        }
+        spec = dict(rng.sample(list(choices.items()), rng.randint(1, 2)))
+        group = manifest("scheduling.volcano.sh/v1beta1", "PodGroup", "g", spec=spec)
+        world = beside_a_neighbour(group | {"status": mutated(status, rng)}, member)
+        assert world.node("x") or complaint(world).isprintable()
 
 
 def apart(terms, requirements=1, values=1):
@@ -205,8 +238,8 @@ def in_a_set(member):
 PAST_A_LIMIT = {
     "limit of 2^53": pod("x", "1e999999"),
     "limit is 64": pod("x", resources={f"a.b/r{index}": 1 for index in range(65)}),
-    "65 podAntiAffinity terms": pod("x", affinity=apart(65)),
-    "129 requirements in all": pod("x", affinity=apart(43, 3)),
+    "17 terms about other pods": pod("x", affinity=apart(17)),
+    "129 requirements in all": pod("x", affinity=apart(3, 43)),
     "10002 values and namespaces in all": pod("x", affinity=apart(2, 1, 5001)),
     "1025 host ports": pod("x", ports=range(1, 1026)),
     "257 claims": pod("x", claims=[f"c{index}" for index in range(257)]),
@@ -231,11 +264,11 @@ def test_past_a_limit_an_object_is_refused_and_says_why(words):
 
 
 def test_a_pod_at_the_limits_is_scheduled():
-    assert World(node("a"), pod("x", affinity=apart(64, 2, 78))).settle().node("x") == "a"
+    assert World(node("a"), pod("x", affinity=apart(16, 8, 78))).settle().node("x") == "a"
 
 
 def test_a_bound_pod_past_a_limit_keeps_its_room_and_its_ports():
-    world = World(node("a", 4), pod("x", 3, node="a", ports=[80], affinity=apart(43, 3)))
+    world = World(node("a", 4), pod("x", 3, node="a", ports=[80], affinity=apart(3, 43)))
     world.add(pod("large", 2), pod("web", ports=[80])).settle()
     assert "Insufficient cpu" in world.report("large").message
     assert "ports" in world.report("web").message

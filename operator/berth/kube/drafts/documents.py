@@ -46,6 +46,8 @@ class _Loader(yaml.SafeLoader):
             if isinstance(key, yaml.ScalarNode) and keys.setdefault(key.value, key) is not key:
                 problem = f"{key.value} is given twice (is a --- missing between two objects?)"
                 raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
+            if "\xa0" in key.value:
+                raise yaml.MarkedYAMLError(None, None, "bad key", key.start_mark)
             if isinstance(key, yaml.MappingNode):
                 problem = "this is a template, with {{ }} still in it: render it first"
                 raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
@@ -55,12 +57,19 @@ class _Loader(yaml.SafeLoader):
     def construct_number(self, node: yaml.ScalarNode) -> object:
         if ":" in node.value:
             return node.value
-        whole = node.tag.endswith("int")
-        return self.construct_yaml_int(node) if whole else self.construct_yaml_float(node)
+        if node.tag.endswith("int"):
+            return self.construct_yaml_int(node)
+        number = self.construct_yaml_float(node)
+        return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+    def construct_text(self, node: yaml.ScalarNode) -> str:
+        """JSON escapes some characters as two halves, which YAML leaves apart."""
+        text = str(self.construct_scalar(node))
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+for _tag in ("str", "timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_text)
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
 
@@ -116,9 +125,12 @@ def _objects(value: object, file: str, node: yaml.Node) -> Iterator[Document]:
         for field in ("apiVersion", "kind"):
             if not isinstance(value.get(field), str):
                 raise document.fault(f"this object has no {field}")
-        if value["kind"].endswith("List") and isinstance(value.get("items"), list):
+        if isinstance(value.get("items"), list):
             # The API server's own lists name the kind once, for all their items.
-            implied = {"apiVersion": value["apiVersion"], "kind": value["kind"][:-4] or None}
+            implied = {
+                "apiVersion": value["apiVersion"],
+                "kind": value["kind"].removesuffix("List") or None,
+            }
             items = [implied | each if isinstance(each, dict) else each for each in value["items"]]
             yield from _objects(items, file, next(v for k, v in node.value if k.value == "items"))
         else:
@@ -131,8 +143,17 @@ def _complaint(error: yaml.MarkedYAMLError, text: str) -> str:
     mark = error.problem_mark or error.context_mark
     line = mark.line if mark else 0
     problem = error.problem or error.context
-    if "\t" in text.split("\n")[min(line, text.count("\n"))] and "\\t" in str(problem):
+    lines = text.split("\n")[max(line - 1, 0) : line + 1]
+    if "'\\t'" in str(problem):
         problem = "a tab, where YAML allows only spaces"
+    elif any(each.lstrip().startswith("//") for each in lines):
+        line -= not lines[-1].lstrip().startswith("//")
+        problem = "a // comment, which neither JSON nor YAML has"
+    elif "'`'" in str(problem):
+        problem = "a backtick: remove the Markdown fence around the YAML"
+    elif any("\xa0" in each for each in lines):
+        line -= "\xa0" not in lines[-1]
+        problem = "a no-break space, as copied from a web page: retype it as a space"
     elif error.context_mark and error.context_mark.line != line:
         problem = f"{problem}, {error.context} from line {error.context_mark.line + 1}"
     return f"line {line + 1}: {problem}"

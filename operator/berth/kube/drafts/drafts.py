@@ -10,7 +10,7 @@ from berth.kube.blueprints import REVISION
 from berth.kube.drafts import workloads
 from berth.kube.drafts.admission import POLICIES, Admission
 from berth.kube.drafts.documents import Document
-from berth.kube.drafts.review import review
+from berth.kube.drafts.review import meant, review
 from berth.kube.parse.values import EMPTY, Invalid, Json
 from berth.ledger.ledger import Ledger
 from berth.model.objects import Object
@@ -46,11 +46,16 @@ def check(documents: list[Document]) -> None:
         if document.kind in _KNOWN:
             review(document)
             continue
-        for version, name in sorted(_KNOWN):
-            group, written = (each.rpartition("/")[0] for each in (version, api_version))
-            if name.lower() == kind.lower() and (group == written or "." not in written):
-                message = f"no such kind as {api_version} {kind}: did you mean {version} {name}?"
-                raise document.fault(message, "apiVersion" if name == kind else "kind")
+        # A group with a dot may be another project's, with a Job or a Queue of its own.
+        group = api_version.rpartition("/")[0]
+        near = {
+            name: version
+            for version, name in sorted(_KNOWN)
+            if "." not in group or version.startswith(f"{group}/")
+        }
+        if name := meant(kind, near):
+            message = f"no such kind as {api_version} {kind}: did you mean {near[name]} {name}?"
+            raise document.fault(message, "apiVersion" if name == kind else "kind")
 
 
 def draft(

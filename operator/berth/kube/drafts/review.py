@@ -1,7 +1,9 @@
 """What the API server would refuse, in the fields that bear on scheduling."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
+from unicodedata import normalize
 
 from berth.kube.drafts.documents import Document
 from berth.kube.parse.shapes import OWNERS, QUANTITIES, SELECTOR, TEMPLATE
@@ -100,6 +102,13 @@ def review(document: Document) -> None:
         raise document.fault(f"this {kind} has no metadata.name", "metadata")
 
 
+def meant(word: str, known: Iterable[str]) -> str:
+    """The known word of which this looks like a misspelling, if any."""
+    lower = {each.lower(): each for each in known}
+    alike = get_close_matches(normalize("NFKC", word).lower(), lower, 1, _ALIKE)
+    return lower[alike[0]] if alike else ""
+
+
 def _look_closer(value: Any, shape: Any, path: str) -> None:
     """Quantities; and misspelt fields, which would otherwise count as absent."""
     if shape is QUANTITIES:
@@ -109,11 +118,10 @@ def _look_closer(value: Any, shape: Any, path: str) -> None:
         for index, each in enumerate(value):
             _look_closer(each, shape[0], f"{path}[{index}]")
     elif isinstance(shape, dict) and str not in shape:
-        absent = {key.lower(): key for key in shape if key not in value}
         for key, each in value.items():
             if key in shape:
                 _look_closer(each, shape[key], f"{path}.{key}")
-            elif alike := get_close_matches(key.lower(), absent, 1, _ALIKE):
-                raise Invalid(f"{path}.{key}: no such field: did you mean {absent[alike[0]]}?")
+            elif alike := meant(key, shape.keys() - value.keys()):
+                raise Invalid(f"{path}.{key}: no such field: did you mean {alike}?")
         if "containers" in shape and not value.get("containers"):
             raise Invalid(f"{path}: there are no containers")

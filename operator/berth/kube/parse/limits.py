@@ -1,43 +1,38 @@
 """Limits on a pod's placement rules as a whole. Those on each list would multiply."""
 
-from collections.abc import Iterator
+from collections import Counter
 
 from berth.kube.parse.values import Invalid, Json
 
-MOST_REQUIREMENTS = 128
-MOST_VALUES = 10_000
-
-_REQUIREMENTS = (
-    *("matchLabels", "matchExpressions", "matchFields"),
-    *("matchLabelKeys", "mismatchLabelKeys"),
-)
-_VALUES = ("values", "namespaces")
+# A term may cost a pass over all pods, a requirement one over all nodes, a value an index entry.
+_LIMITS = {"terms about other pods": 16, "requirements": 128, "values and namespaces": 10_000}
+_REQUIREMENTS = ("matchLabels", "matchExpressions", "matchFields")
+_LABEL_KEYS = ("matchLabelKeys", "mismatchLabelKeys")
 
 
 def check_rules(spec: Json) -> None:
-    """Each requirement costs a pass over the nodes or the pods, and each value an index entry."""
     rules = [spec.get("affinity"), spec.get("topologySpreadConstraints")]
     if not any(rules):
         return
-    sizes = list(_sizes(rules))
-    for fields, limit, what in (
-        (_REQUIREMENTS, MOST_REQUIREMENTS, "requirements"),
-        (_VALUES, MOST_VALUES, "values and namespaces"),
-    ):
-        if (count := sum(size for field, size in sizes if field in fields)) > limit:
+    counts: Counter[str] = Counter()
+    _count(rules, counts)
+    for what, limit in _LIMITS.items():
+        if counts[what] > limit:
             raise Invalid(
-                f"its affinity and spread rules have {count} {what} in all, "
+                f"its affinity and spread rules have {counts[what]} {what} in all, "
                 f"and the limit is {limit}"
             )
 
 
-def _sizes(value: object) -> Iterator[tuple[str, int]]:
-    if isinstance(value, list):
-        for each in value:
-            yield from _sizes(each)
-    elif isinstance(value, dict):
-        for field, each in value.items():
-            if isinstance(each, list | dict):
-                yield field, len(each)
-                if field not in _VALUES:
-                    yield from _sizes(each)
+def _count(value: object, counts: Counter[str]) -> None:
+    for each in value if isinstance(value, list) else ():
+        _count(each, counts)
+    for field, each in value.items() if isinstance(value, dict) else ():
+        if field == "topologyKey":
+            counts["terms about other pods"] += 1
+        elif field in ("values", "namespaces"):
+            counts["values and namespaces"] += len(each or ())
+        elif field in _REQUIREMENTS or field in _LABEL_KEYS:
+            counts["requirements"] += len(each or ())
+        if field not in ("values", "namespaces", "matchLabels"):
+            _count(each, counts)

@@ -19,6 +19,7 @@ from berth.kube.parse.values import (
     identity,
     instant,
     positive,
+    typed,
 )
 from berth.model.offers import BERTH_PREFIX, KOORDINATOR_PREFIX, Offer, Ref
 from berth.model.pods import Membership, Pod, Reason, Report, Timing
@@ -37,6 +38,14 @@ from berth.model.times import NEVER
 
 _DEFAULT_TTL = "24h"
 _FIRST_IN_LINE = 2**31 - 1
+_STATUS = {
+    **dict.fromkeys(("phase", "nodeName", "nominatedNodeName"), str),
+    **dict.fromkeys(("allocatable", "allocated"), shapes.QUANTITIES),
+    "currentOwners": [shapes.REFERENCE],
+    "conditions": [
+        dict.fromkeys(("type", "status", "reason", "message", "lastTransitionTime"), str)
+    ],
+}
 
 
 def reservation(raw: Json) -> Reservation:
@@ -188,6 +197,7 @@ def _period(spec: Json, created: float) -> tuple[float, float]:
 
 def _status(raw: Json) -> ReservationStatus:
     try:
+        raw = typed(raw, _STATUS, "status")
         return ReservationStatus(
             phase=Phase(raw.get("phase") or Phase.PENDING),
             node=raw.get("nodeName", ""),

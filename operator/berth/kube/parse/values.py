@@ -59,7 +59,7 @@ def at_most(limit: int, items: Sized, what: str) -> None:
 def nanos(value: object, where: str) -> int:
     """A quantity in billionths, as exact as Kubernetes keeps it. A vast one saturates."""
     if (result := _nanos(str(value))) is None:
-        field = quote(where)[1:-1] if len(where) > 400 or not where.isprintable() else where
+        field = where if where.isprintable() and len(where) <= 400 else quote(where)
         raise Invalid(f"{field}: {quote(value)} is not a quantity such as 500m or 2Gi")
     return result
 
