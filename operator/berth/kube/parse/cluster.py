@@ -29,14 +29,15 @@ def namespace(raw: Json) -> Namespace:
 
 
 def budget(raw: Json) -> DisruptionBudget:
-    status = raw.get("status") or EMPTY
+    status, written = raw.get("status") or EMPTY, raw["spec"].get("selector")
     try:
-        selector = selectors.selector(raw["spec"].get("selector"), "selector")
+        selector = selectors.selector(written, "selector")
     except Invalid:
         selector = ()
     return DisruptionBudget(
         **identity(raw),
         selector=selector,
+        covers_all=written is not None and not any(written.values()),
         allowed=status.get("disruptionsAllowed", 0),
         disrupted=frozenset(status.get("disruptedPods") or ()),
     )
