@@ -7,6 +7,9 @@ from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation
 
+LIMITED_QUEUE = "b"
+"""At its limit, a higher priority takes over a promise of this queue on whichever node."""
+
 
 def summed(amounts):
     return sum(map(Counter, amounts), Counter())
@@ -100,9 +103,9 @@ def may_lose_promise(ledger, pod, hold, stronger):
     if hold.source and not hold.source.namespace and hold.source.uid not in ledger.reserved.offers:
         return True
     return any(
-        node == hold.node
+        (node == hold.node or other.queue == pod.queue == LIMITED_QUEUE)
         and other.priority > pod.priority
         and hold.cause is not Cause.HAND_OVER
-        and (hold.cause is not Cause.RECLAIM or other.queue == pod.queue)
+        and (hold.cause is not Cause.RECLAIM or ledger.queue_of(other) == ledger.queue_of(pod))
         for other, node in stronger
     )

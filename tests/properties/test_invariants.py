@@ -74,7 +74,7 @@ class Cluster(RuleBasedStateMachine):
         super().__init__()
         self.world = World(
             objects.queue("a", deserved={"cpu": 4}),
-            objects.queue("b", deserved={"cpu": 2}, limit={"cpu": 6}),
+            objects.queue(oracle.LIMITED_QUEUE, deserved={"cpu": 2}, limit={"cpu": 6}),
             starvation={"holdAfter": "20s"},
         )
         self.names = (f"x{number}" for number in count())

@@ -8,6 +8,7 @@ from berth.cycle.rosters import roster
 from berth.cycle.waitlist import Wait
 from berth.ledger.holds import Hold, State, VolumeChoice
 from berth.ledger.ledger import Ledger
+from berth.ledger.rolls import Standing
 from berth.model.pods import Pod, Reason, Report
 from berth.model.resources import total
 from berth.model.times import NEVER, timestamp
@@ -43,7 +44,7 @@ def advance(context: Context, pod: Pod, *, fresh: bool = False) -> None:
     members = [each for each in together if _allocated(context, each)]
     if not members:
         return None
-    if gang and (gang.gang is None or gang.shortfall(gang.started + together)):
+    if gang and (gang.gang is None or gang.need(Standing.ASSUMED)):
         for each in members:
             ledger.set_hold(each.uid, None)
             context.wake(each.uid)

@@ -17,6 +17,7 @@ from berth.model.objects import CustomObject, Object
 from berth.model.pods import DEFAULT_QUEUE, GangKey, Pod, Reason, Report
 from berth.model.reservations import Condition, ReservationStatus
 from berth.model.settings import Settings
+from berth.model.text import printable
 from berth.model.times import NEVER
 from berth.placement.packing import Mix
 
@@ -133,8 +134,10 @@ class Context:
     def report(self, pod: Pod, report: Report) -> bool:
         """Say why a task waits. False if that is what it says already."""
         memory = self.memory(pod)
-        if len(report.message) > LONGEST_MESSAGE:
-            report = report._replace(message=report.message[: LONGEST_MESSAGE - 3] + "...")
+        message = printable(report.message[: LONGEST_MESSAGE + 1])
+        if len(message) > LONGEST_MESSAGE:
+            message = message[: LONGEST_MESSAGE - 3] + "..."
+        report = report._replace(message=message)
         if memory.report == report:
             return False
         memory.report = report
