@@ -7,6 +7,11 @@ spec:
   completionMode: Indexed
   completions: 4
   parallelism: 4
+  # Being preempted does not count against the Job's retries.
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions: [{type: DisruptionTarget}]
   template:
     metadata:
       annotations:

@@ -1,10 +1,12 @@
 """Gangs, queues and evictions on a real API server."""
 
+import time
 from contextlib import asynccontextmanager
 
 import pytest
 
 from berth.kube.api import ApiError
+from berth.model.times import timestamp
 from berth.sandbox.install import shipped
 from tests.e2e.cluster import condition
 from tests.groups import DIALECTS, budget, in_queue, members, volcano_group, volcano_queue
@@ -232,11 +234,11 @@ async def test_strict_waits_until_the_budget_allows_the_whole_gang(cluster, bert
 
 @pytest.mark.berth(config={"preemption": {"disruptionBudgets": "strict"}})
 async def test_a_refusal_by_the_eviction_api_harms_nobody_and_is_not_repeated(cluster, berth):
-    # The server takes an empty selector to cover every pod; to a scheduler it covers none.
-    await cluster.create(node("n1", 4), priority_class("high", 100), *gang("v", 2, 2))
-    await cluster.create(budget("all", minAvailable=2, selector={}))
-    await cluster.until_object(
-        "PodDisruptionBudget", "all", lambda b: b["status"]["currentHealthy"] == 2
+    await a_gang_under_a_budget(cluster, unavailable=0)
+    # To a scheduler, pods that a budget lists as disrupted cost it nothing. The server differs.
+    listed = dict.fromkeys(["v-0", "v-1"], timestamp(time.time()))
+    await cluster.patch(
+        "PodDisruptionBudget", "v", {"status": {"disruptedPods": listed}}, subresource="status"
     )
     await cluster.create(pod("urgent", 2, priority_class="high"))
     assert "disruption budget" in (await cluster.event("urgent", "EvictionFailed"))["message"]
@@ -244,10 +246,14 @@ async def test_a_refusal_by_the_eviction_api_harms_nobody_and_is_not_repeated(cl
     assert (await deleted(cluster), await cluster.holds()) == (set(), {})
     assert not any(condition(each, "DisruptionTarget") for each in await cluster.list("Pod"))
 
-    # Each passes the dry run alone, and then the second is refused.
-    await cluster.patch("PodDisruptionBudget", "all", {"spec": {"minAvailable": 1}})
+    # Now each passes the dry run alone, and the second is refused once the first has gone.
+    berth.kill()
+    unlisted = {"status": {"disruptedPods": {"v-0": None}}}
+    await cluster.patch("PodDisruptionBudget", "v", unlisted, subresource="status")
+    await cluster.patch("PodDisruptionBudget", "v", {"spec": {"minAvailable": 0}})
     await cluster.until_object(
-        "PodDisruptionBudget", "all", lambda b: b["status"]["disruptionsAllowed"] == 1
+        "PodDisruptionBudget", "v", lambda b: b["status"]["disruptionsAllowed"] == 1
     )
     await berth.restart()
     await until_deleted(cluster, "v-0", "v-1")
+    assert "deleting the rest of a broken gang" in berth.log

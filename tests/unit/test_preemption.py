@@ -194,6 +194,13 @@ def test_strict_spares_a_pod_with_two_budgets_as_the_eviction_api_would():
     assert world.add(pod("p", 4, priority=1)).settle().victims == []
 
 
+@pytest.mark.parametrize(("config", "victims"), [({}, ["low"]), (STRICT, [])])
+def test_an_empty_selector_covers_every_pod_when_strict(config, victims):
+    everybody = budget("all", allowed=0, selector={})
+    world = World(node("n1"), everybody, pod("low", 4, node="n1"), **config)
+    assert world.add(pod("p", 4, priority=1)).settle().victims == victims
+
+
 def test_a_victim_that_was_refused_is_left_alone_for_a_minute():
     world = World(node("n1"), pod("low", 4, node="n1"), pod("high", 4, priority=1))
     next_eviction(world)

@@ -19,7 +19,7 @@ def disrupted_by(context: Context, pod: Pod) -> dict[str, int]:
     covering = [
         budget.uid
         for budget in (ledger.budgets.by_uid[uid] for uid in ledger.budgets_in[pod.namespace])
-        if budget.selector
+        if (budget.selector or (budget.covers_all and strict(context)))
         and matches(budget.selector, pod.labels)
         and pod.name not in budget.disrupted
     ]

@@ -11,13 +11,11 @@ from berth.cycle.prey import obtainable
 from berth.cycle.rosters import STARTED, Need, Roster
 from berth.cycle.waitlist import Wait
 from berth.ledger.rolls import Standing
-from berth.model.gangs import Gang
+from berth.model.gangs import LARGEST_GANG, Gang
 from berth.model.pods import Pod, Reason, Report
 from berth.model.resources import PODS, Resources, describe, excess, fits, total
 from berth.placement import claims
 from berth.placement.rule import When
-
-LARGEST_GANG = 10_000
 
 
 @dataclass(slots=True)

@@ -1,7 +1,7 @@
 """A gang's members by what has become of them, and what the gang still needs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from berth.ledger.ledger import Ledger
@@ -95,13 +95,6 @@ class Roster:
             for role, minimum in self.gang.role_minimums.items()
         }
         return Need(self.gang.minimum - self.count(*standings), Counter(lacking))
-
-    def shortfall(self, members: Iterable[Pod]) -> Need:
-        assert self.gang is not None
-        need = Need(self.gang.minimum, Counter(self.gang.role_minimums))
-        for pod in members:
-            need.count(pod)
-        return need
 
     @property
     def at_minimum(self) -> bool:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from berth.model.objects import CustomObject
 from berth.model.resources import Resources
 
+LARGEST_GANG = 10_000
+
 
 class GangPhase(StrEnum):
     REFUSED = auto()

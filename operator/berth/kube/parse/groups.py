@@ -14,7 +14,7 @@ from berth.kube.parse.values import (
     positive,
     quote,
 )
-from berth.model.gangs import Gang, GangPhase, GangStatus
+from berth.model.gangs import LARGEST_GANG, Gang, GangPhase, GangStatus
 from berth.model.pods import Membership
 from berth.model.queues import Queue, QueueStatus
 from berth.model.selectors import Labels, int64
@@ -95,7 +95,10 @@ def gang(raw: Json) -> Gang:
         at_most(MOST_ROLES, roles, "roles")
         roles = {_name(role, "a role"): count for role, count in roles.items() if count > 0}
         # As in Volcano, whose Job controller lists every replica here even if fewer are needed.
-        if not 0 < spec.get("minMember", 0) < sum(roles.values()):
+        wanted = sum(roles.values())
+        if not 0 < spec.get("minMember", 0) < wanted:
+            if wanted > LARGEST_GANG:
+                raise Invalid(f"its roles need {wanted} members, and the limit is {LARGEST_GANG}")
             fields["role_minimums"] = roles
         fields["min_resources"] = positive(spec.get("minResources"), "minResources")
         queue = (metadata.get("labels") or EMPTY).get(QUEUE) or spec.get("queue", "")

@@ -68,10 +68,10 @@ def _units(desk: Desk, victims: Sequence[Victim]) -> list[list[Victim]]:
 
 async def _remove(desk: Desk, unit: list[Victim]) -> None:
     """Once the first has gone there is no way back: half a gang is of use to nobody."""
-    first, *rest = unit
+    first, *rest = sorted(unit, key=lambda victim: victim.pod.name)
     (error,) = await _all(desk, [partial(_delete, desk, first)])
     if error:
-        _give_up(desk, unit, [error] + [None] * len(rest))
+        _give_up(desk, [first, *rest], [error] + [None] * len(rest))
         return
     errors = await _all(desk, [partial(_delete_regardless, desk, victim) for victim in rest])
     for victim, error in zip(rest, errors, strict=True):
