@@ -14,8 +14,8 @@ from berth.cli.words import amount, amounts, counted, moment
 from berth.cycle.explain import Explanation, Muster, Verdict
 from berth.cycle.survey import Branch, Held, NodeRoom, Split
 from berth.model.resources import CPU, MEMORY, PODS, is_extended
+from berth.model.text import printable
 from berth.model.times import NEVER
-from berth.service.logs import printable
 
 _MOST_LISTED = 8
 _LONGEST_TEXT = 1200

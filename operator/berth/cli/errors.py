@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import typer
 
-from berth.service.logs import printable
+from berth.model.text import printable
 
 
 def fail(message: str) -> NoReturn:
