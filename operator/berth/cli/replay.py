@@ -86,7 +86,7 @@ def _queues(path: Path) -> tuple["Queue", ...]:
     from berth.model.queues import Queue
     from berth.service.config import read_yaml
 
-    found = []
+    found: list[Queue] = []
     try:
         for document in read_yaml(path):
             for raw in document.get("items", [document]):
