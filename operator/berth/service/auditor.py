@@ -1,6 +1,7 @@
 """The periodic audit: the ledger's objects against the API's, and its sums against a rebuild."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Callable
 
@@ -26,6 +27,8 @@ async def run(
         if differences := await _compare(cache):
             drifted(differences)
             repair()
+        # The collector counts objects, not bytes, so closed connections' buffers would pile up.
+        gc.collect()
         cost = time.thread_time() - started
 
 
