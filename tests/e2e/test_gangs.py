@@ -255,5 +255,6 @@ async def test_a_refusal_by_the_eviction_api_harms_nobody_and_is_not_repeated(cl
         "PodDisruptionBudget", "v", lambda b: b["status"]["disruptionsAllowed"] == 1
     )
     await berth.restart()
-    await until_deleted(cluster, "v-0", "v-1")
-    assert "deleting the rest of a broken gang" in berth.log
+    await until_deleted(cluster, "v-0")
+    await cluster.until(lambda: f"cannot evict pod {cluster.namespace}/v-1" in berth.log)
+    assert await deleted(cluster) == {"v-0"}

@@ -68,7 +68,7 @@ async def test_a_slow_or_refusing_provisioner_keeps_nobody_else_waiting(cluster,
         *(claim(name, name) for name in ("slow", "broken", "picky")),
         pod("slow", cpu=1, claims=["slow"], nodeSelector={ZONE: "a"}),
     )
-    await cluster.waiting("slow", "WaitingForVolume", "Placed on a")
+    await cluster.waiting("slow", "BindingVolumes", "Placed on a")
     await cluster.create(pod("broken", cpu=1, claims=["broken"]))
     event = await cluster.event("broken", "PodVolumesBindFailure")
     assert event["type"] == "Warning"

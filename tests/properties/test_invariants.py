@@ -196,7 +196,7 @@ class Cluster(RuleBasedStateMachine):
             else:
                 assert now, f"{pod.name} lost its promise"
                 assert now.node == hold.node or not now.pipelined, f"{pod.name} was pushed away"
-        self.shaken = False
+        self.shaken = self.shaken and world.scheduler.due <= world.now
         for each in made:
             if isinstance(each, decisions.Bind):
                 oracle.assert_minimum_has_room(ledger, each.pod)

@@ -76,5 +76,5 @@ def test_a_bug_that_one_pod_runs_into_spares_the_others(monkeypatch):
     monkeypatch.setattr(allocate, "attempt", lambda c, p: 1 / 0 if p.name == "a" else attempt(c, p))
     world = World(node("n1", 4), pod("a", 1), pod("b", 1))
     made = {type(each).__name__: each for each in world.scheduler.run(world.now)}
-    assert (made["Fault"].pod.name, made["Bind"].pod.name) == ("a", "b")
+    assert (made["Fault"].subject.name, made["Bind"].pod.name) == ("a", "b")
     assert made["Announce"].report.reason == "SchedulerError"

@@ -18,11 +18,11 @@ from berth.cycle import (
     waiting,
 )
 from berth.cycle.context import Context
-from berth.cycle.decisions import Fault
+from berth.cycle.failures import contained
 from berth.cycle.jobs import Job, admit, job_of
 from berth.cycle.planner import Plan, Planner
 from berth.cycle.waitlist import Wait
-from berth.ledger.holds import Cause, State
+from berth.ledger.holds import Cause
 from berth.ledger.rooms import Room
 from berth.ledger.transaction import Transaction
 from berth.model.pods import Pod
@@ -40,7 +40,8 @@ def shed(context: Context, rooms: Iterable[Room]) -> None:
         promised.sort(key=context.order, reverse=True)
         for pod in sorted(promised, key=lambda pod: holds[pod.uid].cause >= Cause.RECLAIM):
             if pod.uid in room.charges and room.overcommitted(pod.requests):
-                _attempt_alone(context, pod)
+                with contained(context, pod):
+                    attempt(context, pod)
 
 
 def run(context: Context, keep_going: Callable[[], bool]) -> None:
@@ -49,22 +50,12 @@ def run(context: Context, keep_going: Callable[[], bool]) -> None:
     while uid := waitlist.next(context.shares.turn):
         pod = context.ledger.task(uid)
         if pod and not (pod.gang and pacing.defers(context, pod)):
-            _attempt_alone(context, pod)
+            with contained(context, pod):
+                attempt(context, pod)
         if waitlist.openings:
             openings.offer(context)
         if not keep_going():
             return
-
-
-def _attempt_alone(context: Context, pod: Pod) -> None:
-    try:
-        attempt(context, pod)
-    except Exception as error:
-        context.decisions.append(Fault(pod, error))
-        if context.ledger.state(pod.uid) is not State.BINDING:
-            binding.fail(
-                context, [pod], "InternalError", f"{type(error).__name__} in the scheduler"
-            )
 
 
 def attempt(context: Context, pod: Pod) -> None:

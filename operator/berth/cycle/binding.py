@@ -1,23 +1,42 @@
-"""From Allocated to Binding, or to Failed: the one path by which an attempt gives its room back."""
+"""From Allocated to Binding: waiting for volumes and for the gang, and retrying for it."""
 
-from collections.abc import Hashable
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from berth.cycle.context import Context, Failure, GangMemory
+from berth.cycle import volume_wait
+from berth.cycle.context import Context, GangMemory
 from berth.cycle.decisions import Bind, BindVolumes, Event
-from berth.cycle.rosters import roster
+from berth.cycle.failures import fail, note
+from berth.cycle.rosters import Roster, roster
 from berth.cycle.waitlist import Wait
-from berth.ledger.holds import Hold, State, VolumeChoice
+from berth.ledger.holds import State
 from berth.ledger.ledger import Ledger
 from berth.ledger.rolls import Standing
 from berth.model.pods import Pod, Reason, Report
 from berth.model.resources import total
 from berth.model.times import NEVER, timestamp
-from berth.placement import claims, eligibility, node_affinity, pod_affinity
+from berth.placement import claims, eligibility, pod_affinity
 from berth.placement.rule import When
 
-_LONGEST_BACKOFF = 30.0
-_NODES_REMEMBERED = 16
 _GANG_TRIES = 3
+
+
+class Batch(NamedTuple):
+    """The allocated tasks that bind together: one pod, or what a gang needs for its minimum."""
+
+    members: list[Pod]
+    gang: Roster | None
+    since: float
+    in_flight: bool
+    """Other members' Bindings are being written."""
+
+    @property
+    def untouched(self) -> bool:
+        return not (self.in_flight or (self.gang and self.gang.running))
+
+    def fail(self, context: Context, culprit: Pod, reason: str, message: str) -> None:
+        """Once a member may be bound, the others keep their room while the culprit tries again."""
+        fail(context, self.members if self.untouched else [culprit], reason, message, culprit)
 
 
 def begin(context: Context, members: list[Pod]) -> None:
@@ -36,57 +55,31 @@ def begin(context: Context, members: list[Pod]) -> None:
 
 def advance(context: Context, pod: Pod, *, fresh: bool = False) -> None:
     """Bind an allocated task, with the rest of its gang, once all their volumes are ready."""
-    ledger, key = context.ledger, pod.gang_key
-    gang = roster(ledger, key) if key else None
-    if gang and gang.at_minimum:
-        gang = None
-    together = gang.assumed if gang else [pod]
-    members = [each for each in together if _allocated(context, each)]
-    if not members:
-        return None
+    batch = _batch(context, pod)
+    members, gang = batch.members, batch.gang
     if gang and (gang.gang is None or gang.need(Standing.ASSUMED)):
         for each in members:
-            ledger.set_hold(each.uid, None)
+            context.ledger.set_hold(each.uid, None)
             context.wake(each.uid)
-        return None
-    in_flight = len(members) < len(together)
-    untouched = not (in_flight or (gang and gang.running))
+        return
     unready: list[str] = []
     for each in members:
-        waits, causes = _volumes(context, each, ledger.holds[each.uid])
+        waits, causes = volume_wait.progress(context, each)
         unready += waits
-        broken = "" if fresh else _no_longer_fits(ledger, each)
-        if causes or broken:
-            reason = "PodVolumesBindFailure" if causes else "AssumePodError"
-            message = "; ".join(causes) or broken
-            return fail(context, members if untouched else [each], reason, message, culprit=each)
-    failures = [failure for each in members if (failure := context.memory(each).failure)]
-    worst = max(failures, default=None)
-    since = min(ledger.holds[each.uid].since for each in members)
-    retry_at = max((each.retry_at for each in failures if not fresh), default=0.0)
-    if worst and retry_at > since and not (unready or in_flight):
-        overdue = context.now >= since + context.settings.gangs.start_timeout
-        if overdue or (untouched and worst.tries >= _GANG_TRIES):
-            return fail(context, members, "PodBindFailure", worst.message)
-    if not (unready or (in_flight and not fresh) or retry_at > context.now):
-        if gang and not (memory := context.gangs.setdefault(gang.key, GangMemory())).reached:
-            memory.starting_since = memory.starting_since or context.now
-        for each in members:
-            _bind(context, each)
-        return None
-    until = since + context.settings.volumes.bind_timeout if unready else retry_at
-    for each in members:
-        node, report = ledger.holds[each.uid].node, None
-        if unready:
-            report = Report(
-                Reason.VOLUME, f"Placed on {node}, waiting for {', '.join(unready[:3])}."
-            )
-        topics = {("gang", key), ("room", node), *claims.of(ledger, each).topics}
-        topics.update(("volume", name) for _, name in ledger.holds[each.uid].volumes)
-        context.park(
-            [each], Wait(report, frozenset(topics), until if until > context.now else NEVER)
-        )
-    return None
+        if causes:
+            batch.fail(context, each, "PodVolumesBindFailure", "; ".join(causes))
+            return
+        if not fresh and (broken := _no_longer_fits(context.ledger, each)):
+            batch.fail(context, each, "AssumePodError", broken)
+            return
+    if unready:
+        _wait(context, members, batch.since + context.settings.volumes.bind_timeout, unready)
+    elif fresh:
+        _bind_all(context, batch)
+    elif batch.in_flight:
+        _wait(context, members, NEVER)
+    else:
+        _retry(context, batch)
 
 
 def bind_failed(context: Context, pod: Pod, message: str) -> None:
@@ -95,7 +88,7 @@ def bind_failed(context: Context, pod: Pod, message: str) -> None:
     if key is None or context.roster(key).at_minimum:
         fail(context, [pod], "PodBindFailure", message)
         return
-    _note_failure(context, pod, "PodBindFailure", message, blame_node=True)
+    note(context, pod, "PodBindFailure", message, blame_node=True)
     context.ledger.set_state(pod.uid, State.ALLOCATED)
     context.wake(pod.uid)
 
@@ -105,29 +98,7 @@ def volumes_written(context: Context, pod: Pod, error: str) -> None:
         context.memory(pod).volumes_written = True
         context.wake(pod.uid)
         return
-    gang = roster(context.ledger, key) if (key := pod.gang_key) else None
-    untouched = (
-        gang and not gang.running and all(_allocated(context, each) for each in gang.assumed)
-    )
-    members = gang.assumed if gang and untouched else [pod]
-    fail(context, members, "PodVolumesBindFailure", error, culprit=pod)
-
-
-def fail(
-    context: Context, members: list[Pod], reason: str, message: str, culprit: Pod | None = None
-) -> None:
-    """Release the ask, the allocation and the assumed volumes together, and back off."""
-    ledger = context.ledger
-    for pod in members:
-        blamed = culprit is None or pod.uid == culprit.uid
-        text = message if blamed or not culprit else f"gang member {culprit.name}: {message}"
-        retry_at = _note_failure(context, pod, reason, text, blame_node=blamed)
-        ledger.set_hold(pod.uid, None)
-        # Capacity moves with other pods' attempts too, so waking on it would defeat the back-off.
-        topics = frozenset(each for each in claims.of(ledger, pod).topics if not _capacity(each))
-        context.park([pod], Wait(None, topics, retry_at))
-    if key := members[0].gang_key:
-        ledger.changes.gangs.add(key)
+    _batch(context, pod).fail(context, pod, "PodVolumesBindFailure", error)
 
 
 def overfull(ledger: Ledger, pod: Pod) -> str:
@@ -143,8 +114,58 @@ def overfull(ledger: Ledger, pod: Pod) -> str:
     return f"node {name} no longer has enough {', '.join(short)}" if short else ""
 
 
-def _allocated(context: Context, pod: Pod) -> bool:
-    return context.ledger.state(pod.uid) is State.ALLOCATED
+def _batch(context: Context, pod: Pod) -> Batch:
+    ledger, key = context.ledger, pod.gang_key
+    gang = roster(ledger, key) if key else None
+    if gang and gang.at_minimum:
+        gang = None
+    together = gang.assumed if gang else [pod]
+    members = [each for each in together if ledger.state(each.uid) is State.ALLOCATED]
+    since = min((ledger.holds[each.uid].since for each in members), default=context.now)
+    return Batch(members, gang, since, len(members) < len(together))
+
+
+def _retry(context: Context, batch: Batch) -> None:
+    """Bind, unless Bindings of this batch have failed: then back off, and in the end give up."""
+    failures = (context.memory(pod).failure for pod in batch.members)
+    recent = [each for each in failures if each and each.retry_at > batch.since]
+    if not recent:
+        _bind_all(context, batch)
+        return
+    worst, retry_at = max(recent), max(each.retry_at for each in recent)
+    overdue = context.now >= batch.since + context.settings.gangs.start_timeout
+    if batch.gang and (overdue or (batch.untouched and worst.tries >= _GANG_TRIES)):
+        fail(context, batch.members, "PodBindFailure", worst.message)
+    elif retry_at > context.now:
+        _wait(context, batch.members, retry_at)
+    else:
+        _bind_all(context, batch)
+
+
+def _wait(context: Context, members: list[Pod], until: float, unready: Sequence[str] = ()) -> None:
+    for pod in members:
+        hold, report = context.ledger.holds[pod.uid], None
+        if unready:
+            message = f"Placed on {hold.node}, waiting for {', '.join(unready[:3])}."
+            report = Report(Reason.BINDING_VOLUMES, message)
+        topics = {
+            ("gang", pod.gang_key),
+            ("room", hold.node),
+            *claims.of(context.ledger, pod).topics,
+        }
+        topics.update(("volume", name) for _, name in hold.volumes)
+        context.park(
+            [pod], Wait(report, frozenset(topics), until if until > context.now else NEVER)
+        )
+
+
+def _bind_all(context: Context, batch: Batch) -> None:
+    if batch.gang and batch.members:
+        memory = context.gangs.setdefault(batch.gang.key, GangMemory())
+        if not memory.reached and memory.starting_since is None:
+            memory.starting_since = context.now
+    for pod in batch.members:
+        _bind(context, pod)
 
 
 def _bind(context: Context, pod: Pod) -> None:
@@ -158,26 +179,6 @@ def _bind(context: Context, pod: Pod) -> None:
             due = f"if it outlives its run time or {timestamp(hold.borrowed_until)}"
         message = f"Borrows room on {hold.node} that is held for another. It is evicted {due}."
         context.decisions.append(Event(pod, "Backfilled", message, warning=False))
-
-
-def _note_failure(
-    context: Context, pod: Pod, reason: str, message: str, *, blame_node: bool
-) -> float:
-    memory, hold = context.memory(pod), context.ledger.holds.get(pod.uid)
-    count, _, nodes, _ = memory.failure or Failure(0, 0.0, (), "")
-    if hold and blame_node:
-        nodes = (*(name for name in nodes if name != hold.node), hold.node)[-_NODES_REMEMBERED:]
-    retry_at = context.now + min(2.0 ** min(count, 10), _LONGEST_BACKOFF)
-    memory.failure = Failure(count + 1, retry_at, nodes, message)
-    report = Report(Reason.ERROR, f"{reason}: {message}")
-    if memory.report != report:
-        context.decisions.append(Event(pod, reason, message))
-    context.report(pod, report)
-    return retry_at
-
-
-def _capacity(topic: Hashable) -> bool:
-    return isinstance(topic, tuple) and topic[0] == "capacity"
 
 
 def _no_longer_fits(ledger: Ledger, pod: Pod) -> str:
@@ -194,38 +195,3 @@ def _no_longer_fits(ledger: Ledger, pod: Pod) -> str:
             if refusal.nodes[room.row]:
                 return f"{room.name} is now one of the {refusal.reason}"
     return ""
-
-
-def _volumes(context: Context, pod: Pod, hold: Hold) -> tuple[list[str], list[str]]:
-    """The claims that are not bound yet, and every cause for which one never will be."""
-    waits, causes = [], []
-    written = context.memory(pod).volumes_written
-    late = context.now >= hold.since + context.settings.volumes.bind_timeout
-    for choice in hold.volumes:
-        name = f'persistentvolumeclaim "{choice.claim.name}"'
-        state = _volume(context.ledger, choice, hold.node) if written else ""
-        if state or (state == "" and late):
-            causes.append(f"{name} {state or 'was not bound in time'}")
-        elif state == "":
-            waits.append(name)
-    return waits, causes
-
-
-def _volume(ledger: Ledger, choice: VolumeChoice, node: str) -> str | None:
-    """None if the claim is ready, the cause if it has failed, and otherwise empty."""
-    storage, room = ledger.storage, ledger.nodes.live(node)
-    claim = storage.claims.by_uid.get(choice.claim.uid)
-    if claim is None or claim.terminating:
-        return "was deleted"
-    if claim.bound:
-        volume = storage.volumes.named(claim.volume)
-        if volume is None or room is None:
-            return ""
-        reaches = node_affinity.matching(ledger.nodes, volume.affinity)[room.row]
-        return None if reaches else f'was bound to "{volume.name}", which {node} cannot reach'
-    if choice.volume:
-        volume = storage.volumes.named(choice.volume)
-        return "" if volume and volume.names(claim) else f'lost its volume "{choice.volume}"'
-    if not claim.selected_node:
-        return f"was refused by its provisioner for node {node}"
-    return "" if claim.selected_node == node else f"is being provisioned for {claim.selected_node}"

@@ -95,9 +95,9 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """A bug in Berth that one task ran into. The others carry on."""
+    """A bug in Berth that one object ran into. The others carry on."""
 
-    pod: Pod
+    subject: Object
     error: Exception
 
 

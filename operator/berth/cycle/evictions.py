@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from berth.cycle import binding, budgets
+from berth.cycle import budgets, failures
 from berth.cycle.context import Context
 from berth.cycle.decisions import Evict, Victim
 from berth.cycle.rosters import roster
@@ -55,7 +55,7 @@ def failed(context: Context, victim: str, message: str | None) -> None:
     context.step_alarms.no_later("evictions", context.spared[victim])
     if (pod := ledger.task(beneficiary)) and beneficiary in ledger.holds:
         members = roster(ledger, key).waiting if (key := pod.gang_key) else [pod]
-        binding.fail(context, members or [pod], "EvictionFailed", message)
+        failures.fail(context, members or [pod], "EvictionFailed", message)
 
 
 def expire(context: Context) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from berth.cycle import binding
+from berth.cycle import failures
 from berth.cycle.context import Context, GangMemory
 from berth.cycle.decisions import Evict, Victim
 from berth.cycle.jobs import gang_problem, limit_report, queue_problem
@@ -44,7 +44,8 @@ def publish(context: Context, keys: Iterable[GangKey]) -> None:
             found = Roster(ledger, key, group)
             schedulers = found.schedulers
             if any(map(ledger.serves, schedulers)) if schedulers else context.settings.primary:
-                context.write_status(group, _status(context, found, group))
+                with failures.contained(context, group):
+                    context.write_status(group, _status(context, found, group))
 
 
 def _was_interrupted(found: Roster) -> bool:
@@ -61,7 +62,7 @@ def _roll_back(context: Context, found: Roster) -> float:
     del context.gangs[found.key]
     message = f"Gang {found.name} did not reach its minimum in time and is rolled back"
     if unbound := found.assumed + found.waiting:
-        binding.fail(context, unbound, "GangRolledBack", message)
+        failures.fail(context, unbound, "GangRolledBack", message)
     victims = tuple(Victim(pod, None, "GangRolledBack", message) for pod in found.running)
     for victim in victims:
         ledger.set_eviction(victim.pod.uid, victim.pod.uid)

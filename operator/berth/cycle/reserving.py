@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from berth.cycle import reservations, sets
 from berth.cycle.context import Context
 from berth.cycle.decisions import Unclaim
+from berth.cycle.failures import contained
 from berth.model.reservations import Reservation
 from berth.model.times import NEVER
 
@@ -14,10 +15,12 @@ def run(context: Context, changed: Iterable[str]) -> None:
     for uid in dict.fromkeys((*changed, *context.reservation_alarms.due(context.now))):
         pod = ledger.pods.by_uid.get(uid)
         if reservation := reserved.current.get(uid):
-            reservations.tend(context, uid)
+            with contained(context, reservation):
+                reservations.tend(context, uid)
             _disown(context, reservation)
         elif owner := reserved.sets.by_uid.get(uid):
-            sets.tend(context, owner)
+            with contained(context, owner):
+                sets.tend(context, owner)
         elif pod and pod.offer and pod.offer.claimant:
             context.claimed.add(uid)
         elif pod and pod.backs:

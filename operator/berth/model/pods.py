@@ -25,6 +25,7 @@ class Reason(StrEnum):
     INVALID = "Invalid"
     UNSUPPORTED = "Unsupported"
     VOLUME = "WaitingForVolume"
+    BINDING_VOLUMES = "BindingVolumes"
     RESERVATION = "WaitingForReservation"
     GANG = "WaitingForGang"
     NO_QUEUE = "QueueNotFound"

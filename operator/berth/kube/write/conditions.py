@@ -17,7 +17,7 @@ async def announce(desk: Desk, uid: str) -> None:
         if await write(desk, pod, report):
             if report.reason == Reason.PIPELINED:
                 desk.event(pod, "Pipelined", report.message)
-            elif report.reason != Reason.ERROR and not report.message.startswith("Placed on"):
+            elif report.reason not in (Reason.ERROR, Reason.BINDING_VOLUMES):
                 desk.event(pod, "FailedScheduling", report.message, warning=True)
             return
 

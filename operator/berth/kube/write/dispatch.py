@@ -39,7 +39,7 @@ def dispatch(desk: Desk, decision: decisions.Decision) -> None:
             post((owner.uid, name), partial(objects.apply_member, desk, decision))
         case decisions.Delete(target):
             post((target.uid, "delete"), partial(objects.delete, desk, decision))
-        case decisions.Fault(pod, error):
-            log.error("an attempt ran into a bug", pod=pod.path, exc_info=error)
+        case decisions.Fault(subject, error):
+            log.error("ran into a bug", subject=subject.path, exc_info=error)
         case _:
             assert_never(decision)

@@ -67,13 +67,13 @@ def _units(desk: Desk, victims: Sequence[Victim]) -> list[list[Victim]]:
 
 
 async def _remove(desk: Desk, unit: list[Victim]) -> None:
-    """Once the first has gone there is no way back: half a gang is of use to nobody."""
+    """If the first is refused the gang stays whole. A later refusal is tried again by the cycle."""
     first, *rest = sorted(unit, key=lambda victim: victim.pod.name)
     (error,) = await _all(desk, [partial(_delete, desk, first)])
     if error:
         _give_up(desk, [first, *rest], [error] + [None] * len(rest))
         return
-    errors = await _all(desk, [partial(_delete_regardless, desk, victim) for victim in rest])
+    errors = await _all(desk, [partial(_delete, desk, victim) for victim in rest])
     for victim, error in zip(rest, errors, strict=True):
         if error:
             _give_up(desk, [victim], [error])
@@ -155,29 +155,19 @@ async def _annotate(desk: Desk, pod: Pod, annotations: Json) -> None:
 def _by_eviction(desk: Desk, victim: Victim) -> bool:
     """Through the Eviction API the server keeps a budget even if Berth's copy of it is behind."""
     strict = desk.cache.ledger.settings.preemption.disruption_budgets == "strict"
-    return strict and victim.reason == "Preempted"
+    return strict and victim.reason in ("Preempted", "EvictedWithGang")
 
 
 async def _rehearse(desk: Desk, victim: Victim) -> None:
     await _request(desk, victim.pod, _by_eviction(desk, victim), {"dryRun": ["All"]})
 
 
-async def _delete(desk: Desk, victim: Victim, *, plainly: bool = False) -> None:
+async def _delete(desk: Desk, victim: Victim) -> None:
     pod = victim.pod
-    if await _request(desk, pod, not plainly and _by_eviction(desk, victim), {}):
+    if await _request(desk, pod, _by_eviction(desk, victim), {}):
         log.info("evicted", pod=pod.path, reason=victim.message)
         desk.observer.evicted(victim.reason)
         desk.event(pod, victim.reason, victim.message)
-
-
-async def _delete_regardless(desk: Desk, victim: Victim) -> None:
-    try:
-        await _delete(desk, victim)
-    except ApiError as error:
-        if not _by_eviction(desk, victim):
-            raise
-        log.warning("deleting the rest of a broken gang", pod=victim.pod.path, despite=str(error))
-        await _delete(desk, victim, plainly=True)
 
 
 async def _request(desk: Desk, pod: Pod, by_eviction: bool, options: Json) -> bool:
