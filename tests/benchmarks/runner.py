@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 from berth.kube.api import ApiError
 from berth.sandbox.errors import SandboxError
-from tests.benchmarks import footprint, gangs, latency, packing, throughput
+from tests.benchmarks import core, footprint, gangs, latency, packing, throughput
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.report import number
 from tests.benchmarks.results import Results, Series, baseline
 from tests.benchmarks.row import Row, RunError
 
 ROWS = {
-    row.name: row for row in (*throughput.ROWS, latency.ROW, footprint.ROW, packing.ROW, gangs.ROW)
+    row.name: row
+    for row in (*throughput.ROWS, latency.ROW, footprint.ROW, packing.ROW, core.ROW, gangs.ROW)
 }
 
 
