@@ -81,6 +81,7 @@ class Mirror:
     def _store(self, item: Json) -> None:
         metadata = item["metadata"]
         known = self.objects.get(metadata["uid"])
-        self.objects[metadata["uid"]] = item
+        # What a list merely repeats stays the same object, so that plans made from it stand.
         if not known or known["metadata"]["resourceVersion"] != metadata["resourceVersion"]:
+            self.objects[metadata["uid"]] = item
             self._changed(item)
