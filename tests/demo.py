@@ -97,9 +97,8 @@ async def reserve(tour):
     await tour.kubectl("get", "reservations")
     await tour.apply("stranger")
     pods = await tour.until("pods", lambda pods: scheduled(pods["stranger"]))
-    tour.say(
-        f"No pod runs on that node, yet the stranger waits: {scheduled(pods['stranger'])['message']}"
-    )
+    why = scheduled(pods["stranger"])["message"]
+    tour.say(f"No pod runs on that node, yet the stranger waits: {why}")
     await tour.apply("reservation-owner")
     found = await tour.until("reservations", lambda found: phase(found["release"]) == "Succeeded")
     await tour.kubectl("get", "reservations")

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from berth.model.settings import Settings
+from berth.service import auditor
 from tests.benchmarks import checks, machine, workloads
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.row import KUBE, Figures, Row, Target
@@ -17,17 +18,18 @@ async def footprint(bench: Bench, subject: str) -> Figures:
 
     They are small, ten to a node, and have no container statuses, as no kubelet runs. One more pod
     is waiting, and the first bind is timed from the start of the scheduler's process. CPU is then
-    counted for one period of Berth's audit, starting half a period in, so that the audit falls
+    counted for one period of Berth's audit, starting an eighth of one in, so that the audit falls
     inside the window and not on its edge. Memory is read at the end. A `--scale` below one shortens
     the window too, which may then miss the audit.
     """
     workload = workloads.residents(bench.scale)
-    period = Settings().audit_period * min(1, bench.scale)
+    objects = len(workload.objects) + len(workload.of_kind("Node"))
+    period = auditor.period(Settings(), objects) * min(1, bench.scale)
     async with bench.cluster(workload, subject) as cluster, cluster.binds() as binds:
         started = time.monotonic()
         await cluster.start_scheduler()
         first_bind = await binds.until(1) - started
-        await asyncio.sleep(period / 2)
+        await asyncio.sleep(period / 8)
 
         pid = cluster.scheduler.pid
         began, before = time.monotonic(), machine.cpu_seconds(pid)

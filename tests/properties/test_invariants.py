@@ -326,11 +326,11 @@ class Cluster(RuleBasedStateMachine):
         self.come_to_rest()
         ledger, context = world.ledger, world.scheduler.context
         assert world.holds() == {}
-        assert not (ledger.charges or ledger.asks or ledger.holds or ledger.evictions)
+        assert not any((ledger.charges, ledger.asks, ledger.holds, ledger.evictions))
         assert all(
             not room.now and not room.later and room.node for room in ledger.nodes.rooms.values()
         )
-        assert not (context.tasks or context.gangs or context.claimed or context.waitlist.parked)
+        assert not any((context.tasks, context.gangs, context.claimed, context.waitlist.parked))
 
 
 TestCluster = Cluster.TestCase

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from berth.cli.errors import fail
-from berth.service.logs import printable
+from berth.model.text import printable
 
 if TYPE_CHECKING:
     from berth.model.queues import Queue

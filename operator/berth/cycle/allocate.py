@@ -5,7 +5,6 @@ first choice. That is how a promise is promoted, kept, moved or revoked.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from berth.cycle import (
     binding,
@@ -111,4 +110,4 @@ def _commit(context: Context, transaction: Transaction, job: Job, plan: Plan) ->
         waiting.park_pipelined(context, job, members)
         if evictions.decide(context, members, plan.evictions, plan.hand_overs):
             for pod in members:
-                ledger.set_hold(pod.uid, replace(ledger.holds[pod.uid], evicting=True))
+                ledger.set_hold(pod.uid, ledger.holds[pod.uid]._replace(evicting=True))

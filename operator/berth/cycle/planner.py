@@ -25,6 +25,8 @@ from berth.placement import eligibility, resources
 from berth.placement.resources import Free
 from berth.placement.rule import When
 
+_MEANS = tuple(Means)
+
 
 class Plan(NamedTuple):
     members: list[Pod]
@@ -60,7 +62,7 @@ class Planner:
     def plan(self) -> Plan | None:
         context, transaction = self._context, self._transaction
         lent = {hold.node for hold in self._promises.values() if hold.cause is Cause.AHEAD}
-        for means in Means:
+        for means in _MEANS:
             evicting = means is Means.EVICTING
             prey = self._prey() if evicting else {}
             if evicting and not (prey or lent):
@@ -201,7 +203,7 @@ class Planner:
             for pod in members:
                 hold, old = holds[pod.uid], self._promises.get(pod.uid)
                 since = old.since if old and old.node == hold.node else hold.since
-                new = replace(hold, state=State.PIPELINED, cause=cause, since=since)
+                new = hold._replace(state=State.PIPELINED, cause=cause, since=since)
                 if new != hold:
-                    self._transaction.hold(pod.uid, replace(new, borrowed_until=NEVER))
+                    self._transaction.hold(pod.uid, new._replace(borrowed_until=NEVER))
         return Plan(members, taken, seating.hand_overs)

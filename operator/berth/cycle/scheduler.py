@@ -70,7 +70,7 @@ class Scheduler:
         allocate.shed(context, rooms)
         allocate.run(context, keep_going)
         # 5. Hold room for those who are starving.
-        if not context.waitlist.ready.queue_of:
+        if not self.has_backlog:
             starvation.run(context, keep_going)
         # 6. Say how things stand.
         reserving.undo_claims(context)
@@ -84,10 +84,15 @@ class Scheduler:
         return decisions
 
     @property
+    def has_backlog(self) -> bool:
+        """Whether the last cycle was cut short with tasks still to be tried."""
+        return bool(self.context.waitlist.ready.queue_of)
+
+    @property
     def due(self) -> float:
         """When the next cycle is needed, if no event comes first."""
         context, ledger = self.context, self.ledger
-        if ledger.changes or self._answers or context.waitlist.ready.queue_of:
+        if ledger.changes or self._answers or self.has_backlog:
             return ledger.now
         return min(
             ledger.alarms.next,

@@ -110,8 +110,8 @@ class Seating:
         for when in whens:
             if self._fits(fit, room, when, source):
                 hold = self._hold(fit, room, when, source)
-                hold = replace(hold, cause=cause, source=old.source, prefix=old.prefix)
-                return replace(hold, since=old.since) if hold.pipelined else hold
+                hold = hold._replace(cause=cause, source=old.source, prefix=old.prefix)
+                return hold._replace(since=old.since) if hold.pipelined else hold
         return None
 
     def _consume(self, fit: Fit, source: Source, when: When) -> Hold | None:
@@ -129,13 +129,13 @@ class Seating:
             return None
         if evicts:
             self.hand_overs.append((occupant, fit.pod))
-        return replace(self._hold(fit, source.room, When.LATER, source), cause=Cause.HAND_OVER)
+        return self._hold(fit, source.room, When.LATER, source)._replace(cause=Cause.HAND_OVER)
 
     def _anywhere(self, fit: Fit, when: When) -> Hold | None:
         if not self._within_limits(fit.pod, when):
             return None
         mask: Mask | None = fit.nodes(when)
-        if mask is not None and not mask.any():
+        if mask is not None and not np.count_nonzero(mask):
             mask = backfill.lenders(self._ledger, fit) if self._means is Means.IDLE else None
         if mask is None:
             return None

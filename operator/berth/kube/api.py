@@ -7,13 +7,15 @@ timeout, so every request goes through this thin layer over its transport instea
 import asyncio
 import json
 from collections.abc import AsyncIterator, Callable
-from typing import Any, Self
+from http.client import responses
+from typing import Any, Self, cast
 
 import aiohttp
 from kubernetes_asyncio.client.exceptions import ApiException
 from kubernetes_asyncio.client.rest import RESTClientObject
 
 from berth.kube.login import Login
+from berth.kube.posts import Poster, Reply
 
 Json = dict[str, Any]
 
@@ -51,17 +53,22 @@ class Api:
         *,
         connections: int = 64,
         before_write: Callable[[], None] = lambda: None,
+        direct_posts: bool = False,
     ) -> None:
         self.login = login
         self._before_write = before_write
         self.writes_abandoned = 0
         """Writes that were cancelled while they awaited their answer."""
         self._transport = RESTClientObject(login.configuration, maxsize=connections)
+        direct = direct_posts and not login.configuration.proxy
+        self._poster = Poster(login, before_write) if direct else None
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._poster:
+            self._poster.close()
         await self._transport.close()
 
     async def send(
@@ -82,34 +89,49 @@ class Api:
             headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": "berth"}
             if authorization := self.login.authorization:
                 headers["Authorization"] = authorization
-            if method != "GET":
-                self._before_write()
             try:
-                reply = await self._transport.request(
-                    method,
-                    self.login.server + path,
-                    query_params=query,
-                    headers=headers,
-                    body=body,
-                    _request_timeout=timeout,
-                )
-            except ApiException as error:
-                if tries == MOST_TRIES or not await self._worth_repeating(error, authorization):
-                    raise ApiError(error.status or 0, _message(error)) from None
+                if self._poster and method == "POST" and not query:
+                    reply = await self._poster.post(
+                        path, headers, json.dumps(body).encode(), timeout
+                    )
+                else:
+                    reply = await self._exchange(method, path, body, query, headers, timeout)
             except asyncio.CancelledError:
                 self.writes_abandoned += method != "GET"
                 raise
             except (aiohttp.ClientError, OSError) as error:
                 raise ApiError(0, str(error) or f"no answer in {timeout:g} s") from None
-            else:
-                data: bytes = reply.data
-                return data
+            if 200 <= reply.status < 300:
+                return reply.body
+            if tries == MOST_TRIES or not await self._worth_repeating(reply, authorization):
+                raise ApiError(reply.status, _message(reply))
 
-    async def _worth_repeating(self, error: ApiException, authorization: str | None) -> bool:
-        if error.status == 429:
-            await asyncio.sleep(_retry_after(error))
+    async def _exchange(
+        self,
+        method: str,
+        path: str,
+        body: Any,
+        query: dict[str, str] | None,
+        headers: dict[str, str],
+        timeout: float,
+    ) -> Reply:
+        if method != "GET":
+            self._before_write()
+        try:
+            reply = await self._transport.request(
+                method, self.login.server + path, query, headers, body, _request_timeout=timeout
+            )
+        except ApiException as error:
+            retry_after = error.headers.get("Retry-After", "") if error.headers else ""
+            return Reply(error.status or 0, retry_after, cast(bytes, error.body) or b"")
+        return Reply(reply.status, "", reply.data)
+
+    async def _worth_repeating(self, reply: Reply, authorization: str | None) -> bool:
+        if reply.status == 429:
+            asked = reply.retry_after
+            await asyncio.sleep(min(float(asked), LONGEST_RETRY_AFTER) if asked.isdecimal() else 1)
             return True
-        return error.status == 401 and await self.login.refresh(authorization)
+        return reply.status == 401 and await self.login.refresh(authorization)
 
     async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
         reply: Json = json.loads(await self.send(method, path, body, **options))
@@ -143,13 +165,8 @@ class Api:
         return [item async for page in self.pages(path, query) for item in page["items"]]
 
 
-def _retry_after(error: ApiException) -> float:
-    value = error.headers.get("Retry-After", "") if error.headers else ""
-    return min(float(value), LONGEST_RETRY_AFTER) if value.isdecimal() else 1.0
-
-
-def _message(error: ApiException) -> str:
+def _message(reply: Reply) -> str:
     try:
-        return str(json.loads(error.body or "")["message"])
+        return str(json.loads(reply.body)["message"])
     except (ValueError, KeyError, TypeError):
-        return f"{error.status} {error.reason}"
+        return f"{reply.status} {responses.get(reply.status, '')}".strip()

@@ -4,6 +4,7 @@ import asyncio
 import copy
 import logging
 import os
+import ssl
 import urllib.request
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -64,6 +65,15 @@ class Login:
         twin.configuration.api_key = dict(self.configuration.api_key)
         twin._refreshing = asyncio.Lock()
         return twin
+
+    def tls(self) -> ssl.SSLContext:
+        settings = self.configuration
+        context = ssl.create_default_context(cafile=settings.ssl_ca_cert)
+        if settings.cert_file:
+            context.load_cert_chain(settings.cert_file, settings.key_file)
+        if not settings.verify_ssl:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return context
 
     @property
     def server(self) -> str:

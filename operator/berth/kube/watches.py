@@ -100,18 +100,10 @@ class Watches:
         return handle
 
     async def _session(self, **_: Any) -> kopf.AiohttpSession:
-        settings = self._login.configuration
-        tls = kopf.ConnectionInfo(
-            server=self._login.server,
-            ca_path=settings.ssl_ca_cert,
-            insecure=not settings.verify_ssl,
-            certificate_path=settings.cert_file,
-            private_key_path=settings.key_file,
-        ).as_ssl_context()
         session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=tls),
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._login.tls()),
             headers={"User-Agent": "berth"},
-            proxy=settings.proxy,
+            proxy=self._login.configuration.proxy,
             middlewares=[self._middleware],
         )
         return kopf.AiohttpSession(server=self._login.server, aiohttp_session=session)

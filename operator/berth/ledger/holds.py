@@ -1,6 +1,5 @@
 """The holds in flight, and the life of the task that each is for."""
 
-from dataclasses import dataclass
 from enum import Enum, IntEnum, StrEnum, auto
 from typing import NamedTuple
 
@@ -61,8 +60,7 @@ class VolumeChoice(NamedTuple):
     volume: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Hold:
+class Hold(NamedTuple):
     """Room on a node for one task. The amount is the pod's own, so it cannot disagree with it."""
 
     node: str

@@ -105,7 +105,7 @@ class Ledger(Books):
         """Move an assumed task along. Its charge stays as it is."""
         hold = self.holds[uid]
         check_transition(hold.state, state)
-        self.holds[uid] = replace(hold, state=state)
+        self.holds[uid] = hold._replace(state=state)
 
     def set_eviction(self, victim: str, beneficiary: str | None) -> None:
         if old := self.evictions.pop(victim, None):

@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from berth.ledger.charges import Charge
 from berth.ledger.rooms import Room
 from berth.model.objects import Node
-from berth.model.resources import accumulate
+from berth.model.resources import CPU, MEMORY, PODS, accumulate
 from berth.model.selectors import NAME
 
 Mask = NDArray[np.bool_]
 Amounts = NDArray[np.int64]
 Scores = NDArray[np.float32]
 T = TypeVar("T")
+
+LOADED = (CPU, MEMORY, PODS)
+"""The resources by which a node counts as empty or full."""
 
 _MEMO_SIZE = 4096
 _FLOOR = -(2**62)
@@ -28,14 +31,10 @@ class Column(NamedTuple):
     available: Amounts
     """What a task can bind to at once: the lesser of `idle` and `future`."""
     future: Amounts
-    unit: Scores
-    """The part of the node that one unit is."""
-    spare: Scores
-    """The part of the node that `future` is."""
 
     @classmethod
     def zeros(cls, size: int) -> "Column":
-        return cls(*np.zeros((3, size), np.int64), *np.zeros((2, size), np.float32))
+        return cls(*np.zeros((3, size), np.int64))
 
 
 class Categories(NamedTuple, Generic[T]):
@@ -60,6 +59,7 @@ class NodeTable:
         self.images: dict[str, dict[int, int]] = {}
         self._spare_rows: list[int] = []
         self._columns: dict[str, Column] = {}
+        self._load: Scores = np.zeros((2 * len(LOADED), 0), np.float32)
         self._stale: set[Room] = set()
         self._memo: dict[Hashable, Any] = {}
         self._image_columns: dict[str, Scores] = {}
@@ -88,6 +88,10 @@ class NodeTable:
                 if each:
                     self.count += sign
                     accumulate(self.capacity, each.allocatable, sign)
+            self._load[:, room.row] = 0
+            for index, resource in enumerate(LOADED):
+                if amount := room.allocatable.get(resource):
+                    self._load[len(LOADED) + index, room.row] = 1 / amount
             for column in self._columns.values():
                 for array in column:
                     array[room.row] = 0
@@ -95,7 +99,6 @@ class NodeTable:
                 if resource not in self._columns:
                     self._columns[resource] = Column.zeros(self.size)
                 self._columns[resource].allocatable[room.row] = amount
-                self._columns[resource].unit[room.row] = 1 / amount
             self._memo.clear()
         self._touch(room)
         return changed
@@ -116,6 +119,13 @@ class NodeTable:
         while self._stale:
             self._write_row(self._stale.pop())
         return self._columns.get(resource) or self.memo(Column, lambda: Column.zeros(self.size))
+
+    @property
+    def load(self) -> Scores:
+        """For each of LOADED, the part of the node that `future` is; then that one unit is."""
+        while self._stale:
+            self._write_row(self._stale.pop())
+        return self._load
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Remember something that depends on the nodes alone, until one of them changes."""
@@ -163,12 +173,15 @@ class NodeTable:
         return self._image_columns[image] * np.float32(len(sizes) / self.count)
 
     def _write_row(self, room: Room) -> None:
-        row, used, allocatable = room.row, room.now, room.allocatable
-        for resource, future in room.future().items():
-            column, amount = self._columns[resource], allocatable[resource]
-            column.future[row] = max(future, _FLOOR)
-            column.available[row] = max(min(future, amount - used.get(resource, 0)), _FLOOR)
-            column.spare[row] = future / amount
+        row, used, allocatable, futures = room.row, room.now, room.allocatable, room.future()
+        for resource, future in futures.items():
+            column, idle = self._columns[resource], allocatable[resource] - used.get(resource, 0)
+            available = idle if idle < future else future
+            column.future[row] = future if future > _FLOOR else _FLOOR
+            column.available[row] = available if available > _FLOOR else _FLOOR
+        for index, resource in enumerate(LOADED):
+            if resource in futures:
+                self._load[index, row] = futures[resource] / allocatable[resource]
 
     def _open(self, name: str) -> Room:
         room = self.rooms.get(name)
@@ -193,6 +206,7 @@ class NodeTable:
         self._spare_rows.extend(reversed(range(self.size, self.size + more)))
         self.rows.extend([None] * more)
         self.size += more
+        self._load = np.pad(self._load, ((0, 0), (0, more)))
         for resource, column in self._columns.items():
             self._columns[resource] = Column._make(np.pad(array, (0, more)) for array in column)
         self._memo.clear()

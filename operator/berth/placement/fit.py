@@ -61,7 +61,7 @@ class Fit:
         requests = self.pod.requests
         free = free or resources.free(self._ledger.nodes, requests, when)
         mask = resources.enough(requests, free, self.eligible)
-        return self.allowed(when, mask) if mask.any() else mask
+        return self.allowed(when, mask) if np.count_nonzero(mask) else mask
 
     def allowed(self, when: When, among: Mask) -> Mask:
         """The nodes that pass every rule but room."""

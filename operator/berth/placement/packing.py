@@ -15,7 +15,8 @@ from berth.model.resources import CPU, MEMORY, Resources, is_extended
 
 _REMEMBERED = 1000
 _KINDS = 8
-_RELEARN_EVERY = 32
+_RELEARN_AFTER = 1 / 8
+"""The part of what is remembered that has to be new before the kinds are sorted again."""
 _ROUNDING = np.float32(1e-4)
 
 
@@ -63,7 +64,7 @@ class Demand:
         for index in (1, 2):
             np.minimum(pods, free[index] * self._per_unit[index], out=pods)
         pods += _ROUNDING
-        worth: Scores = self._devices @ np.floor(pods, out=pods)
+        worth: Scores = np.einsum("k,kn->n", self._devices, np.floor(pods, out=pods))
         return worth
 
 
@@ -79,7 +80,7 @@ class Mix:
         if any(map(is_extended, requests)):
             self._recent.append(requests)
             self._unlearnt += 1
-            if self._unlearnt >= min(_RELEARN_EVERY, len(self._recent) // 2):
+            if self._unlearnt >= len(self._recent) * _RELEARN_AFTER:
                 self._demands, self._unlearnt = {}, 0
 
     def losses(self, nodes: NodeTable, requests: Resources, among: Mask) -> Iterator[Scores]:

@@ -9,7 +9,7 @@ from berth.ledger.ledger import Ledger
 from berth.ledger.nodes import Mask, Scores
 from berth.model.pods import Pod
 from berth.model.selectors import PodSelector
-from berth.placement.rule import Refusal, When, in_domains, scaled
+from berth.placement.rule import Refusal, When, in_domains, occupied, scaled
 
 AFFINITY = "node(s) didn't match pod affinity rules"
 ANTI_AFFINITY = "node(s) didn't match pod anti-affinity rules"
@@ -28,11 +28,11 @@ def repulsions(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
     tallies, nodes = ledger.tallies, ledger.nodes
     for term in pod.constraints.anti_affinity:
         if (counts := tallies.of(term.pods).of(when.obstacles)) is not None:
-            taken = in_domains(nodes.label(term.topology), counts) > 0
+            taken = occupied(nodes.label(term.topology), counts)
             yield Refusal(ANTI_AFFINITY, taken, (term.pods,), counts)
     for held in tallies.terms_about(pod):
         if held.repels and (counts := tallies.of(held).of(when.obstacles)) is not None:
-            taken = in_domains(nodes.label(held.term.topology), counts) > 0
+            taken = occupied(nodes.label(held.term.topology), counts)
             yield Refusal(EXISTING, taken, (held, "namespaces"), counts)
 
 
@@ -51,7 +51,7 @@ def _affinity(ledger: Ledger, pod: Pod, when: When) -> Refusal:
     passes = np.logical_and.reduce([topology.ids > 0 for topology in topologies])
     for view in views:
         counts = tally.of(view)
-        company = [] if counts is None else [in_domains(each, counts) > 0 for each in topologies]
+        company = [] if counts is None else [occupied(each, counts) for each in topologies]
         if any(mask.any() for mask in company):
             passes = passes & np.logical_and.reduce(company)
         elif not ledger.tallies.selects(wanted, pod):  # Else it is the first of its kind.

@@ -16,7 +16,7 @@ Free = Mapping[str, Amounts]
 """Room on every node, by resource."""
 
 # A pod that asks for nothing still weighs something, or all such pods would go to one node.
-_SLOT_WEIGHT = np.float32(0.1)
+_SLOT_WEIGHT = 0.1
 
 
 def free(nodes: NodeTable, requests: Resources, when: When) -> Free:
@@ -33,7 +33,9 @@ def refusals(requests: Resources, room: Free) -> Iterator[Refusal]:
 
 def enough(requests: Resources, room: Free, among: Mask) -> Mask:
     for name, amount in requests.items():
-        among = among & (room[name] >= amount)
+        fitting = room[name] >= amount
+        fitting &= among
+        among = fitting
     return among
 
 
@@ -48,25 +50,19 @@ def fit_on(room: Room, requests: Resources, when: When, until: float) -> bool:
     )
 
 
-def score(nodes: NodeTable, pod: Pod, scoring: Scoring) -> Scores:
-    """Emptiest or fullest first, by the strategy, and then cpu and memory in balance."""
-    cpu, memory = (_spare_after(nodes, pod, name) for name in (CPU, MEMORY))
-    result: Scores = nodes.column(PODS).spare * _SLOT_WEIGHT
-    result += cpu
-    result += memory
-    result *= np.float32(
-        scoring.weights.resources * (0.5 if scoring.strategy == "spread" else -0.5)
+def score(nodes: NodeTable, pod: Pod, scoring: Scoring, scale: float = 1) -> Scores:
+    """Emptiest or fullest first, by the strategy, and then cpu and memory in balance.
+
+    Both are linear in the rows of `nodes.load`, so one matrix product gives them.
+    """
+    cpu, memory = pod.requests.get(CPU, 0), pod.requests.get(MEMORY, 0)
+    spare = scale * scoring.weights.resources * (0.5 if scoring.strategy == "spread" else -0.5)
+    gap = scale * scoring.weights.balance / 2 if cpu or memory else 0
+    factors = (
+        (spare, spare, spare * _SLOT_WEIGHT, -spare * cpu, -spare * memory, 0),
+        (gap, -gap, 0, -gap * cpu, gap * memory, 0),
     )
-    if CPU in pod.requests or MEMORY in pod.requests:
-        cpu -= memory
-        np.abs(cpu, out=cpu)
-        cpu *= np.float32(scoring.weights.balance / 2)
-        result -= cpu
+    result: Scores
+    result, imbalance = np.array(factors, np.float32) @ nodes.load
+    result -= np.abs(imbalance, out=imbalance)
     return result
-
-
-def _spare_after(nodes: NodeTable, pod: Pod, name: str) -> Scores:
-    column = nodes.column(name)
-    spare: Scores = column.unit * np.float32(-pod.requests.get(name, 0))
-    spare += column.spare
-    return spare

@@ -50,6 +50,14 @@ def in_domains(topology: Categories[str], counts: Counts | Scores) -> Scores:
     return sums[topology.ids]
 
 
+def occupied(topology: Categories[str], counts: Counts) -> Mask:
+    """The nodes whose domain has any. Few nodes have a count, so only those are looked at."""
+    domains = np.zeros(len(topology.numbers), np.bool_)
+    domains[topology.ids[counts > 0]] = True
+    domains[0] = False
+    return domains.take(topology.ids)
+
+
 def scaled(values: Scores, among: Mask) -> Scores | None:
     """From 0 to 1 over the nodes in question; None if they are all alike."""
     candidates = values[among]

@@ -16,19 +16,19 @@ from berth.placement import (
 )
 from berth.placement.packing import Mix
 
-_TIE_BREAK = np.float32(1e-3)
+_TIE_BREAK = 1e-3
 
 
 def best(ledger: Ledger, pod: Pod, among: Mask, mix: Mix) -> Room:
     """Each preference spans at most 1 before it is weighted. There must be a candidate."""
     nodes, scoring = ledger.nodes, ledger.settings.scoring
     weights = scoring.weights
-    total = resources.score(nodes, pod, scoring)
-    if weights.fragmentation and (losses := [*mix.losses(nodes, pod.requests, among)]):
-        # Spreading is what splits the nodes that large requests need, so it only breaks ties.
-        total *= _TIE_BREAK
-        for loss in losses:
-            total -= loss * np.float32(weights.fragmentation)
+    losses = list(mix.losses(nodes, pod.requests, among)) if weights.fragmentation else []
+    # Spreading is what splits the nodes that large requests need, so then it only breaks ties.
+    total = resources.score(nodes, pod, scoring, _TIE_BREAK if losses else 1)
+    for loss in losses:
+        loss *= np.float32(weights.fragmentation)
+        total -= loss
     for weight, scores in (
         (weights.taints, taints.score(nodes, pod, among)),
         (weights.node_affinity, node_affinity.score(nodes, pod, among)),

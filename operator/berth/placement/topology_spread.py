@@ -37,10 +37,11 @@ def refusals(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
         for view in (_LIVE, _PLANNED) if strict else (_PLANNED,):
             # The empty selector matches the pod itself, yet counts nobody.
             if spread.pods.labels and (counts := tally.of(view)) is not None:
-                sums = np.bincount(ids, counts, len(topology.numbers))
+                rows = np.flatnonzero(counts > 0)
+                sums = np.bincount(ids[rows], counts[rows], len(topology.numbers))
                 least = sums[domains].min() if len(domains) >= spread.min_domains else 0
                 skewed = sums + own - least > spread.max_skew
-                yield Refusal(REASON, skewed[topology.ids], (spread.pods,), counts)
+                yield Refusal(REASON, skewed.take(topology.ids), (spread.pods,), counts)
 
 
 def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:

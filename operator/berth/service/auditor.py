@@ -8,28 +8,31 @@ from collections.abc import Callable
 from berth.kube.cache import Cache
 from berth.kube.sync import Sync
 from berth.ledger import audit
+from berth.model.settings import Settings
 
-_SHARE_OF_A_CORE = 0.01
-_LONGEST_STRETCH = 20
+_OBJECTS_A_PERIOD = 30_000
 _SLICE_SECONDS = 0.01
+
+
+def period(settings: Settings, objects: int) -> float:
+    """On a large cluster it stretches, so that auditing stays a small part of the work."""
+    return settings.audit_period * max(1, objects / _OBJECTS_A_PERIOD)
 
 
 async def run(
     cache: Cache, sync: Sync, drifted: Callable[[list[str]], None], repair: Callable[[], None]
 ) -> None:
-    """On a large cluster the period stretches, so that auditing stays a small part of the work."""
-    period, cost = cache.ledger.settings.audit_period, 0.0
     while True:
-        await asyncio.sleep(max(period, min(cost / _SHARE_OF_A_CORE, _LONGEST_STRETCH * period)))
         await cache.fresh.wait()
-        started = time.thread_time()
+        objects = sum(map(len, cache.ledger.stores.values()))
+        await asyncio.sleep(period(cache.ledger.settings, objects))
+        await cache.fresh.wait()
         await sync.audit()
         if differences := await _compare(cache):
             drifted(differences)
             repair()
         # The collector counts objects, not bytes, so closed connections' buffers would pile up.
         gc.collect()
-        cost = time.thread_time() - started
 
 
 async def _compare(cache: Cache) -> list[str]:

@@ -6,12 +6,7 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor
 
-
-def printable(text: str) -> str:
-    """Escape control characters, with which a tenant's text could drive a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+from berth.model.text import printable
 
 
 def _escape(_: object, __: str, event: EventDict) -> EventDict:

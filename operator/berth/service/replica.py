@@ -93,7 +93,9 @@ class Replica:
         log.info("scheduling", names=self._settings.scheduler_names, identity=self._identity)
         check = partial(self._leadership.check, number)
         connections = URGENT_AT_ONCE + LESSER_AT_ONCE
-        async with Api(login, connections=connections, before_write=check) as api:
+        async with Api(
+            login, connections=connections, before_write=check, direct_posts=True
+        ) as api:
             self.term = term = Term(api, self._cache, self._metrics, self._identity, self._crashed)
             try:
                 await term.run()

@@ -51,7 +51,9 @@ class Term:
     def _cycle(self) -> float:
         started = time.perf_counter()
         deadline = started + _SLICE_SECONDS
-        for decision in self.scheduler.run(time.time(), lambda: time.perf_counter() < deadline):
+        decisions = self.scheduler.run(time.time(), lambda: time.perf_counter() < deadline)
+        self.outbox.expect_binds(self.scheduler.has_backlog)
+        for decision in decisions:
             dispatch(self._desk, decision)
         took = time.perf_counter() - started
         self._metrics.cycle.observe(took)

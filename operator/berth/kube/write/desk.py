@@ -16,6 +16,8 @@ from berth.model.objects import Object
 from berth.model.pods import Pod
 
 _LONGEST_NOTE = 1024
+_UNREAD = "application/vnd.kubernetes.protobuf"
+"""The reply that costs the API server least."""
 _ACTIONS = {"Scheduled": "Binding", "Preempted": "Preempting"}
 
 
@@ -77,4 +79,6 @@ class Desk:
             },
         }
         namespace = target.namespace or "default"
-        await self.api.send("POST", f"/apis/events.k8s.io/v1/namespaces/{namespace}/events", body)
+        await self.api.send(
+            "POST", f"/apis/events.k8s.io/v1/namespaces/{namespace}/events", body, accept=_UNREAD
+        )

@@ -20,8 +20,8 @@ log = structlog.get_logger()
 
 Write = Callable[[], Awaitable[object]]
 
-URGENT_AT_ONCE = 48
-LESSER_AT_ONCE = 16
+URGENT_AT_ONCE = 96
+LESSER_AT_ONCE = 64
 MOST_URGENT = 512
 MOST_EVENTS = 50_000
 _FIRST_RETRY = 0.5
@@ -40,6 +40,7 @@ class Outbox:
         self.events: deque[Write] = deque()
         self._latest: dict[Hashable, Write] = {}
         self._lesser = 0
+        self._backlog = False
         self._closed = False
 
     def start(self, work: Coroutine[Any, Any, None]) -> None:
@@ -62,6 +63,11 @@ class Outbox:
                 self.has_room.set()
             self._pump()
 
+    def expect_binds(self, more: bool) -> None:
+        """While the cycle has a backlog, a lull in the urgent lane is not spare time."""
+        self._backlog = more
+        self._pump()
+
     def post(self, key: Hashable, write: Write, *, first: bool = False) -> None:
         """Write in the background, until it succeeds or a later write with this key replaces it."""
         self._latest[key] = write
@@ -79,6 +85,7 @@ class Outbox:
 
     async def close(self, grace: float) -> None:
         """Let what is under way finish, for a while, and drop the rest."""
+        self.expect_binds(False)
         loop = asyncio.get_running_loop()
         deadline = loop.time() + grace
         while self._tasks and loop.time() < deadline:
@@ -95,7 +102,7 @@ class Outbox:
 
     def _pump(self) -> None:
         while not self._closed and (self.statuses or self.events):
-            spare = self.urgent + self._lesser < LESSER_AT_ONCE
+            spare = not self._backlog and self.urgent + self._lesser < LESSER_AT_ONCE
             if self.statuses and (spare or not self._lesser):
                 key = next(iter(self.statuses))
                 work = self._write_status(key, *self.statuses.pop(key))
