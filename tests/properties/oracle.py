@@ -102,9 +102,14 @@ def may_lose_promise(ledger, pod, hold, stronger):
         return True
     if hold.source and not hold.source.namespace and hold.source.uid not in ledger.reserved.offers:
         return True
+
+    def repairs(other):
+        equal = other.priority == pod.priority and hold.cause is Cause.RELEASE
+        return equal and any(each.running for each in members(ledger, other))
+
     return any(
         (node == hold.node or other.queue == pod.queue == LIMITED_QUEUE)
-        and other.priority > pod.priority
+        and (other.priority > pod.priority or repairs(other))
         and hold.cause is not Cause.HAND_OVER
         and (hold.cause is not Cause.RECLAIM or ledger.queue_of(other) == ledger.queue_of(pod))
         for other, node in stronger

@@ -20,6 +20,12 @@ def work(name, cpu, seconds=None, annotations=None, **options):
     return pod(name, cpu, annotations=annotations, restartPolicy="Never", **options)
 
 
+def controlled(model, kind):
+    owner = {"kind": kind, "name": "x", "uid": "x", "controller": True}
+    model["metadata"]["ownerReferences"] = [owner]
+    return model
+
+
 def settle(world, restart):
     return (world.restart() if restart else world).settle()
 
@@ -103,14 +109,22 @@ def test_the_start_becomes_unknown_when_work_outlives_its_run_time():
 
 
 def test_nothing_is_held_behind_endless_pods_or_for_what_can_never_fit():
-    world = World(node("n1", 4), pod("web", 1, node="n1"), work("old", 2, 900, node="n1"))
+    world = World(
+        node("n1", 4),
+        controlled(pod("web", 1, node="n1"), "ReplicaSet"),
+        work("old", 2, 900, node="n1"),
+    )
     world.add(pod("huge", 5), pod("blocked", 4)).wait(1)
     assert world.wait(400).holds() == {}
     assert world.add(pod("feasible", 3)).wait(300).holds() == {"pipelined": {"feasible"}}
 
 
 def test_a_job_is_held_for_once_the_endless_pod_in_its_way_is_gone():
-    world = World(node("n1", 4), pod("web", 1, node="n1"), work("old", 2, 900, node="n1"))
+    world = World(
+        node("n1", 4),
+        controlled(pod("web", 1, node="n1"), "ReplicaSet"),
+        work("old", 2, 900, node="n1"),
+    )
     world.add(pod("big", 4, annotations=SOON)).wait(1)
     assert promise(world.remove("web").wait(3), "big") == ("n1", 900)
 
@@ -256,3 +270,11 @@ def test_keeping_a_hold_writes_nothing_and_does_not_poll():
     world.decided.clear()
     assert world.restart().wait(10).decided == []
     assert world.scheduler.due > START + 1000
+
+
+@pytest.mark.parametrize(("controller", "held"), [(None, True), ("Rollout", False)])
+def test_a_bare_pod_ends_nobody_knows_when_and_a_controlled_server_never(controller, held):
+    blocker = pod("blocker", 4, node="n1")
+    blocker = controlled(blocker, controller) if controller else blocker
+    world = World(node("n1", 4), blocker, pod("big", 4)).wait(600)
+    assert world.report("big").message.endswith("Expected start: unknown.") == held

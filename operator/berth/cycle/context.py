@@ -22,6 +22,8 @@ from berth.model.times import NEVER
 from berth.placement.packing import Mix
 
 LONGEST_MESSAGE = 1000
+GANG_STARTED = " Its gang has started."
+"""A stored format: it tells a new leader that a gang below its minimum is not a failed start."""
 
 
 class Failure(NamedTuple):
@@ -108,10 +110,14 @@ class Context:
             self.mix.learn(pod.requests)
         return self.tasks[pod.uid]
 
+    def is_repairing(self, pod: Pod) -> bool:
+        """Whether it would bring a gang that has running members back to its minimum."""
+        gang = self.gangs.get(key) if (key := pod.gang_key) else None
+        return gang is not None and gang.repairing
+
     def order(self, pod: Pod) -> Order:
         """A broken gang's replacements, then by priority, then by age."""
-        gang = self.gangs.get(key) if (key := pod.gang_key) else None
-        new_work = not (gang and gang.repairing)
+        new_work = not self.is_repairing(pod)
         return new_work, -pod.priority, pod.created, self.memory(pod).arrival, pod.uid
 
     def wake(self, uid: str) -> None:
@@ -134,10 +140,15 @@ class Context:
     def report(self, pod: Pod, report: Report) -> bool:
         """Say why a task waits. False if that is what it says already."""
         memory = self.memory(pod)
-        message = printable(report.message[: LONGEST_MESSAGE + 1])
-        if len(message) > LONGEST_MESSAGE:
-            message = message[: LONGEST_MESSAGE - 3] + "..."
-        report = report._replace(message=message)
+        gang = self.gangs.get(key) if (key := pod.gang_key) else None
+        suffix = GANG_STARTED if gang and gang.reached else ""
+        message, room = (
+            printable(report.message[: LONGEST_MESSAGE + 1]),
+            LONGEST_MESSAGE - len(suffix),
+        )
+        if len(message) > room:
+            message = message[: room - 3] + "..."
+        report = report._replace(message=message + suffix)
         if memory.report == report:
             return False
         memory.report = report

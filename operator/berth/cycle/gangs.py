@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from berth.cycle import failures
-from berth.cycle.context import Context, GangMemory
+from berth.cycle.context import GANG_STARTED, Context, GangMemory
 from berth.cycle.decisions import Evict, Victim
 from berth.cycle.jobs import gang_problem, limit_report, queue_problem
 from berth.cycle.rosters import STARTED, Roster, roster
@@ -28,6 +28,10 @@ def follow(context: Context, keys: Iterable[GangKey]) -> None:
         memory.repairing = bool(found.count(Standing.RUNNING)) and not at_minimum
         if at_minimum or found.gang is None or found.count(Standing.SUCCEEDED):
             memory.reached, memory.starting_since = memory.reached or at_minimum, None
+        elif new and any(
+            p.report and p.report.message.endswith(GANG_STARTED) for p in found.waiting
+        ):
+            memory.reached = memory.repairing
         elif new and _was_interrupted(found):
             memory.starting_since = context.now
         since = NEVER if memory.starting_since is None else memory.starting_since

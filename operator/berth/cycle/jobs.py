@@ -94,7 +94,7 @@ def admit(context: Context, job: Job) -> Wait | None:
             return job.wait(Reason.GANG, message, *blocked[culprit.uid].topics)
         roles = "".join(f", {count} of them {role}" for role, count in gang.role_minimums.items())
         return job.wait(
-            Reason.GANG, f"Gang {name} needs {gang.minimum} members{roles}; it has fewer."
+            Reason.GANG, f"Gang {name} needs {gang.minimum} members{roles}; fewer can be scheduled."
         )
     return _lacks_min_resources(context, job, gang)
 

@@ -116,6 +116,7 @@ class Planner:
             min(pod.priority for pod in members),
             preempts=all(pod.preempts for pod in members),
             requests=self._job.requests(),
+            repairs=self._context.is_repairing(members[0]),
         )
 
     def _domains(self, means: Means, prey: Prey, lent: set[str]) -> Iterator[Mask | None]:

@@ -25,7 +25,13 @@ _FIRST_BATCH = 64
 
 
 def prey_of(
-    context: Context, queue: str, priority: int, *, preempts: bool, requests: Resources | None
+    context: Context,
+    queue: str,
+    priority: int,
+    *,
+    preempts: bool,
+    requests: Resources | None,
+    repairs: bool = False,
 ) -> Prey:
     """Without `requests`, it includes all that a request of some size could reclaim."""
     evicts, shares = preempts and context.settings.preemption.enabled, context.shares
@@ -33,7 +39,10 @@ def prey_of(
     for rank in context.ledger.ranks.holders.members:
         lower, own = rank.priority < priority, rank.queue == queue
         if rank.yields is Yields.AS_PROMISE or rank.yields is Yields.AS_RECLAIMED:
-            if lower and (own or rank.yields is Yields.AS_PROMISE):
+            # A running gang's replacement also goes ahead of its equals that are new work.
+            ordinary = rank.yields is Yields.AS_PROMISE
+            equal = repairs and own and ordinary and rank.priority == priority and not rank.ganged
+            if equal or (lower and (own or ordinary)):
                 found[rank] = Cause.RELEASE
         elif evicts and own:
             if lower:

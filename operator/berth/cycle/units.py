@@ -126,6 +126,8 @@ class Units:
         harm = kind, CAUSE_ORDER[cause], pod.priority, 1, -(pod.started or pod.created)
         if kind == _PROMISE:
             promise = ledger.holds[pod.uid]
+            if pod.priority >= self._claimant.priority and promise.cause is not Cause.RELEASE:
+                return None  # An equal may have a promise only if nothing was paid for it.
             return Unit((pod,), cause, charge.queue, harm, held, held, NOTHING, promise)
         covered = pod.namespace in ledger.budgets_in.members
         disrupts = budgets.disrupted_by(self._context, pod) if covered else NOTHING

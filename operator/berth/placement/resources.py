@@ -62,7 +62,6 @@ def score(nodes: NodeTable, pod: Pod, scoring: Scoring, scale: float = 1) -> Sco
         (spare, spare, spare * _SLOT_WEIGHT, -spare * cpu, -spare * memory, 0),
         (gap, -gap, 0, -gap * cpu, gap * memory, 0),
     )
-    result: Scores
-    result, imbalance = np.array(factors, np.float32) @ nodes.load
-    result -= np.abs(imbalance, out=imbalance)
+    spares, gaps = np.array(factors, np.float32) @ nodes.load
+    result: Scores = np.subtract(spares, np.abs(gaps, out=gaps), out=spares)
     return result

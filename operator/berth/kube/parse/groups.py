@@ -30,6 +30,8 @@ _ANNOTATED = {
     "berth.dev/gang": "berth.dev/gang-min",
     f"{_KOORDINATOR}name": f"{_KOORDINATOR}min-available",
 }
+_QUOTA_KEYS = ("count/", "requests.", "limits.")
+"""Volcano's controllers repeat `minResources` under the names that a ResourceQuota uses."""
 _VOLCANO_GROUP = ("scheduling.k8s.io/group-name", f"{VOLCANO}/group-name")
 _VOLCANO_QUEUE = (f"{VOLCANO}/queue-name", "volcano.sh/queue-name")
 _GANG_STATUS = {
@@ -100,7 +102,8 @@ def gang(raw: Json) -> Gang:
             if wanted > LARGEST_GANG:
                 raise Invalid(f"its roles need {wanted} members, and the limit is {LARGEST_GANG}")
             fields["role_minimums"] = roles
-        fields["min_resources"] = positive(spec.get("minResources"), "minResources")
+        asked = positive(spec.get("minResources"), "minResources")
+        fields["min_resources"] = {k: n for k, n in asked.items() if not k.startswith(_QUOTA_KEYS)}
         queue = (metadata.get("labels") or EMPTY).get(QUEUE) or spec.get("queue", "")
         fields["queue"] = _name(queue, "the queue")
         fields |= _topology(metadata.get("annotations") or EMPTY)
@@ -120,7 +123,9 @@ def queue(raw: Json) -> Queue:
         fields["limit"] = amounts(spec.get("capability" if group == VOLCANO else "limit"), "limit")
         guaranteed = positive(spec.get("guarantee", EMPTY).get("resource"), "guarantee")
         fields["deserved"] = guaranteed | positive(spec.get("deserved"), "deserved")
-        shown: Any = (positive(status.get(key), key) for key in QueueStatus._fields[:4])
+        # Volcano's `pending` is a count of groups.
+        amounts_shown = {"allocated": status.get("allocated")} if group == VOLCANO else status
+        shown: Any = (positive(amounts_shown.get(key), key) for key in QueueStatus._fields[:4])
         fields["status"] = QueueStatus._make([*shown, status.get("problem", "")])
     except Invalid as error:
         fields["problem"] = str(error)

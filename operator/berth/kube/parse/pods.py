@@ -61,7 +61,7 @@ def pod(raw: Json) -> Pod:
         attempt("constraints", _constraints, spec, left_out, namespace, fields["name"], labels)
         if "constraints" in fields:
             break
-    attempt("timing", _timing, spec, annotations, bool(kinds & {*_REPLICATED, "DaemonSet"}))
+    attempt("timing", _timing, spec, annotations, kinds)
     if annotations or labels:
         attempt("queue", groups.queue_name, labels, annotations)
         attempt("gang", groups.membership, labels, annotations, namespace)
@@ -148,7 +148,8 @@ def _progress(metadata: Json, status: Json, *, bound: bool) -> Json:
     return fields
 
 
-def _timing(spec: Json, annotations: Json, replicated: bool) -> Timing:
+def _timing(spec: Json, annotations: Json, controllers: set[str]) -> Timing:
+    replicated = not controllers.isdisjoint((*_REPLICATED, "DaemonSet"))
     runtime = spec.get("activeDeadlineSeconds") or NEVER
     hold_after, borrowed_until = None, NEVER
     if annotations:
@@ -158,7 +159,7 @@ def _timing(spec: Json, annotations: Json, replicated: bool) -> Timing:
             hold_after = duration(text, f"annotation {key}")
         if spec.get("nodeName") and (text := annotations.get(BORROWED_UNTIL)):
             borrowed_until = instant(text, f"annotation {BORROWED_UNTIL}")
-    restarts = spec.get("restartPolicy", "Always") == "Always"
+    restarts = bool(controllers) and spec.get("restartPolicy", "Always") == "Always"
     return Timing(
         NEVER if replicated else runtime,
         spec.get("terminationGracePeriodSeconds", 30),

@@ -66,7 +66,7 @@ def reservation(raw: Json) -> Reservation:
             requests=NOTHING,
             template=True,
             created=created,
-            scheduler=_scheduler(spec) or ("" if own else "default-scheduler"),
+            scheduler=_own_scheduler(spec) if own else _scheduler(spec) or "default-scheduler",
             gang=Membership(owner["name"]) if owner else None,
             report=Report(scheduled.reason, scheduled.message, status.nominated)
             if scheduled
@@ -104,7 +104,7 @@ def reservation_set(raw: Json) -> ReservationSet:
         replicas=spec.get("replicas", 1),
         member=member,
         expires=expires,
-        scheduler=_scheduler(template["spec"]),
+        scheduler=_own_scheduler(template["spec"]),
         required_topology=spec.get("topologyKey", ""),
         terminating="deletionTimestamp" in metadata,
         status=SetStatus(
@@ -173,6 +173,11 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
 def _blueprint(prefix: str, manifest: Json) -> Blueprint:
     text = json.dumps(manifest, sort_keys=True)
     return Blueprint(prefix + hashlib.sha256(text.encode()).hexdigest()[:10], text)
+
+
+def _own_scheduler(spec: Json) -> str:
+    """Koordinator never reads Berth's kinds, so its name in one is left over from a conversion."""
+    return "" if (name := _scheduler(spec)) == "koord-scheduler" else name
 
 
 def _scheduler(spec: Json) -> str:

@@ -10,16 +10,20 @@ from berth.model.times import timestamp
 
 
 async def announce(desk: Desk, uid: str) -> None:
-    """Make the pod say what the scheduler has to say of it now, if it is still waiting."""
+    """Make the pod say what the scheduler has to say of it now, if it is still waiting.
+
+    It looks again after each write, since the scheduler may have changed its mind meanwhile.
+    """
+    written = None
     while (pod := desk.pod(uid)) and (report := desk.scheduler.report_of(uid)):
-        if report == pod.report:
+        if report in (pod.report, written):
             return
         if await write(desk, pod, report):
+            written = report
             if report.reason == Reason.PIPELINED:
                 desk.event(pod, "Pipelined", report.message)
             elif report.reason not in (Reason.ERROR, Reason.BINDING_VOLUMES):
                 desk.event(pod, "FailedScheduling", report.message, warning=True)
-            return
 
 
 async def write(desk: Desk, pod: Pod, report: Report, **more: str) -> bool:
