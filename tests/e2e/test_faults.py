@@ -93,7 +93,9 @@ async def test_a_stale_ledger_is_not_ready_and_binds_nothing(cluster, proxy, ber
 
     await cluster.until(stale)
     await cluster.delete("Node", "doomed")
-    await cluster.create(node("sound", 4), pod("p", 1), operating_pod("sign", owner="x", node="x"))
+    await cluster.create(
+        node("sound", 4), pod("p", 1), operating_pod("sign", owner="x", node="doomed")
+    )
     await cluster.until_holds({"operating-pod": 1})  # So Berth has heard of the earlier pod.
     assert not await berth.ready()
     assert not proxy.seen("/binding")

@@ -7,7 +7,7 @@ restarts at any instant, in the middle of an eviction too.
 import os
 from itertools import count
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
@@ -20,11 +20,14 @@ from tests import objects
 from tests.properties import oracle
 from tests.world import World
 
+EXPLORING = "BERTH_EXAMPLES" in os.environ
 EXAMPLES = int(os.environ.get("BERTH_EXAMPLES", "150"))
 SETTINGS = settings(
     max_examples=EXAMPLES,
     stateful_step_count=40,
-    derandomize="BERTH_EXAMPLES" not in os.environ,
+    derandomize=not EXPLORING,
+    # Shrinking a failure takes minutes.
+    phases=(Phase.generate, Phase.shrink) if EXPLORING else (Phase.generate,),
     database=None,
     report_multiple_bugs=False,
     deadline=None,
@@ -298,11 +301,12 @@ class Cluster(RuleBasedStateMachine):
         """Invariant 6. It also shows that no waiting pod had missed a change that could help it."""
         world = self.world
         # A shift in fair shares is acted on within seconds, and a hold for the starved likewise.
-        decided, quiet = len(world.decided), 0
+        last, quiet = None, 0
         while quiet < 4:
             self.time_passes(2)
             self.come_to_rest()
-            decided, quiet = len(world.decided), quiet + 1 if decided == len(world.decided) else 0
+            seen = len(world.decided), dict(world.ledger.charges)
+            last, quiet = seen, quiet + 1 if seen == last else 0
         memories = world.scheduler.context.tasks.values()
         if any(each.failure and each.failure.retry_at > world.now for each in memories):
             return

@@ -43,6 +43,10 @@ def absorb(context: Context, changes: Changes) -> list[Room]:
             changes.topics.add(("room", room.name))
     if waitlist.parked:
         _wake_parked(context, changes, freed, exposed)
+        # Neither a count in a message nor a shift in fair shares is worth waking everybody at once.
+        if changes.nodes or ((changes.tasks or touched) and len(ledger.accounts.queues) > 1):
+            delay = 1 + len(waitlist.parked) / _REFRESHED_A_SECOND
+            context.step_alarms.no_later("refresh", context.now + delay)
     for uid in waitlist.alarms.due(context.now):
         context.wake(uid)
     return rooms
@@ -100,7 +104,7 @@ def _topics(context: Context, charge: Charge) -> Iterator[Hashable]:
 
 
 def _wake_parked(context: Context, changes: Changes, freed: set[str], exposed: set[str]) -> None:
-    ledger, waitlist, topics = context.ledger, context.waitlist, changes.topics
+    waitlist, topics = context.waitlist, changes.topics
     topics.update(("room", name) for name in freed)
     if freed:
         topics.add("freed")
@@ -110,10 +114,6 @@ def _wake_parked(context: Context, changes: Changes, freed: set[str], exposed: s
         context.passed_over.clear()
     if changes.nodes:
         topics.add("nodes")
-    # Neither a count in a message nor a shift in fair shares is worth waking everybody at once.
-    if changes.nodes or ((changes.tasks or freed) and len(ledger.accounts.queues) > 1):
-        delay = 1 + len(waitlist.parked) / _REFRESHED_A_SECOND
-        context.step_alarms.no_later("refresh", context.now + delay)
     for topic in topics & waitlist.listeners.members.keys():
         for uid in waitlist.listeners[topic]:
             context.wake(uid)
