@@ -1,15 +1,15 @@
 """Runs the chaos test, prints a summary in Markdown, and fails if a requirement is not met."""
 
 import argparse
+import logging
 import os
 import sys
 from pathlib import Path
 
 import uvloop
 
-from tests.chaos.run import Plan, run
+from tests.chaos.run import LEAST_FAULTS, LEAST_PODS, Plan, run
 
-LEAST_PODS, LEAST_FAULTS = 20_000, 50
 MOST_GROWTH = 1.10
 LONGEST_TAKEOVER = {"leader stopped": 5, "leader killed": 20}
 EXAMPLES = 8
@@ -57,6 +57,8 @@ def main():
     parser.add_argument("--logs", type=Path, help="a folder in which to keep the replicas' logs")
     options = vars(parser.parse_args())
     folder, plan = options.pop("logs"), Plan(**options)
+    # The proxies' connections are cut on purpose, and uvloop reports each with a traceback.
+    logging.getLogger("asyncio").addFilter(lambda record: "SSL" not in record.getMessage())
     outcome = uvloop.run(run(plan, lambda line: print(line, file=sys.stderr)))
     if folder:
         folder.mkdir(parents=True, exist_ok=True)

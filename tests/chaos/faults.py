@@ -35,7 +35,7 @@ class Faults:
         self.counts = Counter()
         self.takeovers = defaultdict(list)
 
-    async def run(self, seconds, say):
+    async def run(self, seconds, least, say):
         """Plays at least one whole deck, however short the run."""
         deadline = time.monotonic() + seconds
         mild = [self._drop_replies, self._delay_replies, self._fail_replies]
@@ -43,7 +43,7 @@ class Faults:
         deck += [*mild, self._restart_api_server]
         while True:
             for fault in self._dice.sample(deck, len(deck)):
-                if time.monotonic() > deadline and self.counts.total() >= len(deck):
+                if time.monotonic() > deadline and self.counts.total() >= max(len(deck), least):
                     return
                 await asyncio.sleep(self._pace * self._dice.uniform(0.5, 1.5))
                 name = await fault()

@@ -27,6 +27,7 @@ CONFIG = {
     "starvation": {"holdAfter": "20s"},
     "volumes": {"bindTimeout": "20s"},
 }
+LEAST_PODS, LEAST_FAULTS = 20_000, 50
 DRAIN_SECONDS = 150
 SAMPLE_SECONDS = 5
 
@@ -35,8 +36,8 @@ SAMPLE_SECONDS = 5
 class Plan:
     seed: int = 1
     seconds: float = 600
-    pods_per_second: float = 40
-    nodes: int = 48
+    pods_per_second: float = 42
+    nodes: int = 128
     pace: float = 3
     election: dict = field(default_factory=dict)
 
@@ -83,7 +84,9 @@ async def run(plan, say=lambda _: None):
             tenants = group.create_task(workload.run(plan.pods_per_second, stop))
             breakdowns = []
             try:
-                await faults.run(plan.seconds, progress)
+                await faults.run(
+                    plan.seconds, LEAST_FAULTS * (plan.seconds >= Plan.seconds), progress
+                )
             except Exception as error:  # The logs and the other findings will say why.
                 breakdowns.append(repr(error))
             stop.set()

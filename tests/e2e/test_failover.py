@@ -7,7 +7,7 @@ import pytest
 from berth.sandbox.install import NAMESPACE
 from tests.e2e.cluster import logged
 from tests.objects import node, operating_pod, pod
-from tests.proxy import fail
+from tests.proxy import delay, fail
 
 BRIEF = {"leaderElection": {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "0.2s"}}
 ENDLESS = {"leaderElection": {"leaseDuration": "1h", "renewDeadline": "9m", "retryPeriod": "0.2s"}}
@@ -39,6 +39,17 @@ async def test_a_standby_is_warm_writes_nothing_and_follows_a_leader_that_stops(
     await cluster.running("next")
     assert logged(leader, "info") == ["synced", "scheduling", "stopped"]
     assert not logged(leader, "error") + logged(standby, "error")
+
+
+async def test_a_status_that_is_never_answered_does_not_keep_the_lease(cluster, proxy, new_berth):
+    leader = new_berth(proxy.kubeconfig, leader_elect=True, config=ENDLESS)
+    await lead(cluster, leader)
+    proxy.inject("/status$", delay(60))
+    await cluster.create(pod("waits", 1))
+    await cluster.until(lambda: proxy.seen("waits/status"))
+    assert await leader.stop() == 0
+    lease = await cluster.get("Lease", "berth", namespace=NAMESPACE)
+    assert lease["spec"]["holderIdentity"] == ""
 
 
 @pytest.mark.parametrize("plight", ["paused", "cannot renew"])

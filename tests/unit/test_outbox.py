@@ -85,3 +85,11 @@ async def test_a_status_is_written_again_until_it_succeeds(outbox, monkeypatch):
     outbox.post("pod", write)
     await asyncio.wait_for(written.wait(), 10)
     assert outcomes == []
+
+
+async def test_only_an_urgent_write_that_is_cut_off_is_in_doubt():
+    for urgent in (0, 1):
+        outbox = Outbox(print)
+        outbox.post("pod", asyncio.Event().wait)
+        await occupy(outbox, urgent)
+        assert await outbox.close(0) == bool(urgent)

@@ -23,8 +23,9 @@ from berth.service.term import Term
 
 log = structlog.get_logger()
 
-_DRAIN_SECONDS = 1.0
-"""After SIGTERM, queued writes have this long to be sent, and as long again to be answered."""
+_DRAIN_SECONDS = 0.5
+"""After SIGTERM, queued writes have this long to be sent."""
+_ANSWER_SECONDS = 2.0
 
 
 class Replica:
@@ -102,8 +103,8 @@ class Replica:
             finally:
                 if self._leadership.current == number:
                     asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._leadership.retire)
-                    await term.outbox.close(2 * _DRAIN_SECONDS)
-                    self._writes_in_doubt = api.writes_abandoned > 0
+                    cut_off = await term.outbox.close(_DRAIN_SECONDS + _ANSWER_SECONDS)
+                    self._writes_in_doubt = cut_off and api.writes_abandoned > 0
                 else:
                     await term.outbox.close(0)
                     self._cache.ledger.start_afresh()

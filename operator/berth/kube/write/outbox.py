@@ -83,17 +83,22 @@ class Outbox:
         self._pump()
         return True
 
-    async def close(self, grace: float) -> None:
-        """Let what is under way finish, for a while, and drop the rest."""
+    async def close(self, grace: float) -> bool:
+        """Let what is under way finish, for a while, and drop the rest.
+
+        Returns whether an urgent request was cut off, and so may yet land. A status or an event
+        that lands late does no harm.
+        """
         self.expect_binds(False)
         loop = asyncio.get_running_loop()
         deadline = loop.time() + grace
         while self._tasks and loop.time() < deadline:
             await asyncio.wait(self._tasks, timeout=deadline - loop.time())
-        self._closed = True
+        self._closed, in_doubt = True, self.urgent > 0
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        return in_doubt
 
     def _queue(self, key: Hashable, write: Write, retry_in: float) -> None:
         if self._latest.get(key) is write:
