@@ -18,7 +18,7 @@ async def footprint(bench: Bench, subject: str) -> Figures:
 
     They are small, ten to a node, and have no container statuses, as no kubelet runs. One more pod
     is waiting, and the first bind is timed from the start of the scheduler's process. CPU is then
-    counted for one period of Berth's audit, starting an eighth of one in, so that the audit falls
+    counted for one period of Berth's audit, starting a little way in, so that the audit falls
     inside the window and not on its edge. Memory is read at the end. A `--scale` below one shortens
     the window too, which may then miss the audit.
     """
@@ -29,7 +29,7 @@ async def footprint(bench: Bench, subject: str) -> Figures:
         started = time.monotonic()
         await cluster.start_scheduler()
         first_bind = await binds.until(1) - started
-        await asyncio.sleep(period / 8)
+        await asyncio.sleep(period / 20)
 
         pid = cluster.scheduler.pid
         began, before = time.monotonic(), machine.cpu_seconds(pid)
