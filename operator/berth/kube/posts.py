@@ -28,16 +28,21 @@ class Reply(NamedTuple):
 class _Connection(asyncio.Protocol):
     def __init__(self) -> None:
         self.used_at = 0.0
+        self._loop = asyncio.get_running_loop()
         self._parser = httptools.HttpResponseParser(self)
         self._reply: asyncio.Future[Reply] | None = None
         self._retry_after = ""
         self._body: list[bytes] = []
 
-    def exchange(self, request: bytes) -> asyncio.Future[Reply]:
-        self._reply = asyncio.get_running_loop().create_future()
+    async def exchange(self, request: bytes, timeout: float) -> Reply:
+        self._reply = self._loop.create_future()
         self._retry_after, self._body = "", []
         self.transport.write(request)
-        return self._reply
+        timer = self._loop.call_later(timeout, self._fail, TimeoutError)
+        try:
+            return await self._reply
+        finally:
+            timer.cancel()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -49,8 +54,7 @@ class _Connection(asyncio.Protocol):
             self.transport.abort()
 
     def connection_lost(self, error: Exception | None) -> None:
-        if self._reply and not self._reply.done():
-            self._reply.set_exception(ConnectionError("the connection ended before the answer"))
+        self._fail(ConnectionError("the connection ended before the answer"))
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if name.lower() == b"retry-after":
@@ -68,6 +72,10 @@ class _Connection(asyncio.Protocol):
             if self._parser.should_keep_alive():
                 return
         self.transport.close()
+
+    def _fail(self, error: OSError | type[OSError]) -> None:
+        if self._reply and not self._reply.done():
+            self._reply.set_exception(error)
 
 
 class Poster:
@@ -88,14 +96,14 @@ class Poster:
             f"POST {self._server.path}{quote(path)} HTTP/1.1\r\nHost: {self._server.netloc}\r\n"
             f"{lines}Content-Length: {len(body)}\r\n\r\n"
         )
-        async with asyncio.timeout(timeout):
-            connection = self._reuse() or await self._connect()
-            try:
-                self._before_write()
-                reply = await connection.exchange(head.encode() + body)
-            except BaseException:
-                connection.transport.abort()  # Or its late answer would be taken for the next one.
-                raise
+        deadline = time.monotonic() + timeout
+        connection = self._reuse() or await self._connect(timeout)
+        try:
+            self._before_write()
+            reply = await connection.exchange(head.encode() + body, deadline - time.monotonic())
+        except BaseException:
+            connection.transport.abort()  # Or its late answer would be taken for the next one.
+            raise
         connection.used_at = time.monotonic()
         self._idle.append(connection)
         return reply
@@ -113,9 +121,10 @@ class Poster:
                 return connection
         return None
 
-    async def _connect(self) -> _Connection:
+    async def _connect(self, timeout: float) -> _Connection:
         host, port = str(self._server.hostname), self._server.port or (443 if self._tls else 80)
-        _, connection = await asyncio.get_running_loop().create_connection(
-            _Connection, host, port, ssl=self._tls, server_hostname=self._tls_name
-        )
+        async with asyncio.timeout(timeout):
+            _, connection = await asyncio.get_running_loop().create_connection(
+                _Connection, host, port, ssl=self._tls, server_hostname=self._tls_name
+            )
         return connection

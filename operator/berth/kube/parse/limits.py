@@ -1,7 +1,5 @@
 """Limits on a pod's placement rules as a whole. Those on each list would multiply."""
 
-from collections import Counter
-
 from berth.kube.parse.values import Invalid, Json
 
 # A term may cost a pass over all pods, a requirement one over all nodes, a value an index entry.
@@ -14,7 +12,7 @@ def check_rules(spec: Json) -> None:
     rules = [spec.get("affinity"), spec.get("topologySpreadConstraints")]
     if not any(rules):
         return
-    counts: Counter[str] = Counter()
+    counts = dict.fromkeys(_LIMITS, 0)
     _count(rules, counts)
     for what, limit in _LIMITS.items():
         if counts[what] > limit:
@@ -24,7 +22,7 @@ def check_rules(spec: Json) -> None:
             )
 
 
-def _count(value: object, counts: Counter[str]) -> None:
+def _count(value: object, counts: dict[str, int]) -> None:
     for each in value if isinstance(value, list) else ():
         _count(each, counts)
     for field, each in value.items() if isinstance(value, dict) else ():
@@ -34,5 +32,5 @@ def _count(value: object, counts: Counter[str]) -> None:
             counts["values and namespaces"] += len(each or ())
         elif field in _REQUIREMENTS or field in _LABEL_KEYS:
             counts["requirements"] += len(each or ())
-        if field not in ("values", "namespaces", "matchLabels"):
+        if not isinstance(each, str) and field not in ("values", "namespaces", "matchLabels"):
             _count(each, counts)

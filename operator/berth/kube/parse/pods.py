@@ -31,6 +31,8 @@ NO_DRA = "Berth does not allocate DRA devices yet, and this has resourceClaims."
 
 MOST_RESOURCES = 64
 
+Parser = Callable[..., object]
+
 _RULES = ("affinity", "topologySpreadConstraints")
 _RETREATS = ((), _RULES, (*_RULES, "volumes"))
 _SYSTEM_CRITICAL = 2_000_000_000
@@ -49,7 +51,7 @@ def pod(raw: Json) -> Pod:
     fields["requests"] = requests.effective(spec, status if node else EMPTY)
     problems: list[str] = []
 
-    def attempt(field: str, parse: Callable[..., object], *arguments: object) -> None:
+    def attempt(field: str, parse: Parser, *arguments: object) -> None:
         try:
             fields[field] = parse(*arguments)
         except Invalid as error:
