@@ -17,7 +17,7 @@ from berth.cycle import (
     waiting,
 )
 from berth.cycle.context import Context
-from berth.cycle.failures import contained
+from berth.cycle.failures import Contained
 from berth.cycle.jobs import Job, admit, job_of
 from berth.cycle.planner import Plan, Planner
 from berth.cycle.waitlist import Wait
@@ -39,7 +39,7 @@ def shed(context: Context, rooms: Iterable[Room]) -> None:
         promised.sort(key=context.order, reverse=True)
         for pod in sorted(promised, key=lambda pod: holds[pod.uid].cause >= Cause.RECLAIM):
             if pod.uid in room.charges and room.overcommitted(pod.requests):
-                with contained(context, pod):
+                with Contained(context, pod):
                     attempt(context, pod)
 
 
@@ -49,7 +49,7 @@ def run(context: Context, keep_going: Callable[[], bool]) -> None:
     while uid := waitlist.next(context.shares.turn):
         pod = context.ledger.task(uid)
         if pod and not (pod.gang and pacing.defers(context, pod)):
-            with contained(context, pod):
+            with Contained(context, pod):
                 attempt(context, pod)
         if waitlist.openings:
             openings.offer(context)
@@ -65,10 +65,11 @@ def attempt(context: Context, pod: Pod) -> None:
         binding.advance(context, pod)
         return None
     job = job_of(context, pod)
-    if evicting := next((each.uid for each in job.members if each.uid in ledger.victims), None):
-        # Until the evictions show, the plan that they were made for stands as it is.
-        context.park(job.members, Wait(None, frozenset([("evicted", evicting)])))
-        return None
+    for each in job.members:
+        if each.uid in ledger.victims:
+            # Until the evictions show, the plan that they were made for stands as it is.
+            context.park(job.members, Wait(None, frozenset([("evicted", each.uid)])))
+            return None
     wait = admit(context, job)
     promises = {
         each.uid: ledger.holds[each.uid] for each in job.members if each.uid in ledger.holds

@@ -41,13 +41,14 @@ class Batch(NamedTuple):
 
 def begin(context: Context, members: list[Pod]) -> None:
     """Take newly allocated tasks on: straight to their Bindings, unless volumes come first."""
-    holds = context.ledger.holds
+    holds, with_volumes = context.ledger.holds, False
     for pod in members:
         context.memory(pod).volumes_written = False
         if holds[pod.uid].volumes:
             context.decisions.append(BindVolumes(pod, holds[pod.uid]))
+            with_volumes = True
     key = members[0].gang_key
-    if any(holds[pod.uid].volumes for pod in members) or (key and key not in context.rosters):
+    if with_volumes or (key and key not in context.rosters):
         advance(context, members[0], fresh=True)
     else:
         _bind(context, members[0])

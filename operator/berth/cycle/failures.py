@@ -1,7 +1,6 @@
 """Failed: the one path by which an attempt gives its room back, and the back-off that follows."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 
 from berth.cycle.context import Context, Failure
 from berth.cycle.decisions import Event, Fault
@@ -32,15 +31,23 @@ def fail(
         ledger.changes.gangs.add(key)
 
 
-@contextmanager
-def contained(context: Context, subject: Object) -> Iterator[None]:
+class Contained:
     """A bug that one object runs into must not stop the scheduling of all the others."""
-    try:
-        yield
-    except Exception as error:
+
+    def __init__(self, context: Context, subject: Object) -> None:
+        self._context, self._subject = context, subject
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        context, subject = self._context, self._subject
         context.decisions.append(Fault(subject, error))
         if isinstance(subject, Pod) and context.ledger.state(subject.uid) is not State.BINDING:
             fail(context, [subject], "InternalError", f"{type(error).__name__} in the scheduler")
+        return True
 
 
 def note(context: Context, pod: Pod, reason: str, message: str, *, blame_node: bool) -> float:

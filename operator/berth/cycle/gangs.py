@@ -48,7 +48,7 @@ def publish(context: Context, keys: Iterable[GangKey]) -> None:
             found = Roster(ledger, key, group)
             schedulers = found.schedulers
             if any(map(ledger.serves, schedulers)) if schedulers else context.settings.primary:
-                with failures.contained(context, group):
+                with failures.Contained(context, group):
                     context.write_status(group, _status(context, found, group))
 
 

@@ -68,9 +68,9 @@ def job_of(context: Context, pod: Pod) -> Job:
 
 def admit(context: Context, job: Job) -> Wait | None:
     """Park the members that cannot go anywhere, and say what holds up the rest, if anything."""
-    blocked = {pod.uid: wait for pod in job.members if (wait := _obstacle(context, job, pod))}
     if not job.ganged:
-        return next(iter(blocked.values()), None)
+        return _obstacle(context, job, job.members[0])
+    blocked = {pod.uid: wait for pod in job.members if (wait := _obstacle(context, job, pod))}
     culprit = next((pod for pod in job.members if pod.uid in blocked), None)
     for pod in job.members if culprit else ():
         if pod.uid in blocked:
@@ -113,7 +113,8 @@ def queue_problem(context: Context, name: str, namespace: str) -> Report | None:
         return Report(Reason.NO_QUEUE, f"Queue {name} does not exist.")
     if problem := accounts.problems.get(name):
         return Report(Reason.QUEUE_CLOSED, f"Queue {name} is not usable: {problem}.")
-    for queue in (accounts.queues[each] for each in accounts.paths[name]):
+    for each in accounts.paths[name]:
+        queue = accounts.queues[each]
         if queue.closed:
             return Report(Reason.QUEUE_CLOSED, f"Queue {queue.name} is closed.")
         if not queue.admits(namespace):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from berth.cycle import reservations, sets
 from berth.cycle.context import Context
 from berth.cycle.decisions import Unclaim
-from berth.cycle.failures import contained
+from berth.cycle.failures import Contained
 from berth.model.reservations import Reservation
 from berth.model.times import NEVER
 
@@ -15,11 +15,11 @@ def run(context: Context, changed: Iterable[str]) -> None:
     for uid in dict.fromkeys((*changed, *context.reservation_alarms.due(context.now))):
         pod = ledger.pods.by_uid.get(uid)
         if reservation := reserved.current.get(uid):
-            with contained(context, reservation):
+            with Contained(context, reservation):
                 reservations.tend(context, uid)
             _disown(context, reservation)
         elif owner := reserved.sets.by_uid.get(uid):
-            with contained(context, owner):
+            with Contained(context, owner):
                 sets.tend(context, owner)
         elif pod and pod.offer and pod.offer.claimant:
             context.claimed.add(uid)

@@ -1,6 +1,5 @@
 """A gang's members by what has become of them, and what the gang still needs."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
@@ -19,13 +18,13 @@ class Need:
     """How many more members are needed, in all and of each role. Negative is a surplus."""
 
     members: int = 1
-    roles: Counter[str] = field(default_factory=Counter)
+    roles: dict[str, int] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return len(self) > 0
+        return self.members > 0 or self._in_roles() > 0
 
     def __len__(self) -> int:
-        return max(self.members, sum(count for count in self.roles.values() if count > 0), 0)
+        return max(self.members, self._in_roles())
 
     def copy(self) -> "Need":
         return Need(self.members, self.roles.copy())
@@ -40,11 +39,14 @@ class Need:
         if not self.roles:
             return self.members > 0
         role = pod.gang.role if pod.gang else ""
-        return self.roles[role] > 0 or self.members > (+self.roles).total()
+        return self.roles.get(role, 0) > 0 or self.members > self._in_roles()
 
     def spares(self, pod: Pod) -> bool:
         role = pod.gang.role if pod.gang else ""
         return self.members < 0 and (role not in self.roles or self.roles[role] < 0)
+
+    def _in_roles(self) -> int:
+        return sum(count for count in self.roles.values() if count > 0) if self.roles else 0
 
 
 @dataclass(slots=True)
@@ -94,7 +96,7 @@ class Roster:
             role: minimum - sum(roles[each, role] for each in standings)
             for role, minimum in self.gang.role_minimums.items()
         }
-        return Need(self.gang.minimum - self.count(*standings), Counter(lacking))
+        return Need(self.gang.minimum - self.count(*standings), lacking)
 
     @property
     def at_minimum(self) -> bool:

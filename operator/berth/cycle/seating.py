@@ -68,13 +68,13 @@ class Seating:
         pod = fit.pod
         sources = owners.sources(self._ledger, pod) if self._ledger.reserved.offers else []
         unreserved = not (pod.wish.required or pod.backs)
-        if hold := self._keep(fit, sources, unreserved):
+        old = self._promises.get(pod.uid)
+        if old and (hold := self._keep(fit, old, sources, unreserved)):
             # An owner prefers idle reserved room to waiting for a hand-over. Members of a gang
             # would only take that room from each other, in turns.
             waits = hold.pipelined and hold.cause is Cause.HAND_OVER and not pod.gang
             idle = (each for each in sources if waits and each.occupant is None)
             return next(filter(None, (self._consume(fit, each, When.NOW) for each in idle)), hold)
-        old = self._promises.get(pod.uid)
         if old and old.cause is not Cause.AHEAD and self._means is Means.IDLE:
             # A promise is left for idle room only, not for another wait and another eviction.
             sources = [each for each in sources if each.occupant is None]
@@ -86,11 +86,11 @@ class Seating:
                 return hold
         return self._evict(fit, sources, unreserved) if self.hunt else None
 
-    def _keep(self, fit: Fit, sources: list[Source], unreserved: bool) -> Hold | None:
+    def _keep(self, fit: Fit, old: Hold, sources: list[Source], unreserved: bool) -> Hold | None:
         """The room that the task was promised, if it is still good."""
-        ledger, old = self._ledger, self._promises.get(fit.pod.uid)
-        room = old and ledger.nodes.live(old.node)
-        if not (old and room):
+        ledger = self._ledger
+        room = ledger.nodes.live(old.node)
+        if room is None:
             return None
         cause, whens = max(old.cause, Cause.RELEASE), list(When)
         if self._means is Means.IDLE and cause is not Cause.HAND_OVER:

@@ -6,7 +6,7 @@ from functools import cache
 
 from berth.cycle import waiting
 from berth.cycle.context import Context
-from berth.cycle.failures import contained
+from berth.cycle.failures import Contained
 from berth.cycle.forecast import Forecast, ends_by_itself
 from berth.cycle.jobs import Job, admit, job_of
 from berth.cycle.planner import assemble
@@ -37,7 +37,7 @@ def run(context: Context, keep_going: Callable[[], bool]) -> None:
             if not keep_going():
                 context.step_alarms.no_later("starvation", context.now)
                 return
-            with contained(context, pod):
+            with Contained(context, pod):
                 job = job_of(context, pod)
                 if admit(context, job) or not _start(context, forecast(), job, queue):
                     _pass_over(context, [pod, *job.members], context.now + _FORECAST_EVERY)

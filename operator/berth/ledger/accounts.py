@@ -41,9 +41,10 @@ class Accounts:
                 self.families[ancestor].append(name)
 
     def admits(self, name: str, namespace: str) -> bool:
-        return name in self.paths and all(
-            self.queues[each].admits(namespace) for each in self.paths[name]
-        )
+        for each in self.paths.get(name, ()):
+            if not self.queues[each].admits(namespace):
+                return False
+        return name in self.paths
 
     def sum(self, totals: Totals, name: str) -> Resources:
         family = self.families[name]

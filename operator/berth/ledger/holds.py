@@ -1,6 +1,6 @@
 """The holds in flight, and the life of the task that each is for."""
 
-from enum import Enum, IntEnum, StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
 from berth.model.offers import BERTH_PREFIX, Ref
@@ -14,7 +14,7 @@ class HoldKind(StrEnum):
     ASSUMED = "assumed"
 
 
-class State(Enum):
+class State(IntEnum):
     PENDING = auto()
     PIPELINED = auto()
     ALLOCATED = auto()

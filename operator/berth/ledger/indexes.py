@@ -61,10 +61,12 @@ class PatternIndex(Generic[V]):
         if not groups:
             return ()
         found: dict[V, None] = {}
-        facts = (None, (NAMESPACE, pod.namespace), (NAME, pod.name), *pod.labels.items())
-        for fact in (*facts, *((OWNER, each.name) for each in pod.controllers)):
-            if group := groups.get(fact):
-                found.update(group)
+        facts = [None, (NAMESPACE, pod.namespace), (NAME, pod.name), *pod.labels.items()]
+        for each in pod.controllers:
+            facts.append((OWNER, each.name))
+        for fact in facts:
+            if fact in groups:
+                found.update(groups[fact])
         return found
 
 

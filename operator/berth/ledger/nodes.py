@@ -1,6 +1,7 @@
 """All nodes as columns of NumPy arrays, one row each, so that a rule answers for all at once."""
 
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,9 +18,8 @@ Amounts = NDArray[np.int64]
 Scores = NDArray[np.float32]
 T = TypeVar("T")
 
-LOADED = (CPU, MEMORY, PODS)
-"""The resources by which a node counts as empty or full."""
-
+# A pod that asks for nothing still weighs something, or all such pods would go to one node.
+_SLOT_WEIGHT = 0.1
 _MEMO_SIZE = 4096
 _FLOOR = -(2**62)
 
@@ -42,6 +42,10 @@ class Categories(NamedTuple, Generic[T]):
 
     ids: NDArray[np.intp]
     numbers: dict[T | None, int]
+    given: Mask
+    """The nodes that have a value."""
+    unique: bool
+    """No two nodes have the same, as with host names."""
 
     def where(self, test: Callable[[T | None], Any]) -> NDArray[Any]:
         """Apply a function once to each distinct value, and spread the answers over the nodes."""
@@ -59,8 +63,9 @@ class NodeTable:
         self.images: dict[str, dict[int, int]] = {}
         self._spare_rows: list[int] = []
         self._columns: dict[str, Column] = {}
-        self._load: Scores = np.zeros((2 * len(LOADED), 0), np.float32)
-        self._stale: set[Room] = set()
+        self._load: Scores = np.zeros((4, 0), np.float32)
+        # Not a set, whose `pop` searches a table as large as the most that it ever held.
+        self._stale: dict[Room, None] = {}
         self._memo: dict[Hashable, Any] = {}
         self._image_columns: dict[str, Scores] = {}
         self._grow()
@@ -89,9 +94,9 @@ class NodeTable:
                     self.count += sign
                     accumulate(self.capacity, each.allocatable, sign)
             self._load[:, room.row] = 0
-            for index, resource in enumerate(LOADED):
+            for index, resource in ((2, CPU), (3, MEMORY)):
                 if amount := room.allocatable.get(resource):
-                    self._load[len(LOADED) + index, room.row] = 1 / amount
+                    self._load[index, room.row] = 1 / amount
             for column in self._columns.values():
                 for array in column:
                     array[room.row] = 0
@@ -117,14 +122,18 @@ class NodeTable:
     def column(self, resource: str) -> Column:
         """Columns catch up when they are read, so a change that is undone costs nothing here."""
         while self._stale:
-            self._write_row(self._stale.pop())
+            self._write_row(self._stale.popitem()[0])
         return self._columns.get(resource) or self.memo(Column, lambda: Column.zeros(self.size))
 
     @property
     def load(self) -> Scores:
-        """For each of LOADED, the part of the node that `future` is; then that one unit is."""
+        """Four rows, in parts of a node's whole and going by `future`.
+
+        Its free cpu, memory and slots together; its free cpu less its free memory; one unit of
+        its cpu; and one unit of its memory.
+        """
         while self._stale:
-            self._write_row(self._stale.pop())
+            self._write_row(self._stale.popitem()[0])
         return self._load
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -139,27 +148,18 @@ class NodeTable:
 
     @property
     def present(self) -> Mask:
-        return self.categories("present", lambda node: True, lambda found: found.ids > 0)
+        return self.memo("present", lambda: self.categories(lambda node: True).given)
 
     def label(self, key: str) -> Categories[str]:
-        def value(node: Node) -> str | None:
-            return node.name if key == NAME else node.labels.get(key)
+        return self.memo(("label", key), lambda: self.categories(partial(_label, key)))
 
-        return self.categories(("label", key), value, lambda found: found)
-
-    def categories(
-        self,
-        key: Hashable,
-        value: Callable[[Node], Any],
-        then: Callable[[Categories[Any]], T],
-    ) -> T:
-        def compute() -> T:
-            numbers: dict[Any, int] = {None: 0}
-            values = (value(room.node) if room and room.node else None for room in self.rows)
-            ids = [numbers.setdefault(each, len(numbers)) for each in values]
-            return then(Categories(np.array(ids, np.intp), numbers))
-
-        return self.memo(key, compute)
+    def categories(self, value: Callable[[Node], T | None]) -> Categories[T]:
+        """This goes through all nodes, so the result is one for `memo`."""
+        numbers: dict[T | None, int] = {None: 0}
+        values = (value(room.node) if room and room.node else None for room in self.rows)
+        ids = np.array([numbers.setdefault(each, len(numbers)) for each in values], np.intp)
+        given = ids > 0
+        return Categories(ids, numbers, given, np.count_nonzero(given) == len(numbers) - 1)
 
     def image_bytes(self, image: str) -> Scores | None:
         """The image's size where it is present, scaled by the share of nodes that have it."""
@@ -173,15 +173,18 @@ class NodeTable:
         return self._image_columns[image] * np.float32(len(sizes) / self.count)
 
     def _write_row(self, room: Room) -> None:
-        row, used, allocatable, futures = room.row, room.now, room.allocatable, room.future()
-        for resource, future in futures.items():
-            column, idle = self._columns[resource], allocatable[resource] - used.get(resource, 0)
+        row, now, later = room.row, room.now, room.later
+        narrowed = room.future() if room.ahead else None
+        parts = {CPU: 0.0, MEMORY: 0.0, PODS: 0.0}
+        for resource, whole in room.allocatable.items():
+            column, idle = self._columns[resource], whole - now.get(resource, 0)
+            future = narrowed[resource] if narrowed else whole - later.get(resource, 0)
             available = idle if idle < future else future
             column.future[row] = future if future > _FLOOR else _FLOOR
             column.available[row] = available if available > _FLOOR else _FLOOR
-        for index, resource in enumerate(LOADED):
-            if resource in futures:
-                self._load[index, row] = futures[resource] / allocatable[resource]
+            parts[resource] = future / whole
+        self._load[0, row] = parts[CPU] + parts[MEMORY] + _SLOT_WEIGHT * parts[PODS]
+        self._load[1, row] = parts[CPU] - parts[MEMORY]
 
     def _open(self, name: str) -> Room:
         room = self.rooms.get(name)
@@ -194,9 +197,9 @@ class NodeTable:
 
     def _touch(self, room: Room) -> None:
         if room.node:
-            self._stale.add(room)
+            self._stale[room] = None
         elif not room.charges:
-            self._stale.discard(room)
+            self._stale.pop(room, None)
             del self.rooms[room.name]
             self.rows[room.row] = None
             self._spare_rows.append(room.row)
@@ -221,6 +224,10 @@ class NodeTable:
         for image, size in new.images.items() if new else ():
             self._image_columns.pop(image, None)
             self.images.setdefault(image, {})[row] = size
+
+
+def _label(key: str, node: Node) -> str | None:
+    return node.name if key == NAME else node.labels.get(key)
 
 
 def _facts(node: Node) -> tuple[object, ...]:

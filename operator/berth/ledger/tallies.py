@@ -37,11 +37,11 @@ class Tally:
     __slots__ = ("counts", "totals")
 
     def __init__(self, size: int) -> None:
-        self.counts = np.zeros((len(Presence), size), np.int32)
+        self.counts: list[Counts] = list(np.zeros((len(Presence), size), np.int32))
         self.totals = [0] * len(Presence)
 
     def apply(self, presence: Presence, row: int, sign: int) -> None:
-        self.counts[presence.value, row] += sign
+        self.counts[presence][row] += sign
         self.totals[presence] += sign
 
     def of(self, presences: Iterable[Presence]) -> Counts | None:
@@ -49,7 +49,7 @@ class Tally:
         result = None
         for presence in presences:
             if self.totals[presence]:
-                counts: Counts = self.counts[presence.value]
+                counts = self.counts[presence]
                 result = counts if result is None else result + counts
         return result
 
@@ -84,7 +84,7 @@ class Tallies:
         self._charges = charges
         self._namespaces = namespaces
         self.marked: Groups[Hashable, str] = Groups()
-        self._terms: PatternIndex[Holds] = PatternIndex()
+        self._terms: dict[bool, PatternIndex[Holds]] = {True: PatternIndex(), False: PatternIndex()}
         self._by_label: dict[str, Groups[str, str]] = {}
         self.forget()
 
@@ -107,9 +107,10 @@ class Tallies:
                     return False
         return matches(selector.labels, pod.labels)
 
-    def terms_about(self, pod: Pod) -> list[Holds]:
-        """The terms of placed pods that match this one."""
-        return [held for held in self._terms.near(pod) if self.selects(held.term.pods, pod)]
+    def terms_about(self, pod: Pod, *, repel: bool) -> Iterable[Holds]:
+        """The terms of placed pods that match this one: those that bar it, or the preferences."""
+        near = self._terms[repel].near(pod)
+        return near and [held for held in near if self.selects(held.term.pods, pod)]
 
     def of(self, key: Hashable) -> Tally:
         """The tally of the pods that a selector matches, or that have a mark."""
@@ -144,9 +145,10 @@ class Tallies:
             self.forget()
         pod = charge.pod
         for mark in set(marks(charge)):
+            known = mark in self.marked
             self.marked.apply(mark, pod.uid, sign)
-            if isinstance(mark, Holds) and (sign > 0 or mark not in self.marked):
-                self._terms.apply(mark, mark.term.pods.anchors(), sign)
+            if isinstance(mark, Holds) and not (known if sign > 0 else mark in self.marked):
+                self._terms[mark.repels].apply(mark, mark.term.pods.anchors(), sign)
             if tally := self.kept.get(mark):
                 tally.apply(charge.presence, row, sign)
         for label, index in self._by_label.items():

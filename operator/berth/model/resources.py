@@ -4,6 +4,7 @@ A pod's slot on a node is the resource `pods`, so that one arithmetic covers it 
 """
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 Resources = Mapping[str, int]
 
@@ -54,6 +55,7 @@ def fits(request: Resources, room: Resources) -> bool:
     return True
 
 
+@lru_cache(maxsize=1024)
 def is_extended(name: str) -> bool:
     """Whether this is a device, such as `nvidia.com/gpu`, rather than a native resource."""
     return "/" in name and "kubernetes.io/" not in name

@@ -30,8 +30,8 @@ def repulsions(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
         if (counts := tallies.of(term.pods).of(when.obstacles)) is not None:
             taken = occupied(nodes.label(term.topology), counts)
             yield Refusal(ANTI_AFFINITY, taken, (term.pods,), counts)
-    for held in tallies.terms_about(pod):
-        if held.repels and (counts := tallies.of(held).of(when.obstacles)) is not None:
+    for held in tallies.terms_about(pod, repel=True):
+        if (counts := tallies.of(held).of(when.obstacles)) is not None:
             taken = occupied(nodes.label(held.term.topology), counts)
             yield Refusal(EXISTING, taken, (held, "namespaces"), counts)
 
@@ -48,7 +48,7 @@ def _affinity(ledger: Ledger, pod: Pod, when: When) -> Refusal:
     views = [when.obstacles]
     if when is When.NOW and not pod.template:
         views = [_REAL, when.obstacles] if tally.totals[Presence.PROMISED] else [_REAL]
-    passes = np.logical_and.reduce([topology.ids > 0 for topology in topologies])
+    passes = np.logical_and.reduce([topology.given for topology in topologies])
     for view in views:
         counts = tally.of(view)
         company = [] if counts is None else [occupied(each, counts) for each in topologies]
@@ -62,7 +62,7 @@ def _affinity(ledger: Ledger, pod: Pod, when: When) -> Refusal:
 def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
     tallies = ledger.tallies
     pulls = [(term, tallies.of(term.pods)) for term in pod.constraints.preferred_pods]
-    pulls += [(each.term, tallies.of(each)) for each in tallies.terms_about(pod) if not each.repels]
+    pulls += [(each.term, tallies.of(each)) for each in tallies.terms_about(pod, repel=False)]
     result = None
     for term, tally in pulls:
         if (counts := tally.of(When.NOW.obstacles)) is not None:

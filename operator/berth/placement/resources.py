@@ -15,9 +15,6 @@ from berth.placement.rule import ROOM, Refusal, When
 Free = Mapping[str, Amounts]
 """Room on every node, by resource."""
 
-# A pod that asks for nothing still weighs something, or all such pods would go to one node.
-_SLOT_WEIGHT = 0.1
-
 
 def free(nodes: NodeTable, requests: Resources, when: When) -> Free:
     if when is When.NOW:
@@ -58,10 +55,9 @@ def score(nodes: NodeTable, pod: Pod, scoring: Scoring, scale: float = 1) -> Sco
     cpu, memory = pod.requests.get(CPU, 0), pod.requests.get(MEMORY, 0)
     spare = scale * scoring.weights.resources * (0.5 if scoring.strategy == "spread" else -0.5)
     gap = scale * scoring.weights.balance / 2 if cpu or memory else 0
-    factors = (
-        (spare, spare, spare * _SLOT_WEIGHT, -spare * cpu, -spare * memory, 0),
-        (gap, -gap, 0, -gap * cpu, gap * memory, 0),
-    )
-    spares, gaps = np.array(factors, np.float32) @ nodes.load
-    result: Scores = np.subtract(spares, np.abs(gaps, out=gaps), out=spares)
-    return result
+    factors = (spare, 0, -spare * cpu, -spare * memory), (0, gap, -gap * cpu, gap * memory)
+    both = np.array(factors, np.float32).dot(nodes.load)
+    spares: Scores = both[0]
+    gaps = both[1]
+    spares -= np.abs(gaps, gaps)
+    return spares

@@ -52,6 +52,8 @@ def in_domains(topology: Categories[str], counts: Counts | Scores) -> Scores:
 
 def occupied(topology: Categories[str], counts: Counts) -> Mask:
     """The nodes whose domain has any. Few nodes have a count, so only those are looked at."""
+    if topology.unique:
+        return (counts > 0) & topology.given
     domains = np.zeros(len(topology.numbers), np.bool_)
     domains[topology.ids[counts > 0]] = True
     domains[0] = False

@@ -27,7 +27,7 @@ def best(ledger: Ledger, pod: Pod, among: Mask, mix: Mix) -> Room:
     # Spreading is what splits the nodes that large requests need, so then it only breaks ties.
     total = resources.score(nodes, pod, scoring, _TIE_BREAK if losses else 1)
     for loss in losses:
-        loss *= np.float32(weights.fragmentation)
+        loss *= weights.fragmentation
         total -= loss
     for weight, scores in (
         (weights.taints, taints.score(nodes, pod, among)),
@@ -37,7 +37,7 @@ def best(ledger: Ledger, pod: Pod, among: Mask, mix: Mix) -> Room:
         (weights.image_locality, image_locality.score(nodes, pod)),
     ):
         if scores is not None:
-            total += scores * np.float32(weight)
+            total += scores * weight
     row = total.argmax()
     if not among[row]:  # Masking is the dear part, and the best of all is usually a candidate.
         row = np.where(among, total, -np.inf).argmax()

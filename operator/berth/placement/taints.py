@@ -11,8 +11,8 @@ CORDONED = "node(s) were unschedulable"
 
 
 def cordoned(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Mask:
-    closed: Mask = nodes.categories(
-        "cordons", lambda node: node.cordoned, lambda found: found.where(bool)
+    closed: Mask = nodes.memo(
+        "cordons", lambda: nodes.categories(lambda node: node.cordoned).where(bool)
     )
     return closed & bool(untolerated((CORDON,), tolerations))
 
@@ -23,16 +23,16 @@ def tainted(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Mask:
 
 def score(nodes: NodeTable, pod: Pod, among: Mask) -> Scores | None:
     tolerations = pod.constraints.nodes.tolerations
-
-    def compute() -> Scores | None:
-        counts = _count(nodes, tolerations, hard=False)
-        return counts if counts.any() else None
-
-    counts = nodes.memo(("soft taints", tolerations), compute)
+    counts = nodes.memo(("soft taints", tolerations), lambda: _soft(nodes, tolerations))
     if counts is None:
         return None
     worst = counts[among].max()
     return -counts / worst if worst else None
+
+
+def _soft(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Scores | None:
+    counts = _count(nodes, tolerations, hard=False)
+    return counts if counts.any() else None
 
 
 def _count(nodes: NodeTable, tolerations: tuple[Toleration, ...], *, hard: bool) -> Scores:
@@ -40,5 +40,5 @@ def _count(nodes: NodeTable, tolerations: tuple[Toleration, ...], *, hard: bool)
         found = untolerated(taints or (), tolerations)
         return sum((taint.effect != "PreferNoSchedule") == hard for taint in found)
 
-    taints = nodes.categories("taints", lambda node: node.taints, lambda found: found)
+    taints = nodes.memo("taints", lambda: nodes.categories(lambda node: node.taints))
     return taints.where(count).astype(np.float32)

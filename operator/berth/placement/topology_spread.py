@@ -18,6 +18,8 @@ from berth.placement.rule import Refusal, When, scaled
 REASON = "node(s) didn't match pod topology spread constraints"
 NO_LABEL = f"{REASON} (missing required label)"
 
+Domains = tuple[NDArray[np.intp], NDArray[np.intp]]
+
 _LIVE = (Presence.LIVE,)
 _PLANNED = (Presence.LIVE, Presence.PROMISED)
 
@@ -28,7 +30,7 @@ def refusals(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
     keys = tuple(spread.topology for spread in hard)
     for spread in hard:
         topology = nodes.label(spread.topology)
-        yield Refusal(NO_LABEL, topology.ids == 0)
+        yield Refusal(NO_LABEL, ~topology.given)
         ids, domains = _domains(nodes, pod.constraints.nodes, spread, keys)
         tally = ledger.tallies.of(spread.pods)
         own = matches(spread.pods.labels, pod.labels)
@@ -37,10 +39,10 @@ def refusals(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
         for view in (_LIVE, _PLANNED) if strict else (_PLANNED,):
             # The empty selector matches the pod itself, yet counts nobody.
             if spread.pods.labels and (counts := tally.of(view)) is not None:
-                rows = np.flatnonzero(counts > 0)
+                (rows,) = (counts > 0).nonzero()
                 sums = np.bincount(ids[rows], counts[rows], len(topology.numbers))
                 least = sums[domains].min() if len(domains) >= spread.min_domains else 0
-                skewed = sums + own - least > spread.max_skew
+                skewed = sums > least + spread.max_skew - own
                 yield Refusal(REASON, skewed.take(topology.ids), (spread.pods,), counts)
 
 
@@ -59,27 +61,25 @@ def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
         if not spread.implied:
             sums[0] = sums[1:].max(initial=0) + 1
         elif counts is not None:
-            sums[0] = counts[topology.ids == 0].sum()
+            sums[0] = counts[~topology.given].sum()
         # A key with many domains counts for more.
         crowd = (sums * np.float32(math.log(len(domains) + 2) / spread.max_skew))[topology.ids]
         result = -crowd if result is None else result - crowd
     return None if result is None else scaled(result, among)
 
 
-def _domains(
-    nodes: NodeTable, rules: NodeRules, spread: Spread, keys: tuple[str, ...]
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _domains(nodes: NodeTable, rules: NodeRules, spread: Spread, keys: tuple[str, ...]) -> Domains:
     """Each node's domain, or 0 if its pods do not count; and the domains that are eligible."""
     affinity = rules.affinity if spread.honours_affinity else None
     tolerations = rules.tolerations if spread.honours_taints else None
 
-    def compute() -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def compute() -> Domains:
         counted = node_affinity.matching(nodes, affinity)
         if tolerations is not None:
             counted = counted & ~taints.tainted(nodes, tolerations)
         for key in keys:
-            counted = counted & (nodes.label(key).ids > 0)
+            counted = counted & nodes.label(key).given
         ids = np.where(counted, nodes.label(spread.topology).ids, 0)
-        return ids, np.unique(ids[ids > 0])
+        return ids, np.flatnonzero(np.bincount(ids)[1:]) + 1
 
     return nodes.memo(("domains", spread.topology, keys, affinity, tolerations), compute)
