@@ -105,10 +105,10 @@ class Context:
         return name if name in self.ledger.accounts.queues else DEFAULT_QUEUE
 
     def memory(self, pod: Pod) -> TaskMemory:
-        if pod.uid not in self.tasks:
-            self.tasks[pod.uid] = TaskMemory(pod.version, pod.report)
+        if (memory := self.tasks.get(pod.uid)) is None:
+            memory = self.tasks[pod.uid] = TaskMemory(pod.version, pod.report)
             self.mix.learn(pod.requests)
-        return self.tasks[pod.uid]
+        return memory
 
     def is_repairing(self, pod: Pod) -> bool:
         """Whether it would bring a gang that has running members back to its minimum."""

@@ -119,10 +119,10 @@ class Planner:
             repairs=self._context.is_repairing(members[0]),
         )
 
-    def _domains(self, means: Means, prey: Prey, lent: set[str]) -> Iterator[Mask | None]:
+    def _domains(self, means: Means, prey: Prey, lent: set[str]) -> list[Mask | None]:
         ledger, job = self._ledger, self._job
         if job.roster is None:
-            return iter([None])
+            return [None]
 
         def free(requests: Resources) -> Free:
             room = resources.free(
@@ -144,7 +144,7 @@ class Planner:
         rooms = (ledger.nodes.live(hold.node) for hold in self._promises.values())
         rows = np.array([room.row for room in rooms if room], np.intp)
         # Evictions have been paid for where the promise is, so that domain comes first.
-        return iter(sorted(found, key=lambda mask: mask is not None and not mask[rows].all()))
+        return sorted(found, key=lambda mask: mask is not None and not mask[rows].all())
 
     def _orders(self) -> Iterator[Job]:
         """The hardest members first; then, if they differ, the easiest."""

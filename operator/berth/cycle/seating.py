@@ -16,13 +16,12 @@ from berth.ledger.holds import Cause, Hold, State
 from berth.ledger.nodes import Mask
 from berth.ledger.rooms import Room
 from berth.ledger.transaction import Transaction
-from berth.model.offers import BERTH_PREFIX
 from berth.model.pods import Pod
 from berth.model.resources import Resources
 from berth.model.times import NEVER
 from berth.placement import scoring
 from berth.placement.fit import Fit
-from berth.placement.rule import When
+from berth.placement.rule import When, any_in
 
 
 class Means(Enum):
@@ -135,7 +134,7 @@ class Seating:
         if not self._within_limits(fit.pod, when):
             return None
         mask: Mask | None = fit.nodes(when)
-        if mask is not None and not np.count_nonzero(mask):
+        if mask is not None and not any_in(mask):
             mask = backfill.lenders(self._ledger, fit) if self._means is Means.IDLE else None
         if mask is None:
             return None
@@ -180,15 +179,9 @@ class Seating:
             end = source.expires if source else backfill.end_of(ledger, pod)
             with ledger.without(source.lifted if source else ()):
                 due = backfill.due_back(ledger, room, pod, end)
-        return Hold(
-            room.name,
-            State.ALLOCATED if when is When.NOW else State.PIPELINED,
-            ledger.now,
-            source=source.ref if source else None,
-            volumes=fit.volumes_on(room),
-            borrowed_until=due,
-            prefix=source.offer.prefix if source else BERTH_PREFIX,
-        )
+        state = State.ALLOCATED if when is When.NOW else State.PIPELINED
+        hold = Hold(room.name, state, ledger.now, volumes=fit.volumes_on(room), borrowed_until=due)
+        return hold._replace(source=source.ref, prefix=source.offer.prefix) if source else hold
 
     def still_fit(self, members: list[Pod], nodes: set[str]) -> bool:
         ledger = self._ledger

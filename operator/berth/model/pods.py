@@ -15,6 +15,8 @@ DEFAULT_QUEUE = "default"
 
 GangKey = tuple[str, str]
 
+_FINAL = ("Succeeded", "Failed")
+
 
 class Reason(StrEnum):
     """Why a pod waits. Autoscalers act on `Unschedulable`, so it means that nodes would help."""
@@ -106,11 +108,11 @@ class Pod(Object):
 
     @property
     def finished(self) -> bool:
-        return self.phase in ("Succeeded", "Failed")
+        return self.phase in _FINAL
 
     @property
     def pending(self) -> bool:
-        return not self.node and self.deleted is None and not self.finished
+        return not self.node and self.deleted is None and self.phase not in _FINAL
 
     @property
     def running(self) -> bool:

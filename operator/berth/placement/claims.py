@@ -20,7 +20,13 @@ class Claims:
     topics: set[Hashable] = field(default_factory=set)
 
 
+_NONE = Claims()
+
+
 def of(ledger: Ledger, pod: Pod) -> Claims:
+    """The result is only to be read."""
+    if not pod.constraints.claims:
+        return _NONE
     found, storage = Claims(), ledger.storage
     for use in pod.constraints.claims:
         found.topics.add(("claim", pod.namespace, use.name))

@@ -23,7 +23,7 @@ from berth.placement import (
     volume_conflicts,
 )
 from berth.placement.resources import Free
-from berth.placement.rule import Refusal, When
+from berth.placement.rule import Refusal, When, any_in
 from berth.placement.volume_binding import VolumePlan
 
 
@@ -61,7 +61,7 @@ class Fit:
         requests = self.pod.requests
         free = free or resources.free(self._ledger.nodes, requests, when)
         mask = resources.enough(requests, free, self.eligible)
-        return self.allowed(when, mask) if np.count_nonzero(mask) else mask
+        return self.allowed(when, mask) if any_in(mask) else mask
 
     def allowed(self, when: When, among: Mask) -> Mask:
         """The nodes that pass every rule but room."""
@@ -82,7 +82,9 @@ class Fit:
 
     def conflicts(self, when: When) -> Iterator[Refusal]:
         """The rules other than room whose answers depend on other pods, or on volumes."""
-        return chain(ports.refusals(self._ledger, self.pod, when), self._after_room(when))
+        if self.pod.constraints.ports:
+            return chain(ports.refusals(self._ledger, self.pod, when), self._after_room(when))
+        return self._after_room(when)
 
     def refusals(self, when: When, free: Free | None = None) -> Iterator[Refusal]:
         """Every rule's answer, in kube-scheduler's order."""
@@ -121,7 +123,9 @@ class Fit:
             yield from (refusal._replace(volumes=True) for refusal in self._for_volumes(when))
         if pod.constraints.spread:
             yield from topology_spread.refusals(ledger, pod, when)
-        yield from pod_affinity.refusals(ledger, pod, when)
+        if pod.constraints.affinity:
+            yield pod_affinity.attraction(ledger, pod, when)
+        yield from pod_affinity.repulsions(ledger, pod, when)
 
     def _for_volumes(self, when: When) -> Iterator[Refusal]:
         ledger, found = self._ledger, self.claims

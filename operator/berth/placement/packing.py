@@ -12,6 +12,7 @@ import numpy as np
 
 from berth.ledger.nodes import Mask, NodeTable, Scores
 from berth.model.resources import CPU, MEMORY, Resources, is_extended
+from berth.placement.rule import any_in
 
 _REMEMBERED = 1000
 _KINDS = 8
@@ -43,15 +44,16 @@ class Demand:
         """From 0 to 1 over the nodes in question; None if they are all alike."""
         exposed = nodes.column(self._names[0]).future > 0
         exposed &= among
-        if not (count := np.count_nonzero(exposed)):
+        if not any_in(exposed):
             return None
-        if self._names[0] not in requests and count < np.count_nonzero(among):
+        if self._names[0] not in requests and any_in(among > exposed):
             return exposed.astype(np.float32)  # It can go where it strands nothing at all.
-        rows = np.flatnonzero(exposed)
+        (rows,) = exposed.nonzero()
         free = np.array([nodes.column(name).future[rows] for name in self._names], np.float32)
         asked = np.array([[requests.get(name, 0)] for name in self._names], np.float32)
-        lost = self._worth(free) - self._worth(free - asked)
-        least, most = lost.min(), lost.max()
+        worth = self._worth(np.concatenate((free, free - asked), axis=1))
+        lost = worth[: len(rows)] - worth[len(rows) :]
+        least, most = lost[lost.argmin()], lost[lost.argmax()]
         if least == most:
             return None
         result = np.zeros(nodes.size, np.float32)

@@ -18,12 +18,6 @@ EXISTING = "node(s) didn't satisfy existing pods anti-affinity rules"
 _REAL = (Presence.LIVE, Presence.LEAVING, Presence.STUCK)
 
 
-def refusals(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
-    if pod.constraints.affinity:
-        yield _affinity(ledger, pod, when)
-    yield from repulsions(ledger, pod, when)
-
-
 def repulsions(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
     tallies, nodes = ledger.tallies, ledger.nodes
     for term in pod.constraints.anti_affinity:
@@ -36,7 +30,7 @@ def repulsions(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
             yield Refusal(EXISTING, taken, (held, "namespaces"), counts)
 
 
-def _affinity(ledger: Ledger, pod: Pod, when: When) -> Refusal:
+def attraction(ledger: Ledger, pod: Pod, when: When) -> Refusal:
     terms = pod.constraints.affinity
     wanted = PodSelector(
         tuple(requirement for term in terms for requirement in term.pods.labels),
@@ -61,8 +55,11 @@ def _affinity(ledger: Ledger, pod: Pod, when: When) -> Refusal:
 
 def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
     tallies = ledger.tallies
-    pulls = [(term, tallies.of(term.pods)) for term in pod.constraints.preferred_pods]
-    pulls += [(each.term, tallies.of(each)) for each in tallies.terms_about(pod, repel=False)]
+    own, others = pod.constraints.preferred_pods, tallies.terms_about(pod, repel=False)
+    if not (own or others):
+        return None
+    pulls = [(term, tallies.of(term.pods)) for term in own]
+    pulls += [(each.term, tallies.of(each)) for each in others]
     result = None
     for term, tally in pulls:
         if (counts := tally.of(When.NOW.obstacles)) is not None:

@@ -43,6 +43,11 @@ class Refusal(NamedTuple):
     """Likewise, a node that cannot have the pod's volumes reports every cause."""
 
 
+def any_in(mask: Mask) -> bool:
+    """Unlike `any` and `count_nonzero`, this stops at the first."""
+    return bool(mask[mask.argmax()])
+
+
 def in_domains(topology: Categories[str], counts: Counts | Scores) -> Scores:
     """For each node, the sum of the counts over its domain; zero for a node that is in none."""
     sums = np.bincount(topology.ids, counts, len(topology.numbers)).astype(np.float32)
