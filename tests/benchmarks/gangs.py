@@ -4,6 +4,7 @@ import gc
 import time
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from berth.cycle.decisions import Bind, Decision, Evict, Fault
 from berth.cycle.scheduler import Scheduler
@@ -11,12 +12,14 @@ from berth.kube import kinds
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
 from tests import objects
+from tests.benchmarks import probes
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.row import BERTH, Figures, Row, RunError, Target
 from tests.world import START, stored
 
 WITH_ROOM = "with room, s"
 PREEMPTING = "preempting, s"
+SLOWEST_PROBE = "slowest probe meanwhile, s"
 
 NODES = 5000
 MEMBERS = 1000
@@ -29,9 +32,10 @@ async def gang(bench: Bench, _: str) -> Figures:
 
     Each node has 32 CPUs, and each member asks for 8. The pods that are there ask for one each, at
     three lower priorities: 16 to a node, or 32 to make it full, so that 8,000 are evicted. The
-    figure is the whole cycle that first sees the gang, up to its last decision.
+    figure is the whole cycle that first sees the gang, up to its last decision. These are the
+    longest cycles there are, so /healthz is asked throughout, about five times a second.
     """
-    figures: Figures = {}
+    figures: Figures = {SLOWEST_PROBE: 0}
     for label, residents in ((WITH_ROOM, CPUS // 2), (PREEMPTING, CPUS)):
         members = max(1, round(MEMBERS * bench.scale))
         scheduler = cluster(max(1, round(NODES * bench.scale)), residents)
@@ -40,12 +44,10 @@ async def gang(bench: Bench, _: str) -> Figures:
         gc.collect()
         gc.freeze()  # As `berth run` does once it has synced.
         try:
-            began, cpu = time.perf_counter(), time.process_time()
-            decisions = scheduler.run(START)
-            figures[label] = time.perf_counter() - began
-            figures[f"CPU {label}"] = time.process_time() - cpu
+            (decisions, figures[label]), slowest = await probes.during(partial(_timed, scheduler))
         finally:
             gc.unfreeze()
+        figures[SLOWEST_PROBE] = max(figures[SLOWEST_PROBE], slowest)
         full = residents == CPUS
         _check(decisions, binds=0 if full else members, victims=members * MEMBER_CPUS * full)
     return figures
@@ -67,6 +69,11 @@ def cluster(nodes: int, residents: int) -> Scheduler:
     return scheduler
 
 
+def _timed(scheduler: Scheduler) -> tuple[list[Decision], float]:
+    began = time.perf_counter()
+    return scheduler.run(START), time.perf_counter() - began
+
+
 def _check(decisions: list[Decision], *, binds: int, victims: int) -> None:
     made = Counter(map(type, decisions))
     evicted = [v.pod for each in decisions if isinstance(each, Evict) for v in each.victims]
@@ -76,4 +83,9 @@ def _check(decisions: list[Decision], *, binds: int, victims: int) -> None:
         raise RunError("a victim was not of the lowest priority")
 
 
-ROW = Row("gang", gang, (Target(WITH_ROOM, "<", 0.5), Target(PREEMPTING, "<", 2)), (BERTH,))
+ROW = Row(
+    "gang",
+    gang,
+    (Target(WITH_ROOM, "<", 0.5), Target(PREEMPTING, "<", 2), Target(SLOWEST_PROBE, "<", 1)),
+    (BERTH,),
+)
