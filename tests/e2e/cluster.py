@@ -17,7 +17,7 @@ POLL_SECONDS = 0.05
 
 def condition(item, kind):
     """The condition of that type, or an empty dict."""
-    conditions = item.get("status", {}).get("conditions", [])
+    conditions = item.get("status", {}).get("conditions") or []  # A new CRD has null.
     return next((each for each in conditions if each["type"] == kind), {})
 
 
