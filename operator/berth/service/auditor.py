@@ -10,7 +10,7 @@ from berth.kube.sync import Sync
 from berth.ledger import audit
 from berth.model.settings import Settings
 
-_OBJECTS_A_PERIOD = 10_000
+_OBJECTS_A_PERIOD = 7_500
 _SLICE_SECONDS = 0.01
 
 
