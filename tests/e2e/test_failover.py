@@ -52,6 +52,24 @@ async def test_a_status_that_is_never_answered_does_not_keep_the_lease(cluster, 
     assert lease["spec"]["holderIdentity"] == ""
 
 
+@pytest.mark.parametrize(
+    ("unanswered", "warning"),
+    [("/binding$", "leaving the Lease to expire"), ("/leases/", "cannot release the Lease")],
+)
+async def test_a_leader_that_stops_says_why_it_keeps_the_lease(
+    unanswered, warning, cluster, proxy, new_berth
+):
+    leader = new_berth(proxy.kubeconfig, leader_elect=True, config=ENDLESS)
+    await lead(cluster, leader)
+    proxy.inject(unanswered, delay(60))
+    await cluster.create(node("n1"), pod("p", 1))
+    await cluster.until(lambda: proxy.seen("p/binding"))
+    assert await leader.stop() == 0
+    assert warning in logged(leader, "warning")
+    lease = await cluster.get("Lease", "berth", namespace=NAMESPACE)
+    assert lease["spec"]["holderIdentity"]
+
+
 @pytest.mark.parametrize("plight", ["paused", "cannot renew"])
 async def test_a_leader_whose_time_is_up_writes_nothing(plight, cluster, proxy, new_berth):
     old = new_berth(proxy.kubeconfig, leader_elect=True, config=BRIEF)

@@ -6,7 +6,6 @@ write lapses `renewDeadline` after it sent its last renewal, and a rival waits `
 """
 
 import asyncio
-import contextlib
 import math
 import time
 from collections.abc import Callable
@@ -94,10 +93,12 @@ class Elector:
     async def release(self) -> None:
         """Call it once nothing is being written any more, so that a standby need not wait."""
         self._leadership.lose()
-        with contextlib.suppress(ApiError, TimeoutError):
+        try:
             async with asyncio.timeout(_RELEASE_SECONDS):
                 while not await self._vacate():
                     pass
+        except (ApiError, TimeoutError) as error:
+            log.warning("cannot release the Lease", error=str(error) or "timed out")
 
     async def _vacate(self) -> bool:
         lease = await self._api.get(f"{self._path}/{self._name}")

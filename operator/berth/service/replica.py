@@ -66,7 +66,9 @@ class Replica:
                 await race(elector.run(notify), login.keep_fresh())
             finally:
                 # A write that may yet land needs the time that a Lease takes to expire.
-                if not self._writes_in_doubt:
+                if self._writes_in_doubt:
+                    log.warning("leaving the Lease to expire", cause="a write is unanswered")
+                else:
                     await elector.release()
 
     async def _take_turns(self, login: Login, sync: Sync) -> None:
