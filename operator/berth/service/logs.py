@@ -8,6 +8,12 @@ from structlog.typing import EventDict, Processor
 
 from berth.model.text import printable
 
+_NO_NEWS = (
+    "Unresolved resources cannot be served",  # Another project's CRD is absent.
+    # kopf leaves a watch that is stopped between two events for the loop to close, which fails.
+    "closing of asynchronous generator <async_generator object infinite_watch",
+)
+
 
 def _escape(_: object, __: str, event: EventDict) -> EventDict:
     return {key: printable(each) if isinstance(each, str) else each for key, each in event.items()}
@@ -47,7 +53,7 @@ def configure(level: str) -> None:
 
 
 def _tone_down(record: logging.LogRecord) -> bool:
-    """A request that kopf will retry is no error, and another project's absent CRD is no news."""
+    """A request that kopf will retry is no error, and some records are no news at all."""
     if record.name.startswith("kopf.") and str(record.msg).startswith("Request attempt"):
         record.levelno, record.levelname = logging.WARNING, "WARNING"
-    return "Unresolved resources cannot be served" not in str(record.msg)
+    return not any(each in str(record.msg) for each in _NO_NEWS)
