@@ -1,7 +1,6 @@
 """The periodic audit: the ledger's objects against the API's, and its sums against a rebuild."""
 
 import asyncio
-import gc
 import time
 from collections.abc import Callable
 
@@ -9,6 +8,7 @@ from berth.kube.cache import Cache
 from berth.kube.sync import Sync
 from berth.ledger import audit
 from berth.model.settings import Settings
+from berth.service import memory
 
 _OBJECTS_A_PERIOD = 7_500
 _SLICE_SECONDS = 0.01
@@ -31,8 +31,7 @@ async def run(
         if differences := await _compare(cache):
             drifted(differences)
             repair()
-        # The collector counts objects, not bytes, so closed connections' buffers would pile up.
-        gc.collect()
+        memory.give_back()
 
 
 async def _compare(cache: Cache) -> list[str]:
