@@ -103,11 +103,17 @@ class Proxy:
         self.requests = deque(maxlen=REQUESTS_KEPT)
 
     async def __aenter__(self):
-        credentials, port = self._plane.credentials, free_port()
+        await self.listen(port := free_port())
+        self.kubeconfig = await kubeconfig_through(self._plane, port)
+        return self
+
+    async def listen(self, port):
+        credentials = self._plane.credentials
         trust = ssl.create_default_context(cafile=credentials.certificate)
         self._session = aiohttp.ClientSession(
             self._plane.server,
-            connector=aiohttp.TCPConnector(limit=0, ssl=trust),
+            # Handshakes for each new leader's connections would stall every other request.
+            connector=aiohttp.TCPConnector(limit=0, ssl=trust, keepalive_timeout=600),
             timeout=aiohttp.ClientTimeout(),
             read_bufsize=LONGEST_LINE,
         )
@@ -117,10 +123,6 @@ class Proxy:
         self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
         await self._runner.setup()
         await web.TCPSite(self._runner, LOOPBACK, port, ssl_context=identity).start()
-        self.kubeconfig = await self._plane.kubeconfig_for(
-            NAMESPACE, SERVICE_ACCOUNT, server=f"https://{LOOPBACK}:{port}"
-        )
-        return self
 
     async def __aexit__(self, *_):
         await self._session.close()
@@ -203,6 +205,11 @@ class Proxy:
             finally:
                 self._watches.discard((upstream, stream))
         return stream
+
+
+async def kubeconfig_through(plane, port):
+    server = f"https://{LOOPBACK}:{port}"
+    return await plane.kubeconfig_for(NAMESPACE, SERVICE_ACCOUNT, server=server)
 
 
 def _headers(message):

@@ -5,8 +5,9 @@ import itertools
 import random
 import time
 from collections import Counter, defaultdict
+from functools import partial
 
-from tests import proxy
+from tests.proxy import Proxy, delay, drop, fail
 
 PATIENCE_SECONDS = 90
 
@@ -35,15 +36,14 @@ class Faults:
         self.counts = Counter()
         self.takeovers = defaultdict(list)
 
-    async def run(self, seconds, least, say):
-        """Plays at least one whole deck, however short the run."""
-        deadline = time.monotonic() + seconds
+    async def run(self, enough, say):
+        """Plays at least one whole deck, however soon it is `enough`."""
         mild = [self._drop_replies, self._delay_replies, self._fail_replies]
         deck = [self._depose, self._expire_watches, self._delete_node] * 2
         deck += [*mild, self._restart_api_server]
         while True:
             for fault in self._dice.sample(deck, len(deck)):
-                if time.monotonic() > deadline and self.counts.total() >= max(len(deck), least):
+                if self.counts.total() >= len(deck) and enough():
                     return
                 await asyncio.sleep(self._pace * self._dice.uniform(0.5, 1.5))
                 name = await fault()
@@ -97,9 +97,9 @@ class Faults:
         return name
 
     async def _cut_off_leader(self, leader):
-        self._proxies[leader].cut_off()
+        await self._proxies[leader].call(Proxy.cut_off)
         name = await self._succession(leader, "leader cut off")
-        self._proxies[leader].heal()
+        await self._proxies[leader].call(Proxy.heal)
         return name
 
     async def _restart_api_server(self):
@@ -108,7 +108,7 @@ class Faults:
 
     async def _expire_watches(self):
         for each in self._proxies.values():
-            await each.expire_watches()
+            await each.call(Proxy.expire_watches)
         return "watches expired"
 
     async def _delete_node(self):
@@ -116,24 +116,29 @@ class Faults:
         return "node deleted"
 
     async def _drop_replies(self):
-        await self._spoil(proxy.drop(), proxy.drop(landed=True))
+        await self._spoil(drop, partial(drop, landed=True))
         return "replies dropped"
 
     async def _delay_replies(self):
         # The longer one outlasts Berth's timeout.
-        await self._spoil(proxy.delay(self._pace / 2), proxy.delay(4 * self._pace))
+        await self._spoil(partial(delay, self._pace / 2), partial(delay, 4 * self._pace))
         self._delays_end = time.monotonic() + 4 * self._pace
         return "replies delayed"
 
     async def _fail_replies(self):
-        throttle = proxy.fail(429, retry_after=1)
-        await self._spoil(proxy.fail(503), proxy.fail(500, landed=True), throttle)
+        throttle = partial(fail, 429, retry_after=1)
+        await self._spoil(partial(fail, 503), partial(fail, 500, landed=True), throttle)
         return "replies failed"
 
-    async def _spoil(self, *faults):
-        for each, fault in itertools.product(self._proxies.values(), faults):
-            # A watch has no last byte after which its reply could be spoilt.
-            each.inject("^(?!WATCH)", fault, when=lambda: self._luck.random() < 0.15)
+    async def _spoil(self, *makers):
+        for each in self._proxies.values():
+            await each.call(_spoil_some, makers, random.Random(self._luck.random()))
         await asyncio.sleep(self._pace)
         for each in self._proxies.values():
-            each.heal()
+            await each.call(Proxy.heal)
+
+
+def _spoil_some(proxy, makers, luck):
+    for make in makers:
+        # A watch has no last byte after which its reply could be spoilt.
+        proxy.inject("^(?!WATCH)", make(), when=lambda: luck.random() < 0.15)

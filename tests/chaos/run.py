@@ -15,10 +15,10 @@ from berth.sandbox.kubelets import Kubelets
 from berth.sandbox.mirror import Mirror
 from berth.sandbox.provisioner import Provisioner
 from tests.chaos.faults import Faults, until
+from tests.chaos.network import Network
 from tests.chaos.observer import Observer
 from tests.chaos.workload import PODS, Workload
 from tests.e2e.cluster import condition
-from tests.proxy import Proxy
 
 CONFIG = {
     "auditPeriod": "5s",
@@ -40,6 +40,10 @@ class Plan:
     nodes: int = 128
     pace: float = 3
     election: dict = field(default_factory=dict)
+
+    @property
+    def full(self):
+        return self.seconds >= Plan.seconds
 
 
 @dataclass
@@ -67,7 +71,7 @@ async def run(plan, say=lambda _: None):
         await workload.furnish(plan.nodes)
         proxies, config = {}, CONFIG | {"leaderElection": plan.election}
         for _ in range(2):
-            proxy = await enter(Proxy(plane))
+            proxy = await enter(Network(plane))
             replica = BerthProcess(plane, proxy.kubeconfig, config=config, leader_elect=True)
             proxies[await enter(replica)] = proxy
         faults = Faults(plane, proxies, workload, observer, plan.seed, plan.pace)
@@ -77,6 +81,11 @@ async def run(plan, say=lambda _: None):
             elapsed, present = time.monotonic() - started, len(observer.pods)
             say(f"{elapsed:4.0f} s  {workload.created:6} pods, {present:4} present  {fault}")
 
+        def enough():
+            """A full run takes longer on a slow machine, rather than doing less."""
+            done = workload.created >= LEAST_PODS and faults.counts.total() >= LEAST_FAULTS
+            return time.monotonic() > started + plan.seconds and (done or not plan.full)
+
         async with asyncio.TaskGroup() as group:
             mirror = Mirror(api, PODS, changed=observer.changed, removed=observer.removed)
             watching = group.create_task(mirror.run())
@@ -84,9 +93,7 @@ async def run(plan, say=lambda _: None):
             tenants = group.create_task(workload.run(plan.pods_per_second, stop))
             breakdowns = []
             try:
-                await faults.run(
-                    plan.seconds, LEAST_FAULTS * (plan.seconds >= Plan.seconds), progress
-                )
+                await faults.run(enough, progress)
             except Exception as error:  # The logs and the other findings will say why.
                 breakdowns.append(repr(error))
             stop.set()
