@@ -26,18 +26,27 @@ def plan(rows: list[Row], only: str | None) -> Results:
     return {key: Series() for key in keys if key[1].startswith(only or "")}
 
 
+def heats(results: Results) -> list[list[tuple[str, str]]]:
+    """The series in groups: those that a target compares are in the same one."""
+    groups: dict[str, list[tuple[str, str]]] = {}
+    for name, subject in results:
+        leader = next((each.in_row for each in ROWS[name].targets if each.in_row), name)
+        groups.setdefault(leader, []).append((name, subject))
+    return list(groups.values())
+
+
 async def run(bench: Bench, results: Results, runs: int | None, say: Callable[[str], None]) -> None:
-    """Fill in `results`. A row's subjects take turns, so that a machine's drift hits them alike."""
-    for name in dict.fromkeys(name for name, _ in results):
-        row = ROWS[name]
-        say(f"{name}: {row.title}")
-        turns = runs or row.runs
+    """Fill in `results`. A heat's series take turns, so that a machine's drift hits them alike."""
+    for heat in heats(results):
+        rows = {name: ROWS[name] for name, _ in heat}
+        for row in rows.values():
+            say(f"{row.name}: {row.title}")
+        turns = runs or max(row.runs for row in rows.values())
         for turn in range(1, turns + 1):
-            for subject in row.subjects:
-                series = results.get((name, subject))
-                if series and not series.failure:
-                    outcome = await _run_once(bench, row, subject, series)
-                    say(f"  {subject}, run {turn} of {turns}: {outcome}")
+            for name, subject in heat:
+                if not (series := results[name, subject]).failure:
+                    outcome = await _run_once(bench, rows[name], subject, series)
+                    say(f"  {name}, {subject}, run {turn} of {turns}: {outcome}")
 
 
 async def _run_once(bench: Bench, row: Row, subject: str, series: Series) -> str:

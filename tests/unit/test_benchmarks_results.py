@@ -4,7 +4,7 @@ import pytest
 
 from tests.benchmarks.results import Series, judge, percentile
 from tests.benchmarks.row import BERTH, KUBE, KUBE_PACKING, Row, Target
-from tests.benchmarks.runner import ROWS, plan
+from tests.benchmarks.runner import ROWS, heats, plan
 
 ROW = Row("row", measure=None, targets=())
 
@@ -49,3 +49,10 @@ def test_targets_are_judged_by_medians(target, expected):
 )
 def test_the_plan_has_each_needed_series_once(names, only, expected):
     assert [*plan([ROWS[name] for name in names], only)] == expected
+
+
+def test_a_row_takes_turns_with_the_row_that_it_is_compared_with():
+    assert heats(plan([ROWS[name] for name in ("distinct", "apps", "crowded")], None)) == [
+        [("distinct", BERTH), ("distinct", KUBE), ("crowded", BERTH)],
+        [("apps", BERTH), ("apps", KUBE)],
+    ]
