@@ -335,6 +335,7 @@ class Cluster(RuleBasedStateMachine):
             not room.now and not room.later and room.node for room in ledger.nodes.rooms.values()
         )
         assert not any((context.tasks, context.gangs, context.claimed, context.waitlist.parked))
+        assert not context.waitlist.watchers
 
 
 TestCluster = Cluster.TestCase

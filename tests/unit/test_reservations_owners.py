@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from berth.ledger.reserved import Reserved
 from berth.model.reservations import Reservation
 from tests.objects import (
     GPU,
@@ -59,6 +60,20 @@ WEB = {"matchLabels": {"app": "web"}}
 def test_owners(owners, matches):
     world = settled(node("n1", 4), reservation("r", 4, owners=owners)).add(replica()).settle()
     assert bool(world.node("web-5d9-x")) == bool(consumers(world)) == matches
+
+    early = replica()
+    early["metadata"]["annotations"] = requiring()
+    world = settled(node("n1", 4), early).add(reservation("r", 4, owners=owners)).settle()
+    assert bool(world.node("web-5d9-x")) == matches, "an owner that was already parked"
+
+
+def test_a_new_reservation_costs_nothing_for_the_parked_pods_of_others(monkeypatch):
+    crowd = (pod(f"huge-{i}", 5) for i in range(20))
+    world = settled(node("n1", 4), owner("o", 4, annotations=requiring()), *crowd)
+    asked, offered_to = set(), Reserved.offered_to
+    monkeypatch.setattr(Reserved, "offered_to", lambda r, p: asked.add(p.name) or offered_to(r, p))
+    world.add(reservation("r", 4)).settle()
+    assert (world.node("o"), asked - {"r"}) == ("n1", {"o"})
 
 
 def test_a_consumer_is_not_counted_twice():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from berth.ledger.indexes import Alarms, Groups, PatternIndex
+from berth.ledger.indexes import Alarms, FactIndex, Groups, PatternIndex
 from berth.ledger.rooms import Room
 from berth.model.constraints import NodeRules
 from berth.model.pods import Pod, Report
@@ -123,6 +123,7 @@ class Waitlist:
         self.listeners: Groups[Hashable, str] = Groups()
         self.selectors: PatternIndex[PodSelector] = PatternIndex()
         self.watches: dict[Watch, Groups[Shape, str]] = {}
+        self.watchers = FactIndex()
         self.openings: dict[Watch, Opening] = {}
 
     def next(self, choose: Callable[[Iterable[str]], str]) -> str | None:
@@ -161,6 +162,7 @@ class Waitlist:
             if isinstance(topic, PodSelector) and (sign > 0 or topic not in self.listeners):
                 self.selectors.apply(topic, topic.anchors(), sign)
         if watch:
+            self.watchers.apply(pod, sign)
             shapes = self.watches.setdefault(watch, Groups())
             shapes.apply(tuple(pod.requests.items()), pod.uid, sign)
             if not shapes.members:

@@ -123,12 +123,12 @@ def _wake_parked(context: Context, changes: Changes, freed: set[str], exposed: s
 
 
 def _wake_owners(context: Context, changed: Iterable[str], freed: set[str]) -> None:
-    ledger = context.ledger
+    ledger, waitlist = context.ledger, context.waitlist
     offers = ledger.reserved.offers
     if not offers:
         return
     near = (uid for name in freed if (room := ledger.nodes.live(name)) for uid in room.charges)
     if renewed := offers.keys() & {*changed, *near}:
-        for uid, (pod, _, watch, _) in context.waitlist.parked.items():
-            if watch and renewed.intersection(ledger.reserved.offered_to(pod)):
+        for uid in waitlist.watchers.near(ledger.reserved.anchors_of(renewed)):
+            if renewed.intersection(ledger.reserved.offered_to(waitlist.parked[uid].pod)):
                 context.wake(uid)

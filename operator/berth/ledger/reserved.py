@@ -1,5 +1,6 @@
 """Reserved room: who offers it, and who is charged to it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from berth.ledger.indexes import OWNER, Anchors, Groups, PatternIndex
@@ -58,6 +59,9 @@ class Reserved:
 
     def offered_to(self, pod: Pod) -> list[str]:
         return [uid for uid in self._by_owner.near(pod) if pod.owns(self.offers[uid])]
+
+    def anchors_of(self, uids: Iterable[str]) -> list[Anchors]:
+        return [_anchors(owner) for uid in uids for owner in self.offers[uid].owners]
 
     def consumed_by(self, pod: Pod) -> Reservation | None:
         """The Reservation that a bound pod is charged to, if any."""
