@@ -21,6 +21,7 @@ from berth.model.reservations import Reservation
 from berth.model.settings import Settings
 from berth.model.storage import Claim, Volume
 from berth.model.times import timestamp
+from tests.objects import volume
 
 START = 1_800_000_000.0
 CLUSTER_SCOPED = {
@@ -53,6 +54,7 @@ class World:
         self.decided = []
         self.evicted = []
         self.refuses_bind = lambda pod: False
+        self.refuses_deletion = lambda pod: False
         self._versions = count(1)
         self.add(*manifests)
         self.restart()
@@ -90,6 +92,13 @@ class World:
         for name in names:
             self.drop(self.get(name, kind))
         return self
+
+    def provision(self, name, **place):
+        """Make a volume for a claim and bind the two. `place` is its `node` or `zone`."""
+        claim = self.get(name, Claim)
+        self.add(volume(f"pv-{name}", claim.storage_class, **place))
+        self.change(f"pv-{name}", Volume, claim=claim.ref)
+        return self.change(name, Claim, volume=f"pv-{name}", bound=True)
 
     def store(self, value):
         value = self.objects[value.uid] = replace(value, version=next(self._versions))
@@ -203,6 +212,11 @@ class World:
                         replace(pod, offer=replace(pod.offer, claimant=victim.beneficiary.ref))
                     )
             yield
+        if refused := [each for each in decision.victims if self.refuses_deletion(each.pod)]:
+            for victim in decision.victims:
+                cause = "refused" if victim in refused else None
+                self.scheduler.eviction_failed(victim.pod.uid, cause)
+            return
         for victim in decision.victims:
             if (pod := self.objects.get(victim.pod.uid)) and pod.running:
                 self.evicted.append(victim)

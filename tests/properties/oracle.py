@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from berth.ledger.holds import Cause
+from berth.ledger.holds import Cause, State
 from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation
-
-LIMITED_QUEUE = "b"
-"""At its limit, a higher priority takes over a promise of this queue on whichever node."""
+from berth.model.storage import AttachLimits, Attachment, Claim
+from berth.model.times import NEVER
+from tests.properties.workloads import LIMITED_QUEUE, RACK
 
 
 def summed(amounts):
@@ -28,6 +28,18 @@ def assert_kubelet_accepts(world, pod):
         assert not set(pod.constraints.ports) & set(other.constraints.ports)
         for one, another in ((pod, other), (other, pod)):
             assert not (one.constraints.anti_affinity and "loner" in another.labels)
+    if pod.constraints.claims and (limits := world.find(pod.node, AttachLimits)):
+        assert all(world.get(name, Claim).bound for name in claims_of([pod]))
+        assert len(claims_of([pod, *others])) <= min(limits.counts.values())
+    if node and pod.gang and pod.gang.required_topology:
+        running = (each for each in members(world.ledger, pod) if each.running)
+        staying = (each for each in running if each.uid not in world.ledger.evictions)
+        nodes = filter(None, (world.find(each.node, Node) for each in staying))
+        assert {each.labels[RACK] for each in nodes} <= {node.labels[RACK]}
+
+
+def claims_of(pods):
+    return {use.name for pod in pods for use in pod.constraints.claims}
 
 
 def assert_nothing_is_promised_twice(world):
@@ -56,6 +68,92 @@ def assert_nothing_is_promised_twice(world):
         assert all(used[name] <= node.allocatable.get(name, 0) for name in used), (node.name, used)
 
 
+def assert_every_hold_will_end(world):
+    """Invariant 2, at rest, when no write is in flight: each hold has a deadline."""
+    ledger, queue = world.ledger, world.scheduler.context.waitlist
+    for uid, hold in ledger.holds.items():
+        pod = ledger.task(uid)
+        assert hold.state is not State.BINDING, f"{pod.name} is binding, with no write in flight"
+        assert not pod.problem, f"{pod.name} is invalid, and has a hold"
+        job = [each for each in members(ledger, pod) or [pod] if each.uid in ledger.holds]
+        timed = any(world.now < queue.parked[each.uid].wait.until < NEVER for each in job)
+        # A terminating pod goes, or counts as stuck a minute after its grace period.
+        awaits = any(
+            each.deleted is not None and world.now < each.deleted + 60 for each in world.all()
+        )
+        assert timed or (hold.pipelined and awaits), f"the hold of {pod.name} has no deadline"
+
+
+def assert_nobody_waits_who_fits(world):
+    """At rest. It judges only where arithmetic can: away from holds, Reservations and limits."""
+    ledger, spoken_for = world.ledger, {hold.node for hold in world.ledger.holds.values()}
+    spoken_for |= {each.status.node for each in world.all(Reservation) if each.status.placed}
+    nodes = [each for each in world.all(Node) if not (each.cordoned or each.name in spoken_for)]
+    for pod in world.all():
+        if not pod.pending or pod.problem or pod.backs or pod.queue == LIMITED_QUEUE:
+            continue
+        job = members(ledger, pod) or [pod]
+        if any(each.node or each.uid in ledger.holds or backs_off(world, each) for each in job):
+            continue
+        size = pod.gang.minimum if pod.gang else 1
+        if len(job) < size or len({(each.problem, *each.labels) for each in job}) > 1:
+            continue
+        places = Counter()
+        for node in nodes:
+            required = pod.gang and pod.gang.required_topology
+            places[node.labels[RACK] if required else ""] += _places(world, pod, node, size)
+        assert max(places.values(), default=0) < size, f"{pod.name} fits: {pod.report}"
+
+
+def backs_off(world, pod):
+    info = world.scheduler.context.tasks.get(pod.uid)
+    return bool(info and info.failure and info.failure.retry_at > world.now)
+
+
+def fits_on(world, pod, node):
+    return _places(world, pod, node, 1) > 0
+
+
+def _places(world, pod, node, most):
+    """How many pods like this one the node could take now."""
+    there = [each for each in world.all() if each.node == node.name and not each.finished]
+    if any(node.labels.get(key) not in values for [(key, _, values)] in _node_terms(pod)):
+        return 0
+    if names := claims_of([pod]):
+        claims = [world.get(name, Claim) for name in names]
+        if any(each.selected_node and not each.bound for each in claims):
+            return 0
+        if any(claims_of([world.ledger.task(uid)]) & names for uid in world.ledger.holds):
+            return 0
+        attached = {each.volume[3:] for each in world.all(Attachment) if each.node == node.name}
+        limit = min(world.get(node.name, AttachLimits).counts.values())
+        if len(claims_of(there) | attached) + len(names) > limit:
+            return 0
+        most = most if "ReadWriteMany" in claims[0].access_modes else 1
+    for count in range(most):
+        used = summed(each.requests for each in (pod, *there))
+        if any(used[name] > node.allocatable.get(name, 0) for name in pod.requests) or any(
+            _clash(pod, other) or _clash(other, pod) for other in there
+        ):
+            return count
+        there.append(pod)
+    return most
+
+
+def _node_terms(pod):
+    return pod.constraints.nodes.affinity or ()
+
+
+def _clash(one, other):
+    shuns = one.constraints.anti_affinity and "loner" in other.labels
+    return shuns or set(one.constraints.ports) & set(other.constraints.ports)
+
+
+def assert_no_false_mark_stays(world):
+    for pod in world.all():
+        assert not (pod.running and pod.evicted_for), f"{pod.name} runs on, marked as a victim"
+
+
 def assert_everybody_says_why(world):
     """Invariant 7, at rest, and that a nomination shows just where there is a promise."""
     for pod in world.all():
@@ -73,6 +171,11 @@ def members(ledger, pod):
 def counts_towards_minimum(ledger, pod):
     started = pod.running and pod.uid not in ledger.evictions
     return started or (pod.phase == "Succeeded" and pod.deleted is None)
+
+
+def at_minimum(ledger, pod):
+    started = sum(counts_towards_minimum(ledger, each) for each in members(ledger, pod))
+    return started >= pod.gang.minimum
 
 
 def assert_minimum_has_room(ledger, pod):
