@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: test lint demo bench parity chaos
+.PHONY: test lint demo bench bench-compare parity chaos
 
 test: lint
 	$(BIN)/pytest
@@ -18,6 +18,9 @@ demo: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+bench-compare: $(READY)
+	$(BIN)/python -m tests.benchmarks.compare $(ARGS)
 
 parity: $(READY)
 	$(BIN)/python -m tests.parity $(ARGS)
