@@ -1,8 +1,8 @@
 """Builders of placement constraints, and a way to ask where a pod may go."""
 
 from berth.kube import kinds
-from berth.placement.fit import Fit
-from berth.placement.rule import When
+from berth.placement.base import When
+from berth.placement.filter import Fit
 from tests.objects import HOSTNAME, ZONE, claim, manifest, volume
 from tests.world import stored
 

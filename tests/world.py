@@ -10,10 +10,8 @@ from collections import deque
 from dataclasses import replace
 from itertools import count
 
-from berth.cycle import decisions
-from berth.cycle.scheduler import Scheduler
 from berth.kube import kinds
-from berth.kube.blueprints import REVISION
+from berth.kube.wellknown import REVISION
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod, Report
@@ -21,6 +19,8 @@ from berth.model.reservations import Reservation
 from berth.model.settings import Settings
 from berth.model.storage import Claim, Volume
 from berth.model.times import timestamp
+from berth.scheduler import decisions
+from berth.scheduler.scheduler import Scheduler
 from tests.objects import volume
 
 START = 1_800_000_000.0

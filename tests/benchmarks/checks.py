@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 from berth.sandbox.admission import demand_of, misfit
 from tests.benchmarks.row import RunError
 from tests.objects import ZONE

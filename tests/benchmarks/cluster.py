@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from berth.kube.api import Api, Json
+from berth.kube.client.api import Api, Json
 from berth.sandbox.berth_process import BerthProcess
 from berth.sandbox.control_plane import ControlPlane
 from berth.sandbox.processes import Process

@@ -6,12 +6,12 @@ import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-from berth.cycle.decisions import Bind
-from berth.cycle.scheduler import Scheduler
 from berth.kube import kinds
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod
 from berth.model.settings import Settings
+from berth.scheduler.decisions import Bind
+from berth.scheduler.scheduler import Scheduler
 from berth.service import memory
 from tests import objects
 from tests.benchmarks import machine, workloads

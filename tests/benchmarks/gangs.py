@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from berth.cycle.decisions import Bind, Decision, Evict, Fault
-from berth.cycle.scheduler import Scheduler
 from berth.kube import kinds
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
+from berth.scheduler.decisions import Bind, Decision, Evict, Fault
+from berth.scheduler.scheduler import Scheduler
 from tests import objects
 from tests.benchmarks import probes
 from tests.benchmarks.bench import Bench

@@ -13,7 +13,7 @@ from typing import Self
 
 import aiohttp
 
-from berth.kube.api import METADATA_LIST, Api
+from berth.kube.client.api import METADATA_LIST, Api
 from tests.benchmarks import frames
 from tests.benchmarks.row import RunError
 

@@ -8,7 +8,7 @@ import csv
 import math
 from pathlib import Path
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 from berth.sandbox.admission import demand_of
 from tests import objects
 from tests.benchmarks import checks

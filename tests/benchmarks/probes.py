@@ -6,14 +6,14 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import TypeVar
 
-from berth.kube.cache import Cache
+from berth.kube.informer.ingest import Cache
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
 from berth.sandbox.control_plane import answers
 from berth.sandbox.processes import LOOPBACK, free_port
+from berth.service.background_thread import SideLoop
 from berth.service.endpoints import Endpoints
 from berth.service.metrics import Metrics
-from berth.service.side_loop import SideLoop
 from berth.service.tasks import race
 
 T = TypeVar("T")

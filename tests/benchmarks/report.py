@@ -5,7 +5,7 @@ from dataclasses import asdict
 from rich import box
 from rich.table import Table
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 from tests.benchmarks.results import Results, Series, judge
 from tests.benchmarks.row import Row, Target
 

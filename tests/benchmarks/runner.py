@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from berth.kube.api import ApiError
+from berth.kube.client.api import ApiError
 from berth.sandbox.errors import SandboxError
 from tests.benchmarks import core, footprint, gangs, latency, packing, throughput
 from tests.benchmarks.bench import Bench

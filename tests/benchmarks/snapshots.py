@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from berth.kube.api import MERGE_PATCH, Api, Json
+from berth.kube.client.api import MERGE_PATCH, Api, Json
 from berth.sandbox.binaries import VERSION
 from berth.sandbox.control_plane import ControlPlane
 from berth.sandbox.install import install, shipped

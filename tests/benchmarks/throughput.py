@@ -8,7 +8,7 @@ counted from the first bind until every Scheduled event is written, so that defe
 import asyncio
 import time
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 from tests.benchmarks import checks, workloads
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.cluster import Cluster

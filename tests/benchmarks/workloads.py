@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 from tests import objects
 from tests.benchmarks.snapshots import NAMESPACE, Workload
 from tests.objects import HOSTNAME, ZONE

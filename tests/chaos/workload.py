@@ -5,7 +5,7 @@ import itertools
 import random
 import time
 
-from berth.kube.api import MERGE_PATCH, ApiError
+from berth.kube.client.api import MERGE_PATCH, ApiError
 from tests import objects
 from tests.e2e.sweep import NOW
 

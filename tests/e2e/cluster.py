@@ -7,7 +7,7 @@ import re
 import secrets
 import time
 
-from berth.kube.api import MERGE_PATCH, ApiError
+from berth.kube.client.api import MERGE_PATCH, ApiError
 from tests import objects
 from tests.e2e.kinds import discover
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from berth.kube.api import MERGE_PATCH, ApiError
+from berth.kube.client.api import MERGE_PATCH, ApiError
 from tests.e2e.kinds import discover
 
 # Kinds that controllers, Berth or kubectl may have made. Owners come before what they create.

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import yaml
 
-from berth.kube import nesting
+from berth.kube.client import deep_json
 from berth.sandbox.install import shipped
 from berth.sandbox.processes import clean_environment
 from tests.objects import deployment, manifest, node, pod, priority_class, reservation
-from tests.unit.test_limits import apart, nested
+from tests.unit.kube.test_limits import apart, nested
 
 
 async def berth_as(kubeconfig, *args, stdin=b""):
@@ -82,7 +82,7 @@ async def test_the_commands_answer_with_the_callers_own_rights(cluster, berth):
 
 
 async def test_objects_past_the_limits_harm_only_themselves(cluster, berth):
-    nesting.tolerate()  # For the simulated kubelets, which run in this process.
+    deep_json.tolerate()  # For the simulated kubelets, which run in this process.
     deep_fields = {}
     for _ in range(3000):
         deep_fields = {"f:a": deep_fields}

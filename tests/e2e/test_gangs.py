@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from berth.kube.api import ApiError
+from berth.kube.client.api import ApiError
 from berth.model.times import timestamp
 from berth.sandbox.install import shipped
 from tests.e2e.cluster import condition

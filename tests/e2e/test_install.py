@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from berth.kube.api import MERGE_PATCH, STRATEGIC_PATCH, Api, ApiError
-from berth.kube.login import Login
+from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, Api, ApiError
+from berth.kube.client.login import Login
 from berth.model.settings import Settings
 from berth.sandbox.install import NAMESPACE, shipped
 from berth.service import config

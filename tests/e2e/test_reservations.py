@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from berth.kube.api import ApiError
+from berth.kube.client.api import ApiError
 from berth.sandbox.errors import SandboxError
 from berth.sandbox.install import shipped
 from tests.e2e.cluster import condition

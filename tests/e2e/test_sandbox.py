@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from berth.kube.api import Api, ApiError
-from berth.kube.login import Login
+from berth.kube.client.api import Api, ApiError
+from berth.kube.client.login import Login
 from berth.sandbox.mirror import Mirror
 from tests import objects
 from tests.e2e.cluster import condition

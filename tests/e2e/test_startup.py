@@ -5,8 +5,9 @@ import re
 import pytest
 import yaml
 
+from berth.errors import SetupError
 from berth.kube import preflight
-from berth.kube.login import Login, SetupError
+from berth.kube.client.login import Login
 from berth.model.settings import Settings
 from berth.sandbox.install import shipped
 from tests.objects import manifest

@@ -6,8 +6,8 @@ from collections import Counter
 from berth.kube import kinds
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
-from berth.placement.fit import Fit
-from berth.placement.rule import When
+from berth.placement.base import When
+from berth.placement.filter import Fit
 from berth.sandbox.control_plane import ControlPlane
 from tests.parity import differences, oracle
 from tests.parity.rules import GATED, RULES

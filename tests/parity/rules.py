@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from berth.placement import pod_affinity, ports, taints, topology_spread
-from berth.placement import volume_binding as binding
-from berth.placement import volume_conflicts as conflicts
 from berth.placement.node_affinity import REASON as NODE_AFFINITY
+from berth.placement.volumes import binding
+from berth.placement.volumes import restrictions as conflicts
 from tests.parity import pods
 from tests.parity.storage import Storage
 

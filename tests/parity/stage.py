@@ -2,7 +2,7 @@
 
 import asyncio
 
-from berth.kube.api import MERGE_PATCH
+from berth.kube.client.api import MERGE_PATCH
 from tests import objects
 from tests.e2e.kinds import discover
 from tests.parity import pods

@@ -14,13 +14,13 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from berth.cycle import decisions
 from berth.kube import kinds
 from berth.ledger.holds import Cause
 from berth.model.objects import DisruptionBudget, Node
 from berth.model.reservations import Reservation
 from berth.model.storage import Attachment, Claim
 from berth.model.times import NEVER, timestamp
+from berth.scheduler import decisions
 from tests import objects, placing
 from tests.properties import oracle, workloads
 from tests.properties.workloads import GUARDED, pods, sizes

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from berth.cli.errors import fail
+from berth.cli.manifests import defaults, dry_apply, load
+from berth.cli.manifests.load import BadManifest, Document
 from berth.cli.reading import Target, read
-from berth.cycle.explain import Explainer, Explanation, recorded
-from berth.cycle.rehearsal import Rehearsal
-from berth.kube import kinds, snapshot
-from berth.kube.api import Api, Json
-from berth.kube.drafts import admission, documents, drafts
-from berth.kube.drafts.documents import BadManifest, Document
-from berth.kube.login import SetupError
+from berth.errors import SetupError
+from berth.explain.dry_run import Rehearsal
+from berth.explain.tasks import Explainer, Explanation, recorded
+from berth.kube import kinds
+from berth.kube.client.api import Api, Json
+from berth.kube.informer import list_once
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
 
@@ -51,8 +52,8 @@ def for_name(target: Target, argument: str, namespace: str | None) -> Answer:
         if not pod.pending:
             return Answer([("", recorded(pod))], [])
         try:
-            ledger = await snapshot.take(api, settings)
-        except snapshot.Forbidden as error:
+            ledger = await list_once.take(api, settings)
+        except list_once.Forbidden as error:
             note = f"This is only what the scheduler last recorded, since {error}."
             return Answer([("", recorded(pod))], [note])
         if (pod := ledger.task(value.uid)) is None:
@@ -64,14 +65,14 @@ def for_name(target: Target, argument: str, namespace: str | None) -> Answer:
 
 def for_files(target: Target, paths: list[Path], namespace: str | None) -> Answer:
     async def reader(api: Api, settings: Settings) -> tuple[Ledger, list[Json], str]:
-        ledger = await snapshot.take(api, settings)
-        return ledger, await admission.policies(api), namespace or api.login.namespace
+        ledger = await list_once.take(api, settings)
+        return ledger, await defaults.policies(api), namespace or api.login.namespace
 
     try:
         found = [document for path in paths for document in _documents(path)]
-        drafts.check(found)
+        dry_apply.check(found)
         ledger, policies, default_namespace = read(target, reader)
-        drafted = drafts.draft(found, policies, ledger, default_namespace)
+        drafted = dry_apply.draft(found, policies, ledger, default_namespace)
     except BadManifest as error:
         fail(str(error))
     if not drafted.tasks:
@@ -85,10 +86,10 @@ def for_files(target: Target, paths: list[Path], namespace: str | None) -> Answe
 
 def _documents(path: Path) -> list[Document]:
     if str(path) == "-":
-        return documents.read(sys.stdin.buffer.read(), "standard input")
+        return load.read(sys.stdin.buffer.read(), "standard input")
     try:
         if not path.is_dir():
-            return documents.read(path.read_bytes(), str(path))
+            return load.read(path.read_bytes(), str(path))
         files = (each for each in path.iterdir() if each.suffix in (".yaml", ".yml", ".json"))
         return [document for file in sorted(files) for document in _documents(file)]
     except OSError as error:

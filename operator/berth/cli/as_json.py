@@ -7,10 +7,10 @@ import typer
 
 from berth.cli.answers import Answer
 from berth.cli.words import kind_of, owner
-from berth.cycle.explain import Explanation
-from berth.cycle.survey import Awaited, Branch, Held, NodeRoom
-from berth.kube.api import Json
-from berth.model.offers import Ref
+from berth.explain.cluster import Awaited, Branch, Held, NodeRoom
+from berth.explain.tasks import Explanation
+from berth.kube.client.api import Json
+from berth.model.objects import Ref
 from berth.model.pods import Pod
 from berth.model.resources import CPU, Resources
 from berth.model.times import NEVER, timestamp

@@ -11,8 +11,8 @@ from rich.text import Text
 from berth.cli import words
 from berth.cli.answers import Answer
 from berth.cli.words import amount, amounts, counted, moment
-from berth.cycle.explain import Explanation, Muster, Verdict
-from berth.cycle.survey import Branch, Held, NodeRoom, Split
+from berth.explain.cluster import Branch, Held, NodeRoom, Split
+from berth.explain.tasks import Explanation, Muster, Verdict
 from berth.model.resources import CPU, MEMORY, PODS, is_extended
 from berth.model.text import printable
 from berth.model.times import NEVER

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeVar
 
 from berth.cli.errors import fail
-from berth.kube.api import Api, ApiError
-from berth.kube.login import Login, SetupError
-from berth.kube.snapshot import Forbidden
+from berth.errors import SetupError
+from berth.kube.client.api import Api, ApiError
+from berth.kube.client.login import Login
+from berth.kube.informer.list_once import Forbidden
 from berth.model.settings import Settings
 from berth.service import config as configuration
 from berth.service import logs

@@ -44,7 +44,7 @@ def replay(
     ] = Path("replay.html"),
 ) -> None:
     """Run the scheduler over a list of jobs in virtual time, to compare configurations."""
-    from berth.kube.login import SetupError
+    from berth.errors import SetupError
     from berth.replay import comparison, page, synthetic, tables, traces
     from berth.replay.workload import Workload
     from berth.service.config import load

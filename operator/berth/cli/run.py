@@ -31,7 +31,7 @@ def run(
     import structlog
     import uvloop
 
-    from berth.kube.login import SetupError
+    from berth.errors import SetupError
     from berth.service import config as configuration
     from berth.service import logs, memory
     from berth.service.app import App, Options

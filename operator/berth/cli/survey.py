@@ -24,9 +24,9 @@ def nodes(
 ) -> None:
     """Show each node's used, releasing, held and idle room."""
     from berth.cli import as_json, as_text
-    from berth.cycle import survey
+    from berth.explain import cluster
 
-    found = survey.nodes(_ledger(kubeconfig, context, scheduler_name, config))
+    found = cluster.nodes(_ledger(kubeconfig, context, scheduler_name, config))
     (as_json if output is Format.JSON else as_text).nodes(found)
 
 
@@ -42,9 +42,9 @@ def holds(
 ) -> None:
     """Show every hold: for whom, why, and until when."""
     from berth.cli import as_json, as_text
-    from berth.cycle import survey
+    from berth.explain import cluster
 
-    found = survey.holds(_ledger(kubeconfig, context, scheduler_name, config))
+    found = cluster.holds(_ledger(kubeconfig, context, scheduler_name, config))
     found = [each for each in found if namespace in (None, each.holder.namespace)]
     (as_json if output is Format.JSON else as_text).holds(found)
 
@@ -61,10 +61,10 @@ def queues(
 ) -> None:
     """Show the tree of queues, with what each has, wants and is entitled to."""
     from berth.cli import as_json, as_text
-    from berth.cycle import survey
+    from berth.explain import cluster
 
     ledger = _ledger(kubeconfig, context, scheduler_name, config)
-    found = survey.tree(ledger)
+    found = cluster.tree(ledger)
     if namespace is not None:
         found = [each for each in found if ledger.accounts.admits(each.queue.name, namespace)]
     (as_json if output is Format.JSON else as_text).queues(found)
@@ -74,10 +74,10 @@ def _ledger(
     kubeconfig: Path | None, context: str | None, names: list[str] | None, config: Path | None
 ) -> "Ledger":
     from berth.cli.reading import Target, read
-    from berth.cycle import survey
-    from berth.kube import snapshot
+    from berth.explain import cluster
+    from berth.kube.informer import list_once
 
     target = Target(kubeconfig, context, names, config)
-    ledger = read(target, lambda api, settings: snapshot.take(api, settings, snapshot.ACCOUNTED))
-    survey.take_up_holds(ledger)
+    ledger = read(target, lambda api, settings: list_once.take(api, settings, list_once.ACCOUNTED))
+    cluster.take_up_holds(ledger)
     return ledger

@@ -2,10 +2,11 @@
 
 import time
 
-from berth.cycle.survey import Doing, Held, Why
+from berth.explain.cluster import Doing, Held, Why
 from berth.ledger.holds import HoldKind
-from berth.model.offers import Owner, Ref
+from berth.model.objects import Ref
 from berth.model.pods import Pod
+from berth.model.reservation_terms import Owner
 from berth.model.resources import CPU, PODS, Resources, is_extended, quantity
 from berth.model.selectors import Requirement
 from berth.model.times import NEVER, timestamp

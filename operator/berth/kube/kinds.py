@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from berth.kube.parse import cluster, groups, pods, reservations
+from berth.kube.parse import cluster, gangs, pods, queues, reservations
 from berth.kube.parse import storage as parse_storage
 from berth.kube.parse.values import Json
+from berth.kube.wellknown import PLUGINS, VOLCANO
 from berth.model import storage
 from berth.model.gangs import Gang
 from berth.model.objects import CustomObject, DisruptionBudget, Namespace, Node, Object
@@ -42,7 +43,7 @@ class Kind:
 
 
 _BERTH, _STORAGE = "berth.dev/v1alpha1", "storage.k8s.io/v1"
-_VOLCANO, _PLUGINS = f"{groups.VOLCANO}/v1beta1", f"{groups.PLUGINS}/v1alpha1"
+_VOLCANO, _PLUGINS = f"{VOLCANO}/v1beta1", f"{PLUGINS}/v1alpha1"
 _KOORDINATOR = "scheduling.koordinator.sh/v1alpha1"
 
 # fmt: off
@@ -67,12 +68,12 @@ KINDS = (
          parse_storage.attachment),
     VOLUMES,
     CLAIMS,
-    Kind(_BERTH, "Queue", "queues", Queue, groups.queue),
+    Kind(_BERTH, "Queue", "queues", Queue, queues.queue),
     Kind(_BERTH, "ReservationSet", "reservationsets", ReservationSet, reservations.reservation_set),
     RESERVATIONS,
-    Kind(_VOLCANO, "Queue", "queues", Queue, groups.queue, optional=True),
-    Kind(_VOLCANO, "PodGroup", "podgroups", Gang, groups.gang, optional=True),
-    Kind(_PLUGINS, "PodGroup", "podgroups", Gang, groups.gang, optional=True),
+    Kind(_VOLCANO, "Queue", "queues", Queue, queues.queue, optional=True),
+    Kind(_VOLCANO, "PodGroup", "podgroups", Gang, gangs.gang, optional=True),
+    Kind(_PLUGINS, "PodGroup", "podgroups", Gang, gangs.gang, optional=True),
     Kind(_KOORDINATOR, "Reservation", "reservations", Reservation, reservations.reservation,
          optional=True),
     PODS,

@@ -3,9 +3,10 @@
 import asyncio
 import re
 
-from berth.kube.api import METADATA_LIST, Api, ApiError
+from berth.errors import SetupError
+from berth.kube.client.api import METADATA_LIST, Api, ApiError
+from berth.kube.client.login import Login
 from berth.kube.kinds import KINDS, Kind
-from berth.kube.login import Login, SetupError
 from berth.model.settings import Settings
 
 _REMEDY = "grant it with `kubectl apply -f manifests/rbac.yaml` and run as berth-system/berth"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from berth.ledger.indexes import Groups
 from berth.ledger.ledger import Ledger
+from berth.util.containers import Groups
 
 
 def rebuild(source: Ledger) -> tuple[Ledger, Iterator[None]]:

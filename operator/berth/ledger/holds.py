@@ -3,7 +3,8 @@
 from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
-from berth.model.offers import BERTH_PREFIX, Ref
+from berth.model.objects import Ref
+from berth.model.reservation_terms import BERTH_PREFIX
 from berth.model.times import NEVER
 
 

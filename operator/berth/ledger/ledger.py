@@ -10,12 +10,10 @@ from dataclasses import replace
 from typing import Any
 
 from berth.ledger import charges
-from berth.ledger.books import Ask, Books
+from berth.ledger.aggregates import Ask, Books
 from berth.ledger.changes import Changes
 from berth.ledger.charges import Charge
 from berth.ledger.holds import Hold, HoldKind, State, check_transition
-from berth.ledger.indexes import Alarms, Groups
-from berth.ledger.store import Store, Tombstones
 from berth.model import storage
 from berth.model.gangs import Gang
 from berth.model.objects import CustomObject, DisruptionBudget, Namespace, Node, Object
@@ -24,6 +22,8 @@ from berth.model.queues import Queue
 from berth.model.reservations import Phase, Reservation, ReservationSet, ReservationStatus
 from berth.model.settings import Settings
 from berth.model.times import NEVER
+from berth.util.containers import Alarms, Groups
+from berth.util.store import Store, Tombstones
 
 
 class Ledger(Books):

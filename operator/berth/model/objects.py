@@ -2,11 +2,25 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from berth.model.constraints import Taint
-from berth.model.offers import Ref
 from berth.model.resources import Resources
 from berth.model.selectors import Labels, Selector
+
+
+class Ref(NamedTuple):
+    """Names an object. In a pattern, an empty field matches anything."""
+
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+    kind: str = ""
+    api_version: str = ""
+    controller: bool | None = None
+
+    def covers(self, other: "Ref") -> bool:
+        return all(mine in ("", None, theirs) for mine, theirs in zip(self, other, strict=True))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

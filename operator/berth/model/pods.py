@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from berth.model.constraints import UNCONSTRAINED, Constraints
-from berth.model.objects import Object
-from berth.model.offers import NO_WISH, Offer, Owner, Ref, Wish
+from berth.model.objects import Object, Ref
+from berth.model.reservation_terms import NO_WISH, Offer, Owner, Wish
 from berth.model.resources import Resources
 from berth.model.selectors import Labels, matches
 from berth.model.times import NEVER

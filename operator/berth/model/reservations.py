@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from berth.model.objects import CustomObject
-from berth.model.offers import Offer, Ref
+from berth.model.objects import CustomObject, Ref
 from berth.model.pods import Pod
+from berth.model.reservation_terms import Offer
 from berth.model.resources import PODS, Resources
 from berth.model.times import NEVER
 

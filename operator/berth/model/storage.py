@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from berth.model.objects import Object
-from berth.model.offers import Ref
+from berth.model.objects import Object, Ref
 from berth.model.selectors import Labels, Selector, Terms
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
-from berth.ledger.nodes import Mask
 from berth.model.constraints import NodeRules
 from berth.model.selectors import NAME, equals
 from berth.placement import node_affinity, taints
-from berth.placement.rule import Refusal
+from berth.placement.base import Refusal
 
 
 def refusals(ledger: Ledger, rules: NodeRules) -> Iterator[Refusal]:

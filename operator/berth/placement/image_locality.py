@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from berth.ledger.nodes import NodeTable, Scores
+from berth.ledger.index.node_table import NodeTable, Scores
 from berth.model.pods import Pod
 
 # Below the first a pull is too quick to matter; above the second, for each container, all is alike.

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.ledger.indexes import Groups
-from berth.ledger.nodes import Mask, NodeTable, Scores
+from berth.ledger.index.node_table import Mask, NodeTable, Scores
 from berth.model.pods import Pod
 from berth.model.selectors import Requirement, Terms
+from berth.util.containers import Groups
 
 REASON = "node(s) didn't match Pod's node affinity/selector"
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from berth.ledger.charges import Presence
+from berth.ledger.index.node_table import Mask, Scores
 from berth.ledger.ledger import Ledger
-from berth.ledger.nodes import Mask, Scores
 from berth.model.pods import Pod
 from berth.model.selectors import PodSelector
-from berth.placement.rule import Refusal, When, in_domains, occupied, scaled
+from berth.placement.base import Refusal, When, in_domains, occupied, scaled
 
 AFFINITY = "node(s) didn't match pod affinity rules"
 ANTI_AFFINITY = "node(s) didn't match pod anti-affinity rules"

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import ANY_ADDRESS
 from berth.model.pods import Pod
-from berth.placement.rule import ROOM, Refusal, When
+from berth.placement.base import ROOM, Refusal, When
 
 REASON = "node(s) didn't have free ports for the requested pod ports"
 

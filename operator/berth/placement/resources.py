@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from berth.ledger.index.node_info import Room
+from berth.ledger.index.node_table import Amounts, Mask, NodeTable, Scores
 from berth.ledger.ledger import Ledger
-from berth.ledger.nodes import Amounts, Mask, NodeTable, Scores
-from berth.ledger.rooms import Room
 from berth.model.pods import Pod
 from berth.model.resources import CPU, MEMORY, PODS, Resources, fits
 from berth.model.settings import Scoring
-from berth.placement.rule import ROOM, Refusal, When
+from berth.placement.base import ROOM, Refusal, When
 
 Free = Mapping[str, Amounts]
 """Room on every node, by resource."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from berth.ledger.index.node_info import Room
+from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
-from berth.ledger.nodes import Mask
-from berth.ledger.rooms import Room
 from berth.model.pods import Pod
 from berth.placement import (
     image_locality,
@@ -14,7 +14,7 @@ from berth.placement import (
     taints,
     topology_spread,
 )
-from berth.placement.packing import Mix
+from berth.placement.fragmentation import Mix
 
 _TIE_BREAK = 1e-3
 

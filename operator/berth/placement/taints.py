@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from berth.ledger.nodes import Mask, NodeTable, Scores
+from berth.ledger.index.node_table import Mask, NodeTable, Scores
 from berth.model.constraints import CORDON, Taint, Toleration, untolerated
 from berth.model.pods import Pod
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.ledger.charges import Presence
+from berth.ledger.index.node_table import Mask, NodeTable, Scores
 from berth.ledger.ledger import Ledger
-from berth.ledger.nodes import Mask, NodeTable, Scores
 from berth.model.constraints import NodeRules, Spread
 from berth.model.pods import Pod
 from berth.model.selectors import matches
 from berth.placement import node_affinity, taints
-from berth.placement.rule import Refusal, When, scaled
+from berth.placement.base import Refusal, When, scaled
 
 REASON = "node(s) didn't match pod topology spread constraints"
 NO_LABEL = f"{REASON} (missing required label)"

@@ -6,8 +6,6 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from berth.cycle import decisions
-from berth.cycle.scheduler import Scheduler
 from berth.ledger.holds import Hold
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import Constraints, NodeRules
@@ -17,6 +15,8 @@ from berth.model.selectors import Requirement
 from berth.model.settings import Settings
 from berth.model.times import NEVER
 from berth.replay.workload import MODEL, Job, Workload
+from berth.scheduler import decisions
+from berth.scheduler.scheduler import Scheduler
 
 
 @dataclass(slots=True, eq=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple, Self
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 from berth.sandbox.units import quantity
 
 ANY_ADDRESS = "0.0.0.0"

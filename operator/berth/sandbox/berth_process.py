@@ -8,7 +8,7 @@ from typing import Self
 import aiohttp
 import yaml
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 from berth.sandbox.control_plane import ControlPlane, answers
 from berth.sandbox.errors import SandboxError
 from berth.sandbox.processes import LOOPBACK, Process, free_port

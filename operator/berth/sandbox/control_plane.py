@@ -13,8 +13,8 @@ from typing import Self
 import aiohttp
 import yaml
 
-from berth.kube.api import Api, Json
-from berth.kube.login import Login
+from berth.kube.client.api import Api, Json
+from berth.kube.client.login import Login
 from berth.sandbox.binaries import find_binaries
 from berth.sandbox.credentials import Credentials
 from berth.sandbox.errors import SandboxError

@@ -1,6 +1,6 @@
 """The nodes that a sandbox starts with."""
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 
 ZONES = ("zone-a", "zone-b")
 NODES_PER_RACK = 2

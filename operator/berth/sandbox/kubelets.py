@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from berth.kube.api import STRATEGIC_PATCH, Api, Json
+from berth.kube.client.api import STRATEGIC_PATCH, Api, Json
 from berth.sandbox import statuses
 from berth.sandbox.admission import Demand, Misfit, demand_of, misfit
 from berth.sandbox.mirror import Mirror

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import aiohttp
 
-from berth.kube.api import Api, ApiError, Json
+from berth.kube.client.api import Api, ApiError, Json
 
 RETRY_SECONDS = 0.2
 LONGEST_LINE = 4 * 2**20

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from berth.kube.api import MERGE_PATCH, Api, Json
+from berth.kube.client.api import MERGE_PATCH, Api, Json
 from berth.sandbox.mirror import Mirror
 from berth.sandbox.simulator import Simulator, as_of
 from berth.sandbox.statuses import now

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 from berth.sandbox.units import seconds
 
 PREFIX = "sandbox.berth.dev/"

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import structlog
 
-from berth.kube.api import Api, ApiError, Json
+from berth.kube.client.api import Api, ApiError, Json
 from berth.sandbox.mirror import RETRY_SECONDS, Mirror
 
 log = structlog.get_logger()

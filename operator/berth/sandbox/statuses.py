@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from berth.kube.api import Json
+from berth.kube.client.api import Json
 
 
 def now() -> str:

@@ -9,19 +9,19 @@ from pathlib import Path
 import structlog
 
 from berth.kube import preflight
-from berth.kube.api import Api
-from berth.kube.cache import Cache
-from berth.kube.login import Login
-from berth.kube.sync import Sync
-from berth.kube.watches import Watches
+from berth.kube.client.api import Api
+from berth.kube.client.login import Login
+from berth.kube.informer.ingest import Cache
+from berth.kube.informer.relist import Sync
+from berth.kube.informer.watches import Watches
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
 from berth.service import auditor
+from berth.service.background_thread import SideLoop
 from berth.service.endpoints import Endpoints
 from berth.service.metrics import Metrics
 from berth.service.replica import Replica
-from berth.service.side_loop import SideLoop
 from berth.service.tasks import race
 
 log = structlog.get_logger()

@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from berth.kube.cache import Cache
-from berth.kube.sync import Sync
+from berth.kube.informer.ingest import Cache
+from berth.kube.informer.relist import Sync
 from berth.ledger import audit
 from berth.model.settings import Settings
 from berth.service import memory

@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from berth.kube.login import SetupError
+from berth.errors import SetupError
 from berth.model.settings import Settings
 
 _WORDS = {

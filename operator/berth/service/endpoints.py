@@ -9,10 +9,10 @@ from collections.abc import Callable
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from berth.kube.cache import Cache
-from berth.kube.login import SetupError
+from berth.errors import SetupError
+from berth.kube.informer.ingest import Cache
+from berth.service.background_thread import SideLoop, run_on
 from berth.service.metrics import Metrics
-from berth.service.side_loop import SideLoop, run_on
 from berth.service.tasks import race
 
 STALLED_SECONDS = 30.0

@@ -5,14 +5,14 @@ from collections import Counter as Tally
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from berth.cycle import queues
-from berth.cycle.scheduler import Scheduler
-from berth.cycle.shares import Shares
-from berth.kube.write.outbox import Outbox
+from berth.kube.write.queue import Outbox
 from berth.ledger.holds import HoldKind
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod, Reason
 from berth.model.resources import CPU
+from berth.scheduler.controllers import queue as queue_controller
+from berth.scheduler.scheduler import Scheduler
+from berth.scheduler.state.fair_share import Shares
 
 _LATENCIES = (0.5, 1, 2, 5, 10, 30, 60, 300, 900, 3600, 14400)
 _CYCLE_TIMES = (0.0005, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
@@ -84,7 +84,7 @@ class Metrics:
         self._queues.clear()
         shares = Shares(ledger)
         for name, queue in ledger.accounts.queues.items():
-            status = queues.status(ledger, shares, name)
+            status = queue_controller.status(ledger, shares, name)
             states = dict(zip(status._fields, status[:4], strict=False))
             for state, amounts in {
                 **states,

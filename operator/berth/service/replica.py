@@ -9,17 +9,17 @@ from functools import partial
 
 import structlog
 
-from berth.kube.api import Api
-from berth.kube.cache import Cache
-from berth.kube.lease import Elector, Leadership
-from berth.kube.login import Login
-from berth.kube.sync import Sync
-from berth.kube.write.outbox import LESSER_AT_ONCE, URGENT_AT_ONCE
+from berth.kube.client.api import Api
+from berth.kube.client.login import Login
+from berth.kube.informer.ingest import Cache
+from berth.kube.informer.relist import Sync
+from berth.kube.leader_election import Elector, Leadership
+from berth.kube.write.queue import LESSER_AT_ONCE, URGENT_AT_ONCE
 from berth.service import memory
+from berth.service.background_thread import SideLoop
+from berth.service.leader_loop import Term
 from berth.service.metrics import Metrics
-from berth.service.side_loop import SideLoop
 from berth.service.tasks import race
-from berth.service.term import Term
 
 log = structlog.get_logger()
 

@@ -7,18 +7,18 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from berth.cycle.decisions import Announce, Fault
-from berth.cycle.scheduler import Scheduler
-from berth.kube.api import Api
-from berth.kube.cache import Cache
+from berth.kube.client.api import Api
+from berth.kube.client.login import Login
+from berth.kube.informer.ingest import Cache
 from berth.kube.kinds import KINDS
-from berth.kube.lease import Elector, Leadership
-from berth.kube.login import Login
-from berth.kube.write.desk import Desk
+from berth.kube.leader_election import Elector, Leadership
+from berth.kube.write.context import Desk
 from berth.kube.write.dispatch import dispatch
-from berth.kube.write.outbox import Outbox
+from berth.kube.write.queue import Outbox
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Election, Settings
+from berth.scheduler.decisions import Announce, Fault
+from berth.scheduler.scheduler import Scheduler
 from berth.service.metrics import Metrics
 from tests.e2e.cluster import TIMEOUT
 

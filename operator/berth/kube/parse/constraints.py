@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from berth.kube.parse import selectors, storage
 from berth.kube.parse.requests import long_lived
+from berth.kube.parse.schemas import PREFERRED, REQUIRED
 from berth.kube.parse.selectors import MOST_TERMS
-from berth.kube.parse.shapes import PREFERRED, REQUIRED
 from berth.kube.parse.values import EMPTY, Invalid, Json, at_most, quote
 from berth.model.constraints import (
     ANY_ADDRESS,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from sys import intern
 
-from berth.kube.parse import groups, limits, offers, requests
+from berth.kube.parse import gangs, limits, queues, requests, reservation_annotations
 from berth.kube.parse.constraints import constraints
 from berth.kube.parse.values import (
     EMPTY,
@@ -18,15 +18,15 @@ from berth.kube.parse.values import (
     instant,
     quote,
 )
+from berth.kube.wellknown import BORROWED_UNTIL, PLACEHOLDER
 from berth.model.constraints import Constraints
-from berth.model.offers import NO_WISH, Ref
+from berth.model.objects import Ref
 from berth.model.pods import Pod, Reason, Report, Timing
+from berth.model.reservation_terms import NO_WISH
 from berth.model.resources import Resources
 from berth.model.selectors import CONTROLLER, Labels
 from berth.model.times import NEVER
 
-BORROWED_UNTIL = "berth.dev/borrowed-until"
-PLACEHOLDER = "berth.dev/placeholder"
 NO_DRA = "Berth does not allocate DRA devices yet, and this has resourceClaims."
 
 MOST_RESOURCES = 64
@@ -65,11 +65,11 @@ def pod(raw: Json) -> Pod:
             break
     attempt("timing", _timing, spec, annotations, kinds)
     if annotations or labels:
-        attempt("queue", groups.queue_name, labels, annotations)
-        attempt("gang", groups.membership, labels, annotations, namespace)
-        if any(key.startswith(offers.PREFIXES) for key in (*labels, *annotations)):
+        attempt("queue", queues.queue_name, labels, annotations)
+        attempt("gang", gangs.membership, labels, annotations, namespace)
+        if any(key.startswith(reservation_annotations.PREFIXES) for key in (*labels, *annotations)):
             if not node:
-                attempt("wish", offers.wish, labels, annotations)
+                attempt("wish", reservation_annotations.wish, labels, annotations)
             fields |= _reserving(metadata, labels, controllers)
     if causes := "; ".join(dict.fromkeys(problems)):
         fields["problem"] = Report(Reason.INVALID, f"The pod is not valid: {causes}.")
@@ -111,7 +111,10 @@ def _constraints(
 def _lineage(metadata: Json, namespace: str) -> tuple[tuple[Ref, ...], Labels]:
     """Its owners, with the Deployment behind a ReplicaSet; and its labels."""
     labels = dict(metadata.get("labels") or EMPTY)
-    owners = [offers.reference(each, namespace) for each in metadata.get("ownerReferences") or ()]
+    owners = [
+        reservation_annotations.reference(each, namespace)
+        for each in metadata.get("ownerReferences") or ()
+    ]
     suffix = f"-{labels.get('pod-template-hash')}"
     for each in [each for each in owners if each.controller and each.kind in _REPLICATED]:
         labels[CONTROLLER] = each.uid
@@ -177,9 +180,9 @@ def _reserving(metadata: Json, labels: Labels, controllers: tuple[Ref, ...]) -> 
     backed = (each.uid for each in controllers if each.kind == "Reservation" and each.controller)
     if PLACEHOLDER in labels and (uid := next(backed, "")):
         return {"backs": uid, "wish": NO_WISH}
-    fields: Json = {"consumes": offers.consumes(metadata) if annotations else ""}
+    fields: Json = {"consumes": reservation_annotations.consumes(metadata) if annotations else ""}
     try:
-        fields["offer"] = offers.operating(labels, annotations)
+        fields["offer"] = reservation_annotations.operating(labels, annotations)
     except Invalid as error:
         fields["warning"] = f"This operating pod holds room for nobody: {error}."
     return fields

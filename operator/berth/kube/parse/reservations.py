@@ -5,8 +5,15 @@ import json
 import math
 from dataclasses import replace
 
-from berth.kube import blueprints
-from berth.kube.parse import groups, limits, offers, requests, selectors, shapes
+from berth.kube.parse import (
+    limits,
+    queues,
+    requests,
+    reservation_annotations,
+    schemas,
+    selectors,
+    templates,
+)
 from berth.kube.parse.constraints import constraints
 from berth.kube.parse.pods import NO_DRA, checked_requests
 from berth.kube.parse.values import (
@@ -21,8 +28,10 @@ from berth.kube.parse.values import (
     positive,
     typed,
 )
-from berth.model.offers import BERTH_PREFIX, KOORDINATOR_PREFIX, Offer, Ref
+from berth.kube.wellknown import REVISION
+from berth.model.objects import Ref
 from berth.model.pods import Membership, Pod, Reason, Report, Timing
+from berth.model.reservation_terms import BERTH_PREFIX, KOORDINATOR_PREFIX, Offer
 from berth.model.reservations import (
     Blueprint,
     Condition,
@@ -40,8 +49,8 @@ _DEFAULT_TTL = "24h"
 _FIRST_IN_LINE = 2**31 - 1
 _STATUS = {
     **dict.fromkeys(("phase", "nodeName", "nominatedNodeName"), str),
-    **dict.fromkeys(("allocatable", "allocated"), shapes.QUANTITIES),
-    "currentOwners": [shapes.REFERENCE],
+    **dict.fromkeys(("allocatable", "allocated"), schemas.QUANTITIES),
+    "currentOwners": [schemas.REFERENCE],
     "conditions": [
         dict.fromkeys(("type", "status", "reason", "message", "lastTransitionTime"), str)
     ],
@@ -75,7 +84,7 @@ def reservation(raw: Json) -> Reservation:
         offer=Offer(owners=(), once=spec.get("allocateOnce", True)),
         terminating="deletionTimestamp" in metadata,
         member_of=Ref(name=owner["name"], uid=owner["uid"]) if owner else None,
-        revision=(metadata.get("annotations") or EMPTY).get(blueprints.REVISION, ""),
+        revision=(metadata.get("annotations") or EMPTY).get(REVISION, ""),
         status=status,
     )
     try:
@@ -95,7 +104,7 @@ def reservation_set(raw: Json) -> ReservationSet:
     try:
         check_size(template, "template")
         _, expires = _period(template["spec"], instant(metadata["creationTimestamp"]))
-        member = _blueprint("", blueprints.member(metadata, template, expires))
+        member = _blueprint("", templates.member(metadata, template, expires))
     except Invalid as error:
         problem = f"The ReservationSet is not valid: {error}."
     return ReservationSet(
@@ -119,7 +128,7 @@ def reservation_set(raw: Json) -> ReservationSet:
 
 def _complete(value: Reservation, raw: Json) -> Reservation:
     metadata, spec = raw["metadata"], raw.get("spec") or EMPTY
-    template = checked(spec.get("template", EMPTY), shapes.TEMPLATE, "template")
+    template = checked(spec.get("template", EMPTY), schemas.TEMPLATE, "template")
     inner, pod_spec = template.get("metadata", EMPTY), template.get("spec", EMPTY)
     labels = inner.get("labels", EMPTY) | (metadata.get("labels") or EMPTY)
     annotations = inner.get("annotations", EMPTY) | (metadata.get("annotations") or EMPTY)
@@ -142,23 +151,23 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
         requests=checked_requests(requests.effective(pod_spec, EMPTY)),
         constraints=constraints(pod_spec, namespace, value.name, labels, template=True),
         priority=pod_spec.get("priority", _FIRST_IN_LINE if by_label is None else by_label),
-        queue=groups.queue_name(labels, annotations),
+        queue=queues.queue_name(labels, annotations),
         timing=Timing(value.expires - max(value.starts, value.template.created), 0),
     )
-    owners = checked(spec["owners"], shapes.OWNERS, "owners")
-    offers.refuse_unknown(spec["owners"], owners, "owners")
+    owners = checked(spec["owners"], schemas.OWNERS, "owners")
+    reservation_annotations.refuse_unknown(spec["owners"], owners, "owners")
     offer = Offer(
-        owners=offers.owners(owners),
+        owners=reservation_annotations.owners(owners),
         prefix=BERTH_PREFIX if value.group == "berth.dev" else KOORDINATOR_PREFIX,
         once=value.offer.once,
         restricted=spec.get("allocatePolicy") == "Restricted",
         unschedulable=spec.get("unschedulable", False),
         taints=selectors.taints(spec.get("taints")),
-        **offers.options(labels, annotations),
+        **reservation_annotations.options(labels, annotations),
     )
     placeholder = None
     if backed:
-        manifest = blueprints.placeholder(raw, pod, pod_spec)
+        manifest = templates.placeholder(raw, pod, pod_spec)
         placeholder = _blueprint(f"{value.name[:40].rstrip('.-')}-", manifest)
     counts_pods = any(
         PODS in amounts

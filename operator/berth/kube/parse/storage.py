@@ -2,7 +2,7 @@
 
 from berth.kube.parse import selectors
 from berth.kube.parse.values import EMPTY, Invalid, Json, amounts, identity
-from berth.model.offers import Ref
+from berth.model.objects import Ref
 from berth.model.selectors import NOBODY, Requirement, Selector
 from berth.model.storage import (
     AttachLimits,

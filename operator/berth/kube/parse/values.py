@@ -51,6 +51,16 @@ def identity(raw: Json) -> Json:
     }
 
 
+def api_group(raw: Json) -> str:
+    return str(raw["apiVersion"]).partition("/")[0]
+
+
+def checked_name(text: str, what: str) -> str:
+    if len(text) > 253 or not (text.isascii() and text.isprintable()):
+        raise Invalid(f"{what}: {quote(text)} is not a name")
+    return text
+
+
 def at_most(limit: int, items: Sized, what: str) -> None:
     if len(items) > limit:
         raise Invalid(f"has {len(items)} {what}, and the limit is {limit}")

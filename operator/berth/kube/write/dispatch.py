@@ -5,9 +5,9 @@ from typing import assert_never
 
 import structlog
 
-from berth.cycle import decisions
-from berth.kube.write import binds, conditions, evictions, objects, statuses, volumes
-from berth.kube.write.desk import Desk
+from berth.kube.write import bindings, evictions, owned_objects, pod_status, statuses, volumes
+from berth.kube.write.context import Desk
+from berth.scheduler import decisions
 
 log = structlog.get_logger()
 
@@ -16,10 +16,10 @@ def dispatch(desk: Desk, decision: decisions.Decision) -> None:
     start, post = desk.outbox.start, desk.outbox.post
     match decision:
         case decisions.Bind():
-            start(binds.bind(desk, decision))
+            start(bindings.bind(desk, decision))
         case decisions.Announce(pod, report):
             # A promise that is not written down would not survive a restart.
-            post(pod.uid, partial(conditions.announce, desk, pod.uid), first=bool(report.node))
+            post(pod.uid, partial(pod_status.announce, desk, pod.uid), first=bool(report.node))
         case decisions.BindVolumes():
             start(volumes.bind(desk, decision))
         case decisions.Evict():
@@ -33,12 +33,12 @@ def dispatch(desk: Desk, decision: decisions.Decision) -> None:
         case decisions.CreatePlaceholder(reservation):
             post(
                 (reservation.uid, "placeholder"),
-                partial(objects.create_placeholder, desk, decision),
+                partial(owned_objects.create_placeholder, desk, decision),
             )
         case decisions.ApplyMember(owner, name):
-            post((owner.uid, name), partial(objects.apply_member, desk, decision))
+            post((owner.uid, name), partial(owned_objects.apply_member, desk, decision))
         case decisions.Delete(target):
-            post((target.uid, "delete"), partial(objects.delete, desk, decision))
+            post((target.uid, "delete"), partial(owned_objects.delete, desk, decision))
         case decisions.Fault(subject, error):
             log.error("ran into a bug", subject=subject.path, exc_info=error)
         case _:

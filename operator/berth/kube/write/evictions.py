@@ -8,17 +8,17 @@ from functools import partial
 
 import structlog
 
-from berth.cycle.decisions import Evict, Unclaim, Victim
-from berth.cycle.rosters import roster
-from berth.cycle.scheduler import Scheduler
-from berth.kube.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
+from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
 from berth.kube.kinds import PODS, path_of
-from berth.kube.parse.offers import CURRENT_OWNER, PREFIXES
-from berth.kube.write import conditions
-from berth.kube.write.desk import Desk
-from berth.ledger.rolls import Standing
+from berth.kube.parse.reservation_annotations import CURRENT_OWNER, PREFIXES
+from berth.kube.write import pod_status
+from berth.kube.write.context import Desk
+from berth.ledger.index.gang_members import Standing
 from berth.model.pods import GangKey, Pod
 from berth.model.times import timestamp
+from berth.scheduler.decisions import Evict, Unclaim, Victim
+from berth.scheduler.scheduler import Scheduler
+from berth.scheduler.state.gang_info import roster
 
 log = structlog.get_logger()
 
@@ -28,7 +28,7 @@ _TRIES = 5
 async def evict(desk: Desk, decision: Evict) -> None:
     victims = decision.victims
     await desk.cache.fresh.wait()
-    announcements = [partial(conditions.announce, desk, uid) for uid in decision.promised]
+    announcements = [partial(pod_status.announce, desk, uid) for uid in decision.promised]
     if error := next(filter(None, await _all(desk, announcements)), None):
         _give_up(desk, victims, [error] + [None] * (len(victims) - 1))
         return

@@ -3,17 +3,18 @@
 import time
 from typing import Any
 
-from berth.cycle.decisions import WriteStatus
-from berth.kube.api import MERGE_PATCH, ApiError, Json
+from berth.kube.client.api import MERGE_PATCH, ApiError, Json
 from berth.kube.kinds import kind_of, path_of
-from berth.kube.parse.groups import PHASES, VOLCANO
-from berth.kube.write.desk import Desk
+from berth.kube.parse.gangs import PHASES
+from berth.kube.wellknown import VOLCANO
+from berth.kube.write.context import Desk
 from berth.model.gangs import Gang, GangPhase, GangStatus
 from berth.model.objects import CustomObject
 from berth.model.queues import Queue, QueueStatus
 from berth.model.reservations import Condition, Reservation, ReservationStatus, SetStatus
 from berth.model.resources import Resources, describe, quantity
 from berth.model.times import timestamp
+from berth.scheduler.decisions import WriteStatus
 
 
 async def write(desk: Desk, decision: WriteStatus) -> None:

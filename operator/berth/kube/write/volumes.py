@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from berth.cycle.decisions import BindVolumes
-from berth.kube.api import ApiError, Json
+from berth.kube.client.api import ApiError, Json
 from berth.kube.kinds import CLAIMS, VOLUMES
 from berth.kube.parse import storage
-from berth.kube.write.desk import Desk
+from berth.kube.write.context import Desk
 from berth.ledger.holds import VolumeChoice
 from berth.model.storage import Claim
+from berth.scheduler.decisions import BindVolumes
 
 
 class _ChangedError(Exception):

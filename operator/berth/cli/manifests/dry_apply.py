@@ -1,0 +1,156 @@
+"""From the documents of a file to the values that the ledger would see once they are applied."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from berth.cli.manifests import expand
+from berth.cli.manifests.defaults import POLICIES, Admission
+from berth.cli.manifests.load import Document
+from berth.cli.manifests.validate import meant, review
+from berth.kube import kinds
+from berth.kube.parse.values import EMPTY, Invalid, Json
+from berth.kube.wellknown import REVISION
+from berth.ledger.ledger import Ledger
+from berth.model.objects import Object
+from berth.model.pods import Pod
+from berth.model.reservations import Reservation, ReservationSet
+from berth.model.storage import Claim, Volume
+from berth.model.times import timestamp
+
+_READ = {(kind.api_version, kind.name) for kind in kinds.KINDS}
+_KNOWN = {*_READ, *POLICIES, *expand.WORKLOADS}
+_NAMESPACED = {
+    *("Pod", "PersistentVolumeClaim", "PodGroup", "PodDisruptionBudget", "LimitRange"),
+    *("CSIStorageCapacity", *(kind for _, kind in expand.WORKLOADS)),
+}
+_LEFT_AS_THEY_ARE = (Pod, Claim, Volume, Reservation, ReservationSet)
+"""What has been placed or bound stays so when its manifest is applied again."""
+_NEWER_THAN_ANY = 2**62
+
+
+@dataclass
+class Drafts:
+    objects: list[Object] = field(default_factory=list)
+    """What is new to the cluster, or changed."""
+    tasks: list[tuple[str, Pod]] = field(default_factory=list)
+    """The pods and Reservations, each with the kind and name of the document that it is from."""
+    notes: list[str] = field(default_factory=list)
+
+
+def check(documents: list[Document]) -> None:
+    """Find the faults that can be found without a cluster."""
+    for document in documents:
+        api_version, kind = document.kind
+        if document.kind in _KNOWN:
+            review(document)
+            continue
+        # A group with a dot may be another project's, with a Job or a Queue of its own.
+        group = api_version.rpartition("/")[0]
+        near = {
+            name: version
+            for version, name in sorted(_KNOWN)
+            if "." not in group or version.startswith(f"{group}/")
+        }
+        if name := meant(kind, near):
+            message = f"no such kind as {api_version} {kind}: did you mean {near[name]} {name}?"
+            raise document.fault(message, "apiVersion" if name == kind else "kind")
+
+
+def draft(
+    documents: list[Document], policies: list[Json], ledger: Ledger, namespace: str
+) -> Drafts:
+    """The documents have been checked. `policies` are the cluster's, for `Admission`."""
+    result, numbers = Drafts(), count()
+
+    def created(raw: Json) -> Json:
+        number, given = next(numbers), raw["metadata"]
+        metadata = {
+            key: given[key] for key in ("labels", "annotations", "ownerReferences") if key in given
+        } | {
+            "name": given.get("name") or f"{given['generateName']}#{number}",
+            "uid": f"draft-{number}",
+            "resourceVersion": str(_NEWER_THAN_ANY + number),
+            "creationTimestamp": timestamp(ledger.now),
+        }
+        if raw["kind"] in _NAMESPACED:
+            metadata["namespace"] = given.get("namespace") or namespace
+        # A Node's size is in its status, and a draft of one asks what it would change.
+        status = raw.get("status", EMPTY) if raw["kind"] == "Node" else EMPTY
+        return raw | {"metadata": metadata, "status": status}
+
+    def values(raw: Json) -> Iterator[Object]:
+        raw = created(raw)
+        if (raw["apiVersion"], raw["kind"]) in expand.WORKLOADS:
+            made = list(expand.pods_of(raw))
+        else:
+            yield (value := kinds.parse(admission.admit(raw)))
+            made = list(expand.ephemeral_claims(raw)) if isinstance(value, Pod) else []
+            if isinstance(value, ReservationSet):
+                made = list(_members(value))
+        for each in made:
+            yield from values(each)
+
+    own = (created(each.value) for each in documents if each.kind in POLICIES)
+    admission = Admission([*policies, *own])
+    seen: dict[object, Object] = {}
+    for document in documents:
+        metadata = document.value.get("metadata")
+        name = (
+            metadata.get("name", metadata.get("generateName")) if isinstance(metadata, dict) else ""
+        )
+        title = f"{document.kind[1]} {name}"
+        if document.kind in _READ or document.kind in expand.WORKLOADS:
+            for value in _or_fault(document, title, values(document.value)):
+                if seen.setdefault((type(value), value.key), value) is value:
+                    _enter(result, title, value, ledger)
+                else:
+                    result.notes.append(f"{title} is given twice, and the first counts.")
+        elif _has_pods(document.value):
+            result.notes.append(f"{title} is left out: explain cannot tell which pods it makes.")
+    result.notes = list(dict.fromkeys(result.notes))
+    return result
+
+
+def _or_fault(document: Document, title: str, values: Iterator[Object]) -> list[Object]:
+    """The parsers count on the API server's validation, of which `review` repeats only a part."""
+    try:
+        return list(values)
+    except Invalid as error:
+        raise document.fault(f"{title}: {error}") from None
+    except KeyError as error:
+        raise document.fault(f"{title} lacks the required field {error}") from None
+    except (TypeError, AttributeError, ValueError, RecursionError):
+        raise document.fault(f"{title} has a field of the wrong type") from None
+
+
+def _enter(drafts: Drafts, title: str, value: Object, ledger: Ledger) -> None:
+    live = ledger.stores[type(value)].named(value.key)
+    if live and isinstance(value, _LEFT_AS_THEY_ARE):
+        drafts.notes.append(f"{title}: what exists already is taken as it is in the cluster.")
+        task = ledger.task(live.uid)
+    else:
+        drafts.objects.append(value)
+        task = value.template if isinstance(value, Reservation) else None
+        task = value if isinstance(value, Pod) else task
+        if task and task.node:
+            drafts.notes.append(f"{title} sets nodeName, so no scheduler checks that it fits.")
+    if task:
+        drafts.tasks.append((title, task))
+
+
+def _members(owner: ReservationSet) -> Iterator[Json]:
+    for index in range(min(owner.replicas, expand.MOST_REPLICAS)):
+        member = json.loads(owner.member.manifest)
+        member["metadata"]["name"] = f"{owner.name}-{index}"
+        member["metadata"].setdefault("annotations", {})[REVISION] = owner.member.name
+        yield member
+
+
+def _has_pods(value: object, depth: int = 8) -> bool:
+    if isinstance(value, dict):
+        if isinstance(value.get("containers"), list):
+            return True
+        value = list(value.values())
+    return isinstance(value, list) and depth > 0 and any(_has_pods(v, depth - 1) for v in value)

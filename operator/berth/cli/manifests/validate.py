@@ -1,0 +1,127 @@
+"""What the API server would refuse, in the fields that bear on scheduling."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+from unicodedata import normalize
+
+from berth.cli.manifests.load import Document
+from berth.kube.parse.schemas import OWNERS, QUANTITIES, SELECTOR, TEMPLATE
+from berth.kube.parse.values import Invalid, nanos, typed
+
+_METADATA = {
+    "name": str,
+    "generateName": str,
+    "namespace": str,
+    "labels": {str: str},
+    "annotations": {str: str},
+}
+_CLAIM = {
+    "storageClassName": str,
+    "volumeName": str,
+    "volumeMode": str,
+    "accessModes": [str],
+    "selector": SELECTOR,
+    "resources": {"requests": QUANTITIES},
+}
+_CLAIM_TEMPLATE = {"metadata": _METADATA, "spec": _CLAIM}
+_POD_SPEC: Any = TEMPLATE["spec"]
+_POD = {
+    "metadata": _METADATA,
+    "spec": _POD_SPEC
+    | {
+        "activeDeadlineSeconds": int,
+        "terminationGracePeriodSeconds": int,
+        "restartPolicy": str,
+        "preemptionPolicy": str,
+        "runtimeClassName": str,
+        "schedulingGates": [{"name": str}],
+        "volumes": [
+            _POD_SPEC["volumes"][0] | {"ephemeral": {"volumeClaimTemplate": _CLAIM_TEMPLATE}}
+        ],
+    },
+}
+_REPLICATED = {"replicas": int, "template": _POD}
+_JOB = {"parallelism": int, "completions": int, "template": _POD}
+_RESERVATION = {
+    "template": TEMPLATE,
+    "owners": OWNERS,
+    "ttl": str,
+    "expires": str,
+    "startsAt": str,
+    "allocateOnce": bool,
+    "allocatePolicy": str,
+    "backing": str,
+}
+_SPECS = {
+    "Pod": _POD["spec"],
+    "Deployment": _REPLICATED,
+    "ReplicaSet": _REPLICATED,
+    "ReplicationController": _REPLICATED,
+    "StatefulSet": _REPLICATED
+    | {"podManagementPolicy": str, "volumeClaimTemplates": [_CLAIM_TEMPLATE]},
+    "Job": _JOB,
+    "CronJob": {"jobTemplate": {"spec": _JOB}},
+    "PersistentVolumeClaim": _CLAIM,
+    "PersistentVolume": {"capacity": QUANTITIES, "accessModes": [str], "storageClassName": str},
+    "Reservation": _RESERVATION,
+    "ReservationSet": {"replicas": int, "topologyKey": str, "template": {"spec": _RESERVATION}},
+    "PodGroup": {"minMember": int, "minResources": QUANTITIES, "queue": str},
+    "Queue": {
+        "parent": str,
+        "deserved": QUANTITIES,
+        "limit": QUANTITIES,
+        "weight": int,
+        "reclaimable": bool,
+        "namespaces": [str],
+    },
+    "LimitRange": {"limits": [{"type": str, "default": QUANTITIES, "defaultRequest": QUANTITIES}]},
+}
+_BODIES: dict[str, Any] = {
+    "PriorityClass": {"value": int, "globalDefault": bool, "preemptionPolicy": str},
+    "Node": {"status": {"allocatable": QUANTITIES}},
+    "RuntimeClass": {
+        "overhead": {"podFixed": QUANTITIES},
+        "scheduling": {"nodeSelector": {str: str}},
+    },
+}
+_ALIKE = 0.86
+
+
+def review(document: Document) -> None:
+    value, kind = document.value, document.kind[1]
+    shape = {"metadata": _METADATA, "spec": _SPECS.get(kind, {})} | _BODIES.get(kind, {})
+    try:
+        typed(value, shape, "")
+        _look_closer(value, shape, "")
+    except Invalid as error:
+        message = str(error).lstrip(".")
+        hint = ": put it in quotes" if message.endswith("is not a string") else ""
+        raise document.fault(message + hint, message) from None
+    if not {"name", "generateName"} & value.get("metadata", {}).keys():
+        raise document.fault(f"this {kind} has no metadata.name", "metadata")
+
+
+def meant(word: str, known: Iterable[str]) -> str:
+    """The known word of which this looks like a misspelling, if any."""
+    lower = {each.lower(): each for each in known}
+    alike = get_close_matches(normalize("NFKC", word).lower(), lower, 1, _ALIKE)
+    return lower[alike[0]] if alike else ""
+
+
+def _look_closer(value: Any, shape: Any, path: str) -> None:
+    """Quantities; and misspelt fields, which would otherwise count as absent."""
+    if shape is QUANTITIES:
+        for name, each in value.items():
+            nanos(each, f"{path}.{name}")
+    elif isinstance(shape, list):
+        for index, each in enumerate(value):
+            _look_closer(each, shape[0], f"{path}[{index}]")
+    elif isinstance(shape, dict) and str not in shape:
+        for key, each in value.items():
+            if key in shape:
+                _look_closer(each, shape[key], f"{path}.{key}")
+            elif alike := meant(key, shape.keys() - value.keys()):
+                raise Invalid(f"{path}.{key}: no such field: did you mean {alike}?")
+        if "containers" in shape and not value.get("containers"):
+            raise Invalid(f"{path}: there are no containers")

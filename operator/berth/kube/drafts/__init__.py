@@ -1,1 +1,0 @@
-"""Manifests that are not applied yet, turned into what the cluster would make of them."""

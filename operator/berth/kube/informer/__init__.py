@@ -1,0 +1,1 @@
+"""Keeping the ledger current: watches, lists and the way in for their objects."""

@@ -1,0 +1,81 @@
+"""Reading the cluster once, with whatever rights the caller has, into a ledger."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Iterable
+from typing import TypeVar
+
+from berth.kube.client.api import Api, ApiError, Json
+from berth.kube.informer.ingest import Cache
+from berth.kube.kinds import KINDS, Kind
+from berth.ledger.ledger import Ledger
+from berth.model.gangs import Gang
+from berth.model.objects import Node
+from berth.model.pods import Pod
+from berth.model.queues import Queue
+from berth.model.reservations import Reservation
+from berth.model.settings import Settings
+
+T = TypeVar("T")
+
+ACCOUNTED = tuple(kind for kind in KINDS if kind.model in (Node, Pod, Reservation, Queue, Gang))
+"""Enough to say who has which room, though not where a pod could go."""
+
+
+class Forbidden(Exception):
+    def __init__(self, resources: Iterable[str]) -> None:
+        self.resources = sorted(resources)
+        more = f" and {len(self.resources) - 3} more" if len(self.resources) > 3 else ""
+        super().__init__(f"you may not list {', '.join(self.resources[:3])}{more}")
+
+
+async def take(api: Api, settings: Settings, kinds: Iterable[Kind] = KINDS) -> Ledger:
+    cache = Cache(Ledger(settings, time.time()))
+
+    async def read(kind: Kind) -> None:
+        try:
+            async for page in api.pages(kind.path()):
+                for raw in page["items"]:
+                    cache.put(kind, raw)
+        except ApiError as error:
+            await _unless_absent(api, error, kind.api_version, kind.plural)
+
+    await together(map(read, kinds))
+    return cache.ledger
+
+
+async def items(api: Api, api_version: str, plural: str, namespace: str = "") -> list[Json]:
+    """List a kind that the scheduler itself has no use for."""
+    scope = f"/namespaces/{namespace}" if namespace else ""
+    try:
+        return await api.items(f"{_root(api_version)}{scope}/{plural}")
+    except ApiError as error:
+        await _unless_absent(api, error, api_version, plural)
+        return []
+
+
+async def together(reads: Iterable[Awaitable[T]]) -> list[T]:
+    """Let all finish, so that one error can name every missing permission."""
+    results = await asyncio.gather(*reads, return_exceptions=True)
+    errors = [each for each in results if isinstance(each, BaseException)]
+    for error in errors:
+        if not isinstance(error, Forbidden):
+            raise error
+    if errors:
+        raise Forbidden({name for e in errors if isinstance(e, Forbidden) for name in e.resources})
+    return [each for each in results if not isinstance(each, BaseException)]
+
+
+async def _unless_absent(api: Api, error: ApiError, api_version: str, plural: str) -> None:
+    """A kind that is not installed has no objects, though RBAC refuses it like any other."""
+    if error.status == 403:
+        served = await api.get(_root(api_version)) or {"resources": []}
+        if any(each["name"] == plural for each in served["resources"]):
+            group = api_version.rpartition("/")[0]
+            raise Forbidden([f"{plural}.{group}" if group else plural])
+    elif error.status != 404:
+        raise error
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"

@@ -1,0 +1,210 @@
+"""Checking the ledger against a list of the API server's, which is what makes it trustworthy.
+
+A watch says nothing of what was deleted during a gap, nor when it has caught up. So after each
+interruption, and on a timer, each kind is listed: whatever is not in the list is removed, and the
+kind is fresh once the ledger has every object that is, at that version or later.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import structlog
+
+from berth.kube.client.api import METADATA_LIST, Api, ApiError
+from berth.kube.informer.ingest import Cache
+from berth.kube.kinds import KINDS, Kind
+
+log = structlog.get_logger()
+
+_OVERTAKEN_SECONDS = 2.0
+"""An event is lost if it has not come this long after one that is newer than the list."""
+_SILENT_SECONDS = 10.0
+"""So it is if the watch brings nothing at all for this long."""
+_LAGGING_SECONDS = 30.0
+_UNWATCHED_SECONDS = 30.0
+_RETRY_SECONDS = 1.0
+_POLL_SECONDS = 0.02
+
+
+class _Listed(NamedTuple):
+    namespace: str
+    name: str
+    version: int
+
+
+@dataclass
+class _Gap:
+    """How the ledger differs from a list."""
+
+    vanished: set[str]
+    behind: dict[str, _Listed] = field(default_factory=dict)
+    version: int = 0
+    served: bool = True
+
+
+@dataclass
+class _Stream:
+    hang_up: Callable[[], None] | None = None
+    interruptions: int = 0
+    handled_at: float = 0.0
+    version: int = 0
+    trouble: asyncio.Event = field(default_factory=asyncio.Event)
+    connected: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Sync:
+    def __init__(self, api: Api, cache: Cache, on_drift: Callable[[list[str]], None]) -> None:
+        self._api = api
+        self._cache = cache
+        self._on_drift = on_drift
+        self._streams = {kind: _Stream() for kind in KINDS}
+
+    def interrupted(self, kind: Kind) -> None:
+        self._streams[kind].connected.clear()
+        self._doubt(kind)
+
+    def watching(self, kind: Kind, hang_up: Callable[[], None]) -> None:
+        self._streams[kind].hang_up = hang_up
+        self._streams[kind].connected.set()
+
+    def handled(self, kind: Kind, version: int) -> None:
+        stream = self._streams[kind]
+        stream.handled_at, stream.version = time.monotonic(), max(stream.version, version)
+
+    def doubt_all(self) -> None:
+        """Trust nothing until it is checked again: another leader may have been writing."""
+        for kind in KINDS:
+            self._doubt(kind)
+
+    async def run(self, restart_watches: Callable[[], None]) -> None:
+        self.doubt_all()
+        await asyncio.gather(*(self._keep_fresh(kind, restart_watches) for kind in KINDS))
+
+    async def audit(self) -> None:
+        """What a watch lost without reporting a gap is drift. What it is late with is not."""
+        for kind, stream in self._streams.items():
+            if stream.trouble.is_set() or not self._cache.fresh.is_set():
+                return
+            before = stream.interruptions
+            try:
+                missed, lost = await self._reconcile(kind, patient=True)
+            except ApiError as error:
+                log.warning("cannot list", kind=kind.resource, error=str(error))
+                self._doubt(kind)
+                return
+            if missed and stream.interruptions == before:
+                if lost:
+                    self._on_drift([f"{kind.resource}: {name}" for name in missed])
+                else:
+                    log.warning("the watch is far behind", kind=kind.resource)
+                if stream.hang_up:
+                    stream.hang_up()
+                self._doubt(kind)
+
+    def _doubt(self, kind: Kind) -> None:
+        self._streams[kind].interruptions += 1
+        self._streams[kind].trouble.set()
+        self._cache.mark(kind, fresh=False)
+
+    async def _keep_fresh(self, kind: Kind, restart_watches: Callable[[], None]) -> None:
+        stream, unwatched_since = self._streams[kind], None
+        while await stream.trouble.wait():
+            before = stream.interruptions
+            try:
+                if not stream.connected.is_set() and await self._exists(kind):
+                    # kopf misses a definition that is created while it is not looking.
+                    unwatched_since = unwatched_since or time.monotonic()
+                    if (
+                        time.monotonic() - max(unwatched_since, stream.handled_at)
+                        > _UNWATCHED_SECONDS
+                    ):
+                        unwatched_since = None
+                        restart_watches()
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(stream.connected.wait(), _RETRY_SECONDS)
+                    continue
+                unwatched_since = None
+                await self._reconcile(kind, patient=False)
+            except ApiError as error:
+                log.warning("cannot list", kind=kind.resource, error=str(error))
+                unwatched_since = None
+                await asyncio.sleep(_RETRY_SECONDS)
+                continue
+            if stream.interruptions == before:
+                stream.trouble.clear()
+                self._cache.mark(kind, fresh=True)
+
+    async def _exists(self, kind: Kind) -> bool:
+        try:
+            await self._api.send("GET", kind.path(), query={"limit": "1"}, accept=METADATA_LIST)
+        except ApiError as error:
+            if error.status == 404 and kind.optional:
+                return False
+            raise
+        return True
+
+    async def _reconcile(self, kind: Kind, *, patient: bool) -> tuple[list[str], bool]:
+        """Returns the objects of which the watch had not told, and whether it had lost them."""
+        cache = self._cache
+        gap = await self._list(kind)
+        lost = await self._await_watch(kind, gap, patient=patient and gap.served)
+        known = cache.ledger.stores[kind.model].by_uid
+        missed = [known[uid].path for uid in gap.vanished]
+        missed += [each.name for each in gap.behind.values()]
+        for uid in gap.vanished:
+            cache.remove(kind, uid)
+        for uid, each in gap.behind.items():
+            if not cache.has_seen(kind, uid, each.version):
+                await cache.fetch(self._api, kind, each.namespace, each.name, uid)
+        return missed if gap.served else [], lost
+
+    async def _list(self, kind: Kind) -> _Gap:
+        cache = self._cache
+        # UIDs are never reused, so one that was known before the list and is not in it is gone.
+        gap = _Gap({each.uid for each in cache.ledger.stores[kind.model] if kind.owns(each)})
+        try:
+            async for page in self._api.pages(kind.path(), accept=METADATA_LIST):
+                gap.version = int(page["metadata"]["resourceVersion"])
+                for metadata in (item["metadata"] for item in page["items"]):
+                    uid, version = metadata["uid"], int(metadata["resourceVersion"])
+                    gap.vanished.discard(uid)
+                    if not cache.has_seen(kind, uid, version):
+                        namespace = metadata.get("namespace", "")
+                        gap.behind[uid] = _Listed(namespace, metadata["name"], version)
+        except ApiError as error:
+            if error.status != 404 or not kind.optional:
+                raise
+            gap.served = False
+        return gap
+
+    async def _await_watch(self, kind: Kind, gap: _Gap, *, patient: bool) -> bool:
+        """Let the watch close the gap. False if it was still at work when time ran out.
+
+        Time is counted in polls, so that a pause of this process is not blamed on the watch.
+        """
+        cache, stream = self._cache, self._streams[kind]
+        silent = overtaken = 0.0
+        for _ in range(round(_LAGGING_SECONDS / _POLL_SECONDS)):
+            handled_at = stream.handled_at
+            known = cache.ledger.stores[kind.model].by_uid
+            gap.vanished = {uid for uid in gap.vanished if uid in known}
+            gap.behind = {
+                uid: each
+                for uid, each in gap.behind.items()
+                if not cache.has_seen(kind, uid, each.version)
+            }
+            if not (gap.behind or (gap.vanished and patient)):
+                return True
+            if overtaken > _OVERTAKEN_SECONDS or silent > (
+                _SILENT_SECONDS if patient else _RETRY_SECONDS
+            ):
+                return True
+            await asyncio.sleep(_POLL_SECONDS)
+            silent = silent + _POLL_SECONDS if stream.handled_at == handled_at else 0
+            overtaken += _POLL_SECONDS if stream.version >= gap.version else 0
+        gap.vanished &= cache.ledger.stores[kind.model].by_uid.keys()
+        return False

@@ -1,0 +1,84 @@
+"""What every writer works with."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import Protocol
+
+from berth.kube.client.api import Api
+from berth.kube.informer.ingest import Cache
+from berth.kube.kinds import kind_of
+from berth.kube.write.queue import Outbox
+from berth.model.objects import Object
+from berth.model.pods import Pod
+from berth.scheduler.scheduler import Scheduler
+
+_LONGEST_NOTE = 1024
+_UNREAD = "application/vnd.kubernetes.protobuf"
+"""The reply that costs the API server least."""
+_ACTIONS = {"Scheduled": "Binding", "Preempted": "Preempting"}
+
+
+class Observer(Protocol):
+    def bound(self, pod: Pod) -> None: ...
+
+    def bind_failed(self) -> None: ...
+
+    def evicted(self, reason: str) -> None: ...
+
+    def event_shed(self) -> None: ...
+
+
+@dataclass
+class Desk:
+    api: Api
+    cache: Cache
+    scheduler: Scheduler
+    outbox: Outbox
+    observer: Observer
+    identity: str
+
+    def pod(self, uid: str) -> Pod | None:
+        """The latest that is known of a pod."""
+        return self.cache.ledger.pods.by_uid.get(uid)
+
+    def answer(self, report: Callable[[Scheduler], None]) -> None:
+        report(self.scheduler)
+        self.cache.changed.set()
+
+    def event(self, target: Object, reason: str, note: str, *, warning: bool = False) -> None:
+        write = partial(self._write_event, target, reason, note, warning, time.time_ns())
+        if not self.outbox.post_event(write):
+            self.observer.event_shed()
+
+    async def _write_event(
+        self, target: Object, reason: str, note: str, warning: bool, nanos: int
+    ) -> None:
+        kind, names = kind_of(target), self.cache.ledger.settings.scheduler_names
+        mine = isinstance(target, Pod) and target.scheduler in names
+        moment = datetime.fromtimestamp(nanos / 1e9, UTC)
+        body = {
+            "metadata": {"name": f"{target.name[:200].rstrip('.-')}.{nanos:x}"},
+            "eventTime": moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            "type": "Warning" if warning else "Normal",
+            "reason": reason,
+            "action": _ACTIONS.get(reason, "Scheduling"),
+            "note": note.encode()[:_LONGEST_NOTE].decode(errors="ignore"),
+            "reportingController": target.scheduler
+            if isinstance(target, Pod) and mine
+            else names[0],
+            "reportingInstance": self.identity[-128:],
+            "regarding": {
+                "apiVersion": kind.api_version,
+                "kind": kind.name,
+                "namespace": target.namespace,
+                "name": target.name,
+                "uid": target.uid,
+            },
+        }
+        namespace = target.namespace or "default"
+        await self.api.send(
+            "POST", f"/apis/events.k8s.io/v1/namespaces/{namespace}/events", body, accept=_UNREAD
+        )

@@ -1,0 +1,234 @@
+"""All nodes as columns of NumPy arrays, one row each, so that a rule answers for all at once."""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from berth.ledger.charges import Charge
+from berth.ledger.index.node_info import Room
+from berth.model.objects import Node
+from berth.model.resources import CPU, MEMORY, PODS, accumulate
+from berth.model.selectors import NAME
+
+Mask = NDArray[np.bool_]
+Amounts = NDArray[np.int64]
+Scores = NDArray[np.float32]
+T = TypeVar("T")
+
+# A pod that asks for nothing still weighs something, or all such pods would go to one node.
+_SLOT_WEIGHT = 0.1
+_MEMO_SIZE = 4096
+_FLOOR = -(2**62)
+
+
+class Column(NamedTuple):
+    """One resource on every node."""
+
+    allocatable: Amounts
+    available: Amounts
+    """What a task can bind to at once: the lesser of `idle` and `future`."""
+    future: Amounts
+
+    @classmethod
+    def zeros(cls, size: int) -> "Column":
+        return cls(*np.zeros((3, size), np.int64))
+
+
+class Categories(NamedTuple, Generic[T]):
+    """A value of each node, as a number. Number 0 is for the nodes that have none."""
+
+    ids: NDArray[np.intp]
+    numbers: dict[T | None, int]
+    given: Mask
+    """The nodes that have a value."""
+    unique: bool
+    """No two nodes have the same, as with host names."""
+
+    def where(self, test: Callable[[T | None], Any]) -> NDArray[Any]:
+        """Apply a function once to each distinct value, and spread the answers over the nodes."""
+        return np.array([test(value) for value in self.numbers])[self.ids]
+
+
+class NodeTable:
+    def __init__(self) -> None:
+        self.rooms: dict[str, Room] = {}
+        self.rows: list[Room | None] = []
+        self.size = 0
+        self.count = 0
+        self.capacity: dict[str, int] = {}
+        self.held_ahead: dict[str, Room] = {}
+        self.images: dict[str, dict[int, int]] = {}
+        self._spare_rows: list[int] = []
+        self._columns: dict[str, Column] = {}
+        self._load: Scores = np.zeros((4, 0), np.float32)
+        # Not a set, whose `pop` searches a table as large as the most that it ever held.
+        self._stale: dict[Room, None] = {}
+        self._memo: dict[Hashable, Any] = {}
+        self._image_columns: dict[str, Scores] = {}
+        self._grow()
+
+    def __iter__(self) -> Iterator[Room]:
+        return (room for room in self.rooms.values() if room.node)
+
+    def at(self, row: int) -> Room:
+        room = self.rows[row]
+        assert room is not None
+        return room
+
+    def live(self, name: str) -> Room | None:
+        room = self.rooms.get(name)
+        return room if room and room.node else None
+
+    def set_node(self, name: str, node: Node | None) -> bool:
+        """Returns whether anything changed that a hard rule reads."""
+        room = self._open(name)
+        old, room.node = room.node, node
+        self._index_images(room.row, old, node)
+        changed = not (old and node and _facts(old) == _facts(node))
+        if changed:
+            for each, sign in ((old, -1), (node, 1)):
+                if each:
+                    self.count += sign
+                    accumulate(self.capacity, each.allocatable, sign)
+            self._load[:, room.row] = 0
+            for index, resource in ((2, CPU), (3, MEMORY)):
+                if amount := room.allocatable.get(resource):
+                    self._load[index, room.row] = 1 / amount
+            for column in self._columns.values():
+                for array in column:
+                    array[room.row] = 0
+            for resource, amount in room.allocatable.items():
+                if resource not in self._columns:
+                    self._columns[resource] = Column.zeros(self.size)
+                self._columns[resource].allocatable[room.row] = amount
+            self._memo.clear()
+        self._touch(room)
+        return changed
+
+    def apply(self, charge: Charge, sign: int) -> int:
+        """Add or take back a charge. Returns its node's row."""
+        room = self._open(charge.node)
+        room.apply(charge, sign)
+        if room.ahead:
+            self.held_ahead[room.name] = room
+        elif charge.ahead:
+            del self.held_ahead[room.name]
+        self._touch(room)
+        return room.row
+
+    def column(self, resource: str) -> Column:
+        """Columns catch up when they are read, so a change that is undone costs nothing here."""
+        while self._stale:
+            self._write_row(self._stale.popitem()[0])
+        return self._columns.get(resource) or self.memo(Column, lambda: Column.zeros(self.size))
+
+    @property
+    def load(self) -> Scores:
+        """Four rows, in parts of a node's whole and going by `future`.
+
+        Its free cpu, memory and slots together; its free cpu less its free memory; one unit of
+        its cpu; and one unit of its memory.
+        """
+        while self._stale:
+            self._write_row(self._stale.popitem()[0])
+        return self._load
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Remember something that depends on the nodes alone, until one of them changes."""
+        try:
+            value: T = self._memo[key]
+        except KeyError:
+            if len(self._memo) >= _MEMO_SIZE:
+                self._memo.clear()
+            value = self._memo[key] = compute()
+        return value
+
+    @property
+    def present(self) -> Mask:
+        return self.memo("present", lambda: self.categories(lambda node: True).given)
+
+    def label(self, key: str) -> Categories[str]:
+        return self.memo(("label", key), lambda: self.categories(partial(_label, key)))
+
+    def categories(self, value: Callable[[Node], T | None]) -> Categories[T]:
+        """This goes through all nodes, so the result is one for `memo`."""
+        numbers: dict[T | None, int] = {None: 0}
+        values = (value(room.node) if room and room.node else None for room in self.rows)
+        ids = np.array([numbers.setdefault(each, len(numbers)) for each in values], np.intp)
+        given = ids > 0
+        return Categories(ids, numbers, given, np.count_nonzero(given) == len(numbers) - 1)
+
+    def image_bytes(self, image: str) -> Scores | None:
+        """The image's size where it is present, scaled by the share of nodes that have it."""
+        sizes = self.images.get(image)
+        if not sizes:
+            return None
+        if image not in self._image_columns:
+            column = np.zeros(self.size, np.float32)
+            column[list(sizes)] = list(sizes.values())
+            self._image_columns[image] = column
+        return self._image_columns[image] * np.float32(len(sizes) / self.count)
+
+    def _write_row(self, room: Room) -> None:
+        row, now, later = room.row, room.now, room.later
+        narrowed = room.future() if room.ahead else None
+        parts = {CPU: 0.0, MEMORY: 0.0, PODS: 0.0}
+        for resource, whole in room.allocatable.items():
+            column, idle = self._columns[resource], whole - now.get(resource, 0)
+            future = narrowed[resource] if narrowed else whole - later.get(resource, 0)
+            available = idle if idle < future else future
+            column.future[row] = future if future > _FLOOR else _FLOOR
+            column.available[row] = available if available > _FLOOR else _FLOOR
+            parts[resource] = future / whole
+        self._load[0, row] = parts[CPU] + parts[MEMORY] + _SLOT_WEIGHT * parts[PODS]
+        self._load[1, row] = parts[CPU] - parts[MEMORY]
+
+    def _open(self, name: str) -> Room:
+        room = self.rooms.get(name)
+        if room is None:
+            if not self._spare_rows:
+                self._grow()
+            room = Room(name, self._spare_rows.pop())
+            self.rooms[name] = self.rows[room.row] = room
+        return room
+
+    def _touch(self, room: Room) -> None:
+        if room.node:
+            self._stale[room] = None
+        elif not room.charges:
+            self._stale.pop(room, None)
+            del self.rooms[room.name]
+            self.rows[room.row] = None
+            self._spare_rows.append(room.row)
+
+    def _grow(self) -> None:
+        more = max(8, self.size // 16)
+        self._spare_rows.extend(reversed(range(self.size, self.size + more)))
+        self.rows.extend([None] * more)
+        self.size += more
+        self._load = np.pad(self._load, ((0, 0), (0, more)))
+        for resource, column in self._columns.items():
+            self._columns[resource] = Column._make(np.pad(array, (0, more)) for array in column)
+        self._memo.clear()
+        self._image_columns.clear()
+
+    def _index_images(self, row: int, old: Node | None, new: Node | None) -> None:
+        for image in old.images if old else ():
+            self._image_columns.pop(image, None)
+            del self.images[image][row]
+            if not self.images[image]:
+                del self.images[image]
+        for image, size in new.images.items() if new else ():
+            self._image_columns.pop(image, None)
+            self.images.setdefault(image, {})[row] = size
+
+
+def _label(key: str, node: Node) -> str | None:
+    return node.name if key == NAME else node.labels.get(key)
+
+
+def _facts(node: Node) -> tuple[object, ...]:
+    return node.uid, node.allocatable, node.labels, node.taints, node.cordoned

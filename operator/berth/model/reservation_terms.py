@@ -1,0 +1,55 @@
+"""Reserved room as its owners see it, whether a Reservation or an operating pod offers it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from berth.model.constraints import Taint, Toleration
+from berth.model.objects import Ref
+from berth.model.resources import Resources
+from berth.model.selectors import Labels, Selector, Terms
+
+BERTH_PREFIX = "berth.dev/"
+KOORDINATOR_PREFIX = "scheduling.koordinator.sh/"
+
+
+class Owner(NamedTuple):
+    """One item of `owners`. All that it sets must hold."""
+
+    pod: Ref | None = None
+    controller: Ref | None = None
+    labels: Selector = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Offer:
+    owners: tuple[Owner, ...]
+    prefix: str = BERTH_PREFIX
+    labels: Labels = field(default_factory=dict)
+    order: int = 0
+    once: bool = True
+    restricted: bool = False
+    restricted_to: frozenset[str] = frozenset()
+    withheld: Resources = field(default_factory=dict)
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+    claimant: Ref | None = None
+    """Who an operating pod is being handed over to."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Wish:
+    """What a pod says about the reserved room that it would use."""
+
+    required: bool = False
+    name: str = ""
+    terms: Terms = ((),)
+    tolerations: tuple[Toleration, ...] = ()
+    exact: frozenset[str] = frozenset()
+    ignores: bool = False
+    prefix: str = ""
+    """The dialect that the pod spoke, if any, in which it is answered."""
+    annotated: tuple[str, ...] = ()
+    """The prefixes under which it already has a `reservation-allocated` annotation."""
+
+
+NO_WISH = Wish()

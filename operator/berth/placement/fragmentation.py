@@ -1,0 +1,96 @@
+"""Packing devices such as GPUs: prefer the node where a placement strands the fewest.
+
+A free device is of use to a kind of request only if enough devices, cpu and memory are free beside
+it. What a node is worth is the number of its devices that could be used, averaged over the kinds of
+request seen lately. The best node is the one whose worth the placement lowers the least.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from berth.ledger.index.node_table import Mask, NodeTable, Scores
+from berth.model.resources import CPU, MEMORY, Resources, is_extended
+from berth.placement.base import any_in
+
+_REMEMBERED = 1000
+_KINDS = 8
+_RELEARN_AFTER = 1 / 8
+"""The part of what is remembered that has to be new before the kinds are sorted again."""
+_ROUNDING = np.float32(1e-4)
+
+
+class Demand:
+    """The commonest kinds of request for one device, and what each node is worth to them."""
+
+    def __init__(self, device: str, recent: list[Resources]) -> None:
+        self._names = (device, CPU, MEMORY)
+        kinds: dict[tuple[int, ...], list[list[int]]] = defaultdict(list)
+        for requests in recent:
+            count, *beside = amounts = [requests.get(name, 0) for name in self._names]
+            # Sizes within a factor of two are one kind, except for small numbers of devices.
+            kinds[min(count, 8), *(each.bit_length() for each in (count, *beside))].append(amounts)
+        ranked = sorted(kinds, key=lambda kind: -sum(each[0] for each in kinds[kind]))
+        for kind in ranked[_KINDS:]:  # Rare kinds are merged by their number of devices.
+            kinds[kind[:2]] += kinds.pop(kind)
+        groups = [np.array(group, np.float64) for group in kinds.values()]
+        sizes = np.array([group.mean(axis=0) for group in groups])
+        asked = np.array([group[:, 0].sum() for group in groups])
+        self._per_unit = (1 / np.maximum(sizes, 1e-3)).T.astype(np.float32)[:, :, np.newaxis]
+        self._devices = (sizes[:, 0] * asked / asked.sum()).astype(np.float32)
+
+    def loss(self, nodes: NodeTable, requests: Resources, among: Mask) -> Scores | None:
+        """From 0 to 1 over the nodes in question; None if they are all alike."""
+        exposed = nodes.column(self._names[0]).future > 0
+        exposed &= among
+        if not any_in(exposed):
+            return None
+        if self._names[0] not in requests and any_in(among > exposed):
+            return exposed.astype(np.float32)  # It can go where it strands nothing at all.
+        (rows,) = exposed.nonzero()
+        free = np.array([nodes.column(name).future[rows] for name in self._names], np.float32)
+        asked = np.array([[requests.get(name, 0)] for name in self._names], np.float32)
+        worth = self._worth(np.concatenate((free, free - asked), axis=1))
+        lost = worth[: len(rows)] - worth[len(rows) :]
+        least, most = lost[lost.argmin()], lost[lost.argmax()]
+        if least == most:
+            return None
+        result = np.zeros(nodes.size, np.float32)
+        result[rows] = (lost - least) / (most - least)
+        return result
+
+    def _worth(self, free: Scores) -> Scores:
+        free = np.maximum(free, 0)
+        pods = free[0] * self._per_unit[0]
+        for index in (1, 2):
+            np.minimum(pods, free[index] * self._per_unit[index], out=pods)
+        pods += _ROUNDING
+        worth: Scores = np.einsum("k,kn->n", self._devices, np.floor(pods, out=pods))
+        return worth
+
+
+class Mix:
+    """The requests for devices that were seen lately."""
+
+    def __init__(self) -> None:
+        self._recent: deque[Resources] = deque(maxlen=_REMEMBERED)
+        self._demands: dict[str, Demand | None] = {}
+        self._unlearnt = 0
+
+    def learn(self, requests: Resources) -> None:
+        if any(map(is_extended, requests)):
+            self._recent.append(requests)
+            self._unlearnt += 1
+            if self._unlearnt >= len(self._recent) * _RELEARN_AFTER:
+                self._demands, self._unlearnt = {}, 0
+
+    def losses(self, nodes: NodeTable, requests: Resources, among: Mask) -> Iterator[Scores]:
+        """For each device that is in demand, how much the placement lowers each node's worth."""
+        for device in filter(is_extended, nodes.capacity) if self._recent else ():
+            if device not in self._demands:
+                recent = [each for each in self._recent if device in each]
+                self._demands[device] = Demand(device, recent) if recent else None
+            demand = self._demands[device]
+            if demand and (loss := demand.loss(nodes, requests, among)) is not None:
+                yield loss

@@ -1,0 +1,133 @@
+"""A storage class's free volumes and its capacities as arrays, to answer for all nodes at once.
+
+Each is built when first asked for, and again after a node changes or its class gains an object.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from berth.ledger.index.node_table import Amounts, Mask, NodeTable
+from berth.ledger.ledger import Ledger
+from berth.model.selectors import Terms, matches
+from berth.model.storage import Claim, Volume
+from berth.placement import node_affinity
+
+Numbers = NDArray[np.intp]
+T = TypeVar("T")
+
+NONE = np.iinfo(np.intp).max
+"""In place of a volume's number. It sorts after all of them."""
+
+_MOST_SHAPES = 64
+_UNKNOWN = 2**62
+
+
+class Reach(NamedTuple):
+    """All pairs of a place and a node that is in it."""
+
+    places: Numbers
+    rows: Numbers
+
+    @classmethod
+    def of(cls, nodes: NodeTable, places: Iterable[Terms | None]) -> "Reach":
+        rows = [node_affinity.rows(nodes, terms) for terms in places]
+        numbers = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+        return cls(numbers, np.concatenate([np.zeros(0, np.intp), *rows]))
+
+
+class Stock:
+    """Volumes, numbered from the smallest."""
+
+    def __init__(self, nodes: NodeTable, volumes: Iterable[Volume]) -> None:
+        self._size = nodes.size
+        self._volumes = sorted(volumes, key=lambda volume: (volume.size, volume.name))
+        self.names = [volume.name for volume in self._volumes]
+        self._sizes = np.array([volume.size for volume in self._volumes], np.int64)
+        places: dict[Terms | None, int] = {}
+        numbers = [places.setdefault(volume.affinity, len(places)) for volume in self._volumes]
+        self._places, self._place_count = np.array(numbers, np.intp), len(places)
+        self._reach = Reach.of(nodes, places)
+        self._offered: dict[Hashable, Mask] = {}
+
+    def among(self, names: dict[str, Any]) -> Mask:
+        return np.fromiter(map(names.__contains__, self.names), np.bool_, len(self.names))
+
+    def offered_to(self, claim: Claim) -> Mask:
+        shape = claim.mode, claim.attributes_class, claim.access_modes, claim.selector
+        if shape not in self._offered:
+            if len(self._offered) >= _MOST_SHAPES:
+                self._offered.clear()
+            offered = (
+                volume.available
+                and volume.is_of_kind(claim)
+                and claim.access_modes <= volume.access_modes
+                and matches(claim.selector, volume.labels)
+                for volume in self._volumes
+            )
+            self._offered[shape] = np.fromiter(offered, np.bool_, len(self.names))
+        return self._offered[shape] & (self._sizes >= claim.size)
+
+    def smallest(self, among: Mask, taken: Sequence[Numbers]) -> Numbers:
+        """For each node, the first volume that it can reach and that is not taken there."""
+        places, rows = self._reach
+        best, left = np.full(self._size, NONE), np.flatnonzero(among)
+        # Of each place, only the first few can matter: one more than may be taken.
+        for _ in range(len(taken) + 1):
+            firsts = np.full(self._place_count, NONE)
+            np.minimum.at(firsts, self._places[left], left)
+            offers = firsts[places]
+            for earlier in taken:
+                offers[earlier[rows] == offers] = NONE
+            np.minimum.at(best, rows, offers)
+            left = left[firsts[self._places[left]] != left]
+        return best
+
+
+class Pools:
+    """A class's CSIStorageCapacity objects."""
+
+    def __init__(self, ledger: Ledger, storage_class: str) -> None:
+        storage = ledger.storage
+        pools = [storage.capacities.by_uid[uid] for uid in storage.capacities_of[storage_class]]
+        self._reach = Reach.of(ledger.nodes, ((pool.topology,) for pool in pools))
+        largest = [pool.free if pool.largest is None else pool.largest for pool in pools]
+        self._largest = np.array([-1 if each is None else each for each in largest], np.int64)
+        # Where only the largest volume is known, there is no total to deduct from.
+        free = np.array([_UNKNOWN if pool.free is None else pool.free for pool in pools], np.int64)
+        self._free = np.maximum(free, self._largest)
+
+    def space(self, size: int, in_flight: Amounts) -> Amounts:
+        """On each node, the most that is left in a pool that can make a volume of this size."""
+        places, rows = self._reach
+        left = self._free.copy()
+        np.subtract.at(left, places, in_flight[rows])
+        left[self._largest < size] = 0
+        space = np.zeros_like(in_flight)
+        np.maximum.at(space, rows, left[places])
+        return space
+
+
+def stock(ledger: Ledger, storage_class: str) -> Stock:
+    """It may still list volumes that have been claimed or deleted since."""
+
+    def build() -> Stock:
+        volumes = map(ledger.storage.volumes.named, ledger.storage.unclaimed[storage_class])
+        return Stock(ledger.nodes, filter(None, volumes))
+
+    return _current(ledger, ("volumes", storage_class), build)
+
+
+def pools(ledger: Ledger, storage_class: str) -> Pools:
+    return _current(ledger, ("capacities", storage_class), lambda: Pools(ledger, storage_class))
+
+
+def _current(ledger: Ledger, key: tuple[str, str], build: Callable[[], T]) -> T:
+    edition = ledger.storage.editions[key]
+    kept: dict[int, T] = ledger.nodes.memo(("storage", key), dict)
+    if edition not in kept:
+        kept.clear()
+        kept[edition] = build()
+    return kept[edition]

@@ -1,0 +1,1 @@
+"""The lives and statuses of gangs, Reservations, ReservationSets and queues."""

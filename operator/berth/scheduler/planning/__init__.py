@@ -1,0 +1,1 @@
+"""Where a job goes, worked out inside a transaction."""

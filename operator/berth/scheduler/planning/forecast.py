@@ -1,0 +1,124 @@
+"""The room that each node is expected to have at a later time, and placing a job in it."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from berth.ledger.charges import Charge, Presence
+from berth.ledger.holds import Cause, Hold, State
+from berth.ledger.index.node_table import Amounts, Mask
+from berth.ledger.ledger import Ledger
+from berth.ledger.transaction import Transaction
+from berth.model.pods import Pod
+from berth.model.resources import Resources
+from berth.model.times import NEVER
+from berth.placement.base import When
+from berth.placement.filter import Fit
+from berth.scheduler.planning.job import Job
+from berth.scheduler.planning.planner import assemble
+from berth.scheduler.planning.topology import domains
+
+
+def ends_by_itself(charge: Charge) -> bool:
+    """Reserved room does not count: an owner that arrives later may keep it for good."""
+    if charge.lent_until != NEVER:
+        return True
+    own_room = not charge.inside and charge.presence is Presence.LIVE
+    return own_room and not charge.pod.timing.endless
+
+
+class Forecast:
+    """At the time NEVER, all work that ends at all has ended, though nobody knows when."""
+
+    def __init__(self, ledger: Ledger, *, booking: bool) -> None:
+        """A booking has to be on time, so it also waits out the grace periods."""
+        self._ledger, self._booking = ledger, booking
+        counted = (lambda charge: charge.end != NEVER) if booking else ends_by_itself
+        self._charges = [each for each in ledger.charges.values() if each.later and counted(each)]
+        self._repelling = [each for each in self._charges if each.pod.constraints.anti_affinity]
+        rooms = ledger.nodes.rooms
+        self._rows = np.array([rooms[charge.node].row for charge in self._charges], np.intp)
+        self._ends = np.array([charge.gone_by(grace=booking) for charge in self._charges])
+        self._amounts: dict[str, Amounts] = {}
+
+    def times(self) -> list[float]:
+        """The whole seconds at which something is expected to end."""
+        known = np.ceil(self._ends[self._ends != NEVER]).clip(math.ceil(self._ledger.now))
+        times: list[float] = np.unique(known).tolist()
+        return times
+
+    def free(self, start: float, end: float, requests: Resources) -> dict[str, Amounts]:
+        nodes, over = self._ledger.nodes, self._ends <= start
+        result = {name: nodes.column(name).future.copy() for name in requests}
+        for name, free in result.items():
+            np.add.at(free, self._rows[over], self._amounts_of(name)[over])
+        for room in nodes.held_ahead.values():
+            # A hold with no known start could come due in the middle of anybody else's time.
+            exact = room.free_during(start, end, grace=self._booking) if start != NEVER else {}
+            for name, free in result.items():
+                free[room.row] = max(exact.get(name, 0), 0)
+        return result
+
+    def place(
+        self, transaction: Transaction, job: Job, start: float, end: float, among: Mask
+    ) -> list[Pod] | None:
+        """Hold room for the job's minimum from one time to another."""
+        wanted = {name: 0 for pod in job.members for name in pod.requests}
+        free = {name: each * among for name, each in self.free(start, end, wanted).items()}
+        for within in domains(self._ledger, job, lambda _: free):
+            seat = self._seating(transaction, {k: v.copy() for k, v in free.items()}, start, within)
+            with self._ledger.without(self._conflicts_gone_by(start, job)):
+                if members := assemble(transaction, job, seat):
+                    return members
+        return None
+
+    def _conflicts_gone_by(self, start: float, job: Job) -> Iterator[str]:
+        """The pods whose ports or anti-affinity would keep the job off a node today, not then."""
+        rules = {pod.constraints for pod in job.members}
+        ports = {port.port for each in rules for port in each.ports}
+        shunned = {term.pods for each in rules for term in each.anti_affinity}
+        selects = self._ledger.tallies.selects
+        for charge in self._charges if ports or shunned else self._repelling:
+            pod = charge.pod
+            if charge.gone_by(grace=self._booking) <= start and (
+                any(port.port in ports for port in charge.ports)
+                or any(selects(selector, pod) for selector in shunned)
+                or any(selects(term.pods, job.members[0]) for term in pod.constraints.anti_affinity)
+            ):
+                yield pod.uid
+
+    def _seating(
+        self, transaction: Transaction, free: dict[str, Amounts], start: float, within: Mask | None
+    ) -> Callable[[Pod], bool]:
+        ledger = self._ledger
+        taken = np.zeros(ledger.nodes.size)
+
+        def seat(pod: Pod) -> bool:
+            fit = Fit(ledger, pod, within)
+            mask = fit.nodes(When.LATER, free)
+            if not mask.any():
+                return False
+            # Fill the nodes that are held already, then take those that are closest to ready.
+            ready = np.min([*_readiness(ledger, pod)], axis=0).clip(-1, 1) + 4 * taken
+            room = ledger.nodes.at(int(np.where(mask, ready, -np.inf).argmax()))
+            taken[room.row] = 1
+            for name, amount in pod.requests.items():
+                free[name][room.row] -= amount
+            known, volumes = None if start == NEVER else start, fit.volumes_on(room)
+            hold = Hold(room.name, State.PIPELINED, ledger.now, Cause.AHEAD, None, volumes, known)
+            transaction.hold(pod.uid, hold)
+            return True
+
+        return seat
+
+    def _amounts_of(self, name: str) -> Amounts:
+        if name not in self._amounts:
+            amounts = [charge.later.get(name, 0) for charge in self._charges]
+            self._amounts[name] = np.array(amounts, np.int64)
+        return self._amounts[name]
+
+
+def _readiness(ledger: Ledger, pod: Pod) -> Iterator[np.typing.NDArray[np.float64]]:
+    for name, amount in pod.requests.items():
+        yield ledger.nodes.column(name).future / amount

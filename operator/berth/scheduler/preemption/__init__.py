@@ -1,0 +1,1 @@
+"""Who may be evicted for a job, and which of them are."""

@@ -1,0 +1,1 @@
+"""Which waiting tasks a change could help, so that only those are tried again."""

@@ -1,0 +1,141 @@
+"""Fair shares: what each queue is entitled to, whose turn it is, and who may reclaim from whom."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from berth.ledger.ledger import Ledger
+from berth.model.resources import NOTHING, PODS, Resources, excess, fits, total
+from berth.model.times import NEVER
+from berth.placement.base import When
+
+
+class Shares:
+    """Shares are fixed for one cycle: placing leaves demand as it is, and victims come back."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._accounts = ledger.accounts
+        self._capacity = ledger.nodes.capacity
+
+    @cached_property
+    def of(self) -> dict[str, dict[str, int]]:
+        result: dict[str, dict[str, int]] = {name: {} for name in self._accounts.queues}
+        for resource, amount in self._capacity.items():
+            if resource != PODS:
+                for queue, share in self._divide("", resource, amount):
+                    result[queue][resource] = share
+        return result
+
+    def usage(self, queue: str) -> Resources:
+        return self._accounts.sum(self._accounts.later, queue)
+
+    def turn(self, queues: Iterable[str]) -> str:
+        """The queue that is furthest behind, comparing from the top of the tree down."""
+        names = list(queues)
+        if len(names) == 1:
+            return names[0]
+        paths = self._accounts.paths
+        return min(names, key=lambda name: [self._load(each) for each in paths.get(name, ())])
+
+    def over_limit(self, queue: str, requests: Resources, when: When) -> tuple[str, str] | None:
+        """The queue, this one or an ancestor, and the resource whose limit would be passed."""
+        for name, left in self.under_limits(queue, when):
+            for resource, amount in left.items():
+                if requests.get(resource, 0) > max(amount, 0):
+                    return name, resource
+        return None
+
+    def under_limits(self, queue: str, when: When) -> Iterator[tuple[str, Resources]]:
+        accounts = self._accounts
+        for name in accounts.paths[queue]:
+            if limit := accounts.queues[name].limit:
+                for totals in (accounts.later, accounts.now)[: 2 if when is When.NOW else 1]:
+                    used = accounts.sum(totals, name)
+                    yield name, {key: amount - used.get(key, 0) for key, amount in limit.items()}
+
+    # One test, `_within`, serves both sides: the claimant must pass it with what it asks for, and
+    # the victim must fail it with what it has. So neither can turn round and reclaim in return.
+
+    def may_claim(self, claimant: str, victim: str, requests: Resources) -> bool:
+        return all(
+            self._within(name, total((self.usage(name), requests)), requests)
+            for name in self._apart(claimant, victim) or (claimant,)
+        )
+
+    def must_yield(
+        self, victim: str, claimant: str, held: Resources, gone: Mapping[str, Resources]
+    ) -> bool:
+        """`gone` is what each queue is about to lose, beyond what the ledger shows."""
+        accounts = self._accounts
+        for name in self._apart(victim, claimant) or (victim,):
+            usage = self.usage(name)
+            for queue, lost in gone.items():
+                if name in accounts.paths[queue]:
+                    usage = excess(usage, lost)
+            if not accounts.queues[name].reclaimable or self._within(name, usage, held):
+                return False
+        return True
+
+    def is_over(self, queue: str) -> bool:
+        """Whether anything of the queue's could have to yield."""
+        share = self.of[queue]
+        return any(amount > share.get(key, NEVER) for key, amount in self.usage(queue).items())
+
+    def claimable(self, queue: str, resource: str) -> float:
+        """No request that is larger than this passes `may_claim`."""
+        deserved = self._accounts.queues[queue].deserved
+        if resource == PODS or (deserved and resource not in deserved):
+            return NEVER
+        entitled = max(self.of[queue].get(resource, 0), deserved.get(resource, 0))
+        return entitled - self.usage(queue).get(resource, 0)
+
+    def _within(self, queue: str, usage: Resources, concerned: Resources) -> bool:
+        mine = {key: usage.get(key, 0) for key in concerned if key != PODS}
+        deserved = self._accounts.queues[queue].deserved
+        named = {key: amount for key, amount in mine.items() if key in deserved}
+        return (bool(named) and fits(named, deserved)) or fits(mine, self.of[queue])
+
+    def _apart(self, queue: str, other: str) -> list[str]:
+        """The queue and those of its ancestors that are not also the other's."""
+        paths = self._accounts.paths
+        return [name for name in paths[queue] if name not in paths[other]]
+
+    def _load(self, name: str) -> tuple[bool, float]:
+        queue, usage = self._accounts.queues[name], self.usage(name)
+        owed = [usage.get(key, 0) / amount for key, amount in queue.deserved.items() if amount]
+        if owed and max(owed) < 1:
+            return False, max(owed)
+        borrowed = (
+            (usage.get(key, 0) - queue.deserved.get(key, 0)) / amount
+            for key, amount in self._capacity.items()
+            if key != PODS
+        )
+        return True, max(borrowed, default=0) / queue.weight
+
+    def _demand(self, name: str, resource: str) -> int:
+        accounts = self._accounts
+        below = sum(self._demand(child, resource) for child in accounts.children[name])
+        wanted = below + self._own_demand(name, resource)
+        return min(wanted, accounts.queues[name].limit.get(resource, wanted))
+
+    def _own_demand(self, name: str, resource: str) -> int:
+        totals = (self._accounts.later, self._accounts.pending)
+        return sum(each.get(name, NOTHING).get(resource, 0) for each in totals)
+
+    def _divide(self, parent: str, resource: str, amount: int) -> Iterator[tuple[str, int]]:
+        """First what is deserved, then the surplus by weight; to nobody more than it wants."""
+        queues, children = self._accounts.queues, self._accounts.children[parent]
+        demand = {name: self._demand(name, resource) for name in children}
+        weight = {name: queues[name].weight for name in children}
+        share = {name: min(demand[name], queues[name].deserved.get(resource, 0)) for name in demand}
+        if (promised := sum(share.values())) > amount:
+            share = {name: part * amount // promised for name, part in share.items()}
+        # The parent's own pods take part like one more child.
+        demand[parent], weight[parent], share[parent] = self._own_demand(parent, resource), 1, 0
+        surplus, weights = amount - sum(share.values()), sum(weight.values())
+        for name in sorted(demand, key=lambda each: (demand[each] - share[each]) / weight[each]):
+            extra = min(demand[name] - share[name], surplus * weight[name] // weights)
+            share[name] += extra
+            surplus, weights = surplus - extra, weights - weight[name]
+        for name in children:
+            yield name, share[name]
+            yield from self._divide(name, resource, share[name])

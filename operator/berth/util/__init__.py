@@ -1,0 +1,1 @@
+"""Containers and indexes that know nothing of scheduling."""
