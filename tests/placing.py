@@ -1,8 +1,8 @@
 """Builders of placement constraints, and a way to ask where a pod may go."""
 
 from berth.kube import kinds
-from berth.placement.base import When
-from berth.placement.filter import Fit
+from berth.placement.base import View
+from berth.placement.filter import PodFilter
 from tests.objects import HOSTNAME, ZONE, claim, manifest, volume
 from tests.world import stored
 
@@ -16,7 +16,7 @@ STORAGE = "storage.k8s.io/v1"
 def allowed(world, model):
     """The names of the nodes where a pod like this could be bound now."""
     ledger = world.settle().ledger
-    mask = Fit(ledger, kinds.parse(stored(model))).nodes(When.NOW)
+    mask = PodFilter(ledger, kinds.parse(stored(model))).nodes(View.IDLE)
     return {room.name for room in ledger.nodes if mask[room.row]}
 
 

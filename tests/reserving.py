@@ -39,4 +39,4 @@ def consumers(world, name="r"):
 def says(world, type_, name="r"):
     """Whether a Reservation's condition holds, and its reason."""
     found = world.status(name).condition(type_)
-    return found and (found.holds, found.reason)
+    return found and (found.status, found.reason)

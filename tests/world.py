@@ -14,10 +14,10 @@ from berth.kube import kinds
 from berth.kube.wellknown import REVISION
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod, Report
+from berth.model.pods import Pod, ScheduledCondition
 from berth.model.reservations import Reservation
 from berth.model.settings import Settings
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 from berth.model.times import timestamp
 from berth.scheduler import decisions
 from berth.scheduler.scheduler import Scheduler
@@ -95,10 +95,10 @@ class World:
 
     def provision(self, name, **place):
         """Make a volume for a claim and bind the two. `place` is its `node` or `zone`."""
-        claim = self.get(name, Claim)
+        claim = self.get(name, PVC)
         self.add(volume(f"pv-{name}", claim.storage_class, **place))
-        self.change(f"pv-{name}", Volume, claim=claim.ref)
-        return self.change(name, Claim, volume=f"pv-{name}", bound=True)
+        self.change(f"pv-{name}", PV, claim=claim.ref)
+        return self.change(name, PVC, volume=f"pv-{name}", bound=True)
 
     def store(self, value):
         value = self.objects[value.uid] = replace(value, version=next(self._versions))
@@ -132,9 +132,9 @@ class World:
             self.ledger.put(value)
 
     def cycle(self):
-        made = self.scheduler.run(self.now)
+        made = self.scheduler.run_cycle(self.now)
         for each in made:
-            if isinstance(each, decisions.Fault):
+            if isinstance(each, decisions.InternalError):
                 raise each.error
         self.decided += made
         self.writes += made
@@ -147,7 +147,7 @@ class World:
     def settle(self):
         for _ in range(200):
             self.catch_up()
-            if self.scheduler.due > self.now and not self.writes:
+            if self.scheduler.next_cycle_at > self.now and not self.writes:
                 self.assert_ledger_is_sound()
                 return self
             self.cycle()
@@ -158,8 +158,8 @@ class World:
     def wait(self, seconds):
         """Let time pass, with a cycle whenever the scheduler has asked for one."""
         end = self.now + seconds
-        while self.settle().scheduler.due <= end:
-            self.now = self.scheduler.due
+        while self.settle().scheduler.next_cycle_at <= end:
+            self.now = self.scheduler.next_cycle_at
         self.now = end
         self.ledger.advance(end)
         return self.settle()
@@ -170,13 +170,13 @@ class World:
                 self._bind(pod, hold)
             case decisions.BindVolumes(pod, hold):
                 self._bind_volumes(pod, hold)
-            case decisions.Announce(pod):
+            case decisions.UpdatePodCondition(pod):
                 self._announce(pod.uid)
             case decisions.Evict():
                 for _ in self.eviction_steps(decision):
                     pass
-            case decisions.Unclaim(pod) if self._unchanged(pod):
-                self.store(replace(pod, offer=replace(pod.offer, claimant=None)))
+            case decisions.CancelHandOver(pod) if self._unchanged(pod):
+                self.store(replace(pod, terms=replace(pod.terms, claimant=None)))
             case decisions.WriteStatus(target, status) if self._unchanged(target):
                 if status != target.status:
                     self.ledger.put(self.store(_with_status(target, status)))
@@ -186,7 +186,7 @@ class World:
                 manifest["spec"]["schedulerName"] = self.settings.scheduler_names[0]
                 if not self.find(reservation.placeholder.name):
                     self.add(manifest)
-            case decisions.ApplyMember(_, name, blueprint):
+            case decisions.ApplySetMember(_, name, blueprint):
                 manifest = json.loads(blueprint.manifest)
                 manifest["metadata"]["name"] = name
                 manifest["metadata"]["annotations"][REVISION] = blueprint.name
@@ -206,10 +206,10 @@ class World:
         for victim in decision.victims:
             if (pod := self.objects.get(victim.pod.uid)) and pod.running:
                 if not victim.handed_over:
-                    self.store(replace(pod, evicted_for=(victim.beneficiary or pod).uid))
-                elif pod.offer:
+                    self.store(replace(pod, evicted_for=(victim.preemptor or pod).uid))
+                elif pod.terms:
                     self.store(
-                        replace(pod, offer=replace(pod.offer, claimant=victim.beneficiary.ref))
+                        replace(pod, terms=replace(pod.terms, claimant=victim.preemptor.ref))
                     )
             yield
         if refused := [each for each in decision.victims if self.refuses_deletion(each.pod)]:
@@ -226,7 +226,7 @@ class World:
     def _bind(self, decided, hold):
         uid, scheduler = decided.uid, self.scheduler
         pod = self.objects.get(uid)
-        if not (pod and pod.pending and scheduler.holds(uid, hold)):
+        if not (pod and pod.pending and scheduler.is_current_hold(uid, hold)):
             return
         if obstacle := scheduler.bind_obstacle(uid) or (self.refuses_bind(pod) and "refused"):
             scheduler.bind_failed(uid, hold, obstacle)
@@ -238,8 +238,8 @@ class World:
                 phase="Running",
                 ready=True,
                 started=self.now,
-                report=None,
-                consumes=hold.source.uid if hold.source and not pod.backs else "",
+                condition=None,
+                reservation_uid=hold.source.uid if hold.source and not pod.placeholder_for else "",
                 timing=pod.timing._replace(borrowed_until=hold.borrowed_until),
             )
         )
@@ -248,15 +248,15 @@ class World:
         """Only the scheduler's half. `change` the claim to play the controller or provisioner."""
         for ref, name in hold.volumes:
             if name:
-                self.ledger.put(self.store(replace(self.get(name, Volume), claim=ref)))
-            elif not (claim := self.get(ref.name, Claim)).selected_node:
+                self.ledger.put(self.store(replace(self.get(name, PV), claim=ref)))
+            elif not (claim := self.get(ref.name, PVC)).selected_node:
                 self.ledger.put(self.store(replace(claim, selected_node=hold.node)))
         self.scheduler.volumes_written(pod.uid, hold)
 
     def _announce(self, uid):
-        pod, report = self.objects.get(uid), self.scheduler.report_of(uid)
-        if pod and pod.pending and report and report != pod.report:
-            self.ledger.put(self.store(replace(pod, report=report)))
+        pod, report = self.objects.get(uid), self.scheduler.condition_of(uid)
+        if pod and pod.pending and report and report != pod.condition:
+            self.ledger.put(self.store(replace(pod, condition=report)))
 
     def _unchanged(self, value):
         return value.uid in self.objects and self.objects[value.uid].version == value.version
@@ -282,7 +282,7 @@ class World:
         return self.get(name).node
 
     def report(self, name):
-        return self.get(name).report
+        return self.get(name).condition
 
     def status(self, name, kind=Reservation):
         return self.get(name, kind).status
@@ -312,5 +312,5 @@ def _with_status(target, status):
     if not isinstance(target, Reservation):
         return replace(target, status=status)
     scheduled = status.condition("Scheduled")
-    report = scheduled and Report(scheduled.reason, scheduled.message, status.nominated)
-    return replace(target, status=status, template=replace(target.template, report=report))
+    report = scheduled and ScheduledCondition(scheduled.reason, scheduled.message, status.nominated)
+    return replace(target, status=status, template=replace(target.template, condition=report))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from berth.kube.client.api import Api, Json
+from berth.kube.client.api import Client, Json
 from berth.sandbox.berth_process import BerthProcess
 from berth.sandbox.control_plane import ControlPlane
 from berth.sandbox.processes import Process
@@ -31,7 +31,9 @@ PLUGIN_CONFIGS = {
 
 
 class Cluster:
-    def __init__(self, plane: ControlPlane, api: Api, subject: str, profile: Path | None) -> None:
+    def __init__(
+        self, plane: ControlPlane, api: Client, subject: str, profile: Path | None
+    ) -> None:
         self.api = api
         self._plane = plane
         self._subject = subject

@@ -59,9 +59,9 @@ def measure(scale: float, part: float) -> dict[str, float]:
         ledger.put(kinds.parse(raw))
 
     binds, cycles = [], []
-    while scheduler.due <= START:
+    while scheduler.next_cycle_at <= START:
         started = time.perf_counter()
-        binds += scheduler.run(START, lambda end=started + 0.02: time.perf_counter() < end)
+        binds += scheduler.run_cycle(START, lambda end=started + 0.02: time.perf_counter() < end)
         cycles.append(time.perf_counter() - started)
     if [type(each) for each in binds] != [Bind] * count:
         raise RunError("not every pod was placed")
@@ -75,7 +75,7 @@ def measure(scale: float, part: float) -> dict[str, float]:
                 raws[bind.pod.uid]["spec"]["nodeName"] = bind.hold.node
                 ledger.put(kinds.parse(raws[bind.pod.uid]))
             if index % 10 == 9:
-                scheduler.run(START)
+                scheduler.run_cycle(START)
     return {
         "event": (time.perf_counter() - started) / (2 * count) * 1e6,
         "placement": sum(cycles) / count * 1e6,
@@ -95,7 +95,7 @@ def _loaded(scale: float, part: float) -> Scheduler:
         pod = objects.pod(f"resident-{i:06}", *size, labels=labels, node=f"node-{i % nodes}")
         ledger.put(kinds.parse(stored(pod, f"{i:036}")))
     scheduler = Scheduler(ledger)
-    scheduler.run(START)
+    scheduler.run_cycle(START)
     memory.settle()
     return scheduler
 

@@ -9,7 +9,7 @@ from functools import partial
 from berth.kube import kinds
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
-from berth.scheduler.decisions import Bind, Decision, Evict, Fault
+from berth.scheduler.decisions import Bind, Decision, Evict, InternalError
 from berth.scheduler.scheduler import Scheduler
 from tests import objects
 from tests.benchmarks import probes
@@ -65,20 +65,22 @@ def cluster(nodes: int, residents: int) -> Scheduler:
             requests = dict(model.requests)
             ledger.put(replace(model, uid=uid, name=uid, requests=requests, **fields))
     scheduler = Scheduler(ledger)
-    scheduler.run(START)
+    scheduler.run_cycle(START)
     return scheduler
 
 
 def _timed(scheduler: Scheduler) -> tuple[list[Decision], float]:
     began = time.perf_counter()
-    return scheduler.run(START), time.perf_counter() - began
+    return scheduler.run_cycle(START), time.perf_counter() - began
 
 
 def _check(decisions: list[Decision], *, binds: int, victims: int) -> None:
     made = Counter(map(type, decisions))
     evicted = [v.pod for each in decisions if isinstance(each, Evict) for v in each.victims]
-    if (made[Fault], made[Bind], len(evicted)) != (0, binds, victims):
-        raise RunError(f"{made[Fault]} faults, {made[Bind]} binds and {len(evicted)} victims")
+    if (made[InternalError], made[Bind], len(evicted)) != (0, binds, victims):
+        raise RunError(
+            f"{made[InternalError]} faults, {made[Bind]} binds and {len(evicted)} victims"
+        )
     if any(pod.priority for pod in evicted):
         raise RunError("a victim was not of the lowest priority")
 

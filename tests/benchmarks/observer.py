@@ -13,7 +13,7 @@ from typing import Self
 
 import aiohttp
 
-from berth.kube.client.api import METADATA_LIST, Api
+from berth.kube.client.api import METADATA_LIST, Client
 from tests.benchmarks import frames
 from tests.benchmarks.row import RunError
 
@@ -29,7 +29,7 @@ class Observer:
     """
 
     def __init__(
-        self, api: Api, what: str, path: str, fields: str, check: Callable[[], None]
+        self, api: Client, what: str, path: str, fields: str, check: Callable[[], None]
     ) -> None:
         self.times: dict[bytes, list[float]] = defaultdict(list)
         self._api = api

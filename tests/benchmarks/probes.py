@@ -6,15 +6,15 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import TypeVar
 
-from berth.kube.informer.ingest import Cache
+from berth.kube.informer.ingest import Ingest
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
 from berth.sandbox.control_plane import answers
 from berth.sandbox.processes import LOOPBACK, free_port
-from berth.service.background_thread import SideLoop
+from berth.service.background_thread import BackgroundThread
 from berth.service.endpoints import Endpoints
 from berth.service.metrics import Metrics
-from berth.service.tasks import race
+from berth.service.tasks import run_until_first_exits
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ async def during(cycle: Callable[[], T]) -> tuple[T, float]:
 
     The side loop both asks and answers, so it does the work of a renewal and of a probe.
     """
-    side, port, answered, results = SideLoop(), free_port(), [], []
+    side, port, answered, results = BackgroundThread(), free_port(), [], []
 
     async def ask() -> None:
         while True:
@@ -45,6 +45,6 @@ async def during(cycle: Callable[[], T]) -> tuple[T, float]:
         results.append(cycle())
         await next_answer()
 
-    endpoints = Endpoints(Cache(Ledger(Settings())), Metrics(), lambda: None)
-    await race(block(), side.run(ask()), endpoints.run(side, LOOPBACK, port))
+    endpoints = Endpoints(Ingest(Ledger(Settings())), Metrics(), lambda: None)
+    await run_until_first_exits(block(), side.run(ask()), endpoints.run(side, LOOPBACK, port))
     return results[0], max(after - before for before, after in pairwise(answered)) - PAUSE_SECONDS

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from berth.kube.client.api import MERGE_PATCH, Api, Json
+from berth.kube.client.api import MERGE_PATCH, Client, Json
 from berth.sandbox.binaries import VERSION
 from berth.sandbox.control_plane import ControlPlane
 from berth.sandbox.install import install, shipped
@@ -70,7 +70,7 @@ class Snapshots:
                 Path(staging, "data").rename(snapshot)
 
 
-async def _load(api: Api, objects: list[Json]) -> None:
+async def _load(api: Client, objects: list[Json]) -> None:
     kinds = await discover(api)
     remaining = iter(objects)
 

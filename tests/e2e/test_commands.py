@@ -82,7 +82,7 @@ async def test_the_commands_answer_with_the_callers_own_rights(cluster, berth):
 
 
 async def test_objects_past_the_limits_harm_only_themselves(cluster, berth):
-    deep_json.tolerate()  # For the simulated kubelets, which run in this process.
+    deep_json.install_decoder()  # For the simulated kubelets, which run in this process.
     deep_fields = {}
     for _ in range(3000):
         deep_fields = {"f:a": deep_fields}

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, Api, ApiError
+from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Client
 from berth.kube.client.login import Login
 from berth.model.settings import Settings
 from berth.sandbox.install import NAMESPACE, shipped
@@ -57,7 +57,7 @@ async def test_the_account_can_only_create_placeholders_and_claim_pods(cluster, 
         made["spec"] |= confined | spec
         return made
 
-    async with Api(await Login.load(account)) as api:
+    async with Client(await Login.load(account)) as api:
 
         async def create(manifest):
             await api.send("POST", pods, manifest, query=DRY_RUN)

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from berth.kube.client.api import Api, ApiError
+from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
 from berth.sandbox.mirror import Mirror
 from tests import objects
@@ -197,6 +197,6 @@ async def test_a_service_account_may_do_only_what_it_was_granted(cluster):
     await cluster.create(objects.manifest("v1", "ServiceAccount", "nobody"))
     login = await Login.load(await cluster.plane.kubeconfig_for(cluster.namespace, "nobody"))
     login.configuration.proxy = None
-    async with Api(login) as api:
+    async with Client(login) as api:
         with pytest.raises(ApiError, match='nobody" cannot list resource "pods"'):
             await api.items("/api/v1/pods")

@@ -6,8 +6,8 @@ from collections import Counter
 from berth.kube import kinds
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
-from berth.placement.base import When
-from berth.placement.filter import Fit
+from berth.placement.base import View
+from berth.placement.filter import PodFilter
 from berth.sandbox.control_plane import ControlPlane
 from tests.parity import differences, oracle
 from tests.parity.rules import GATED, RULES
@@ -57,15 +57,15 @@ class Comparison:
         self.cases += 1
         if (misread := differences.as_kube_scheduler_reads(raw)) != raw:
             meant, pod = pod, kinds.parse(misread)
-            ours, theirs = (Fit(self._ledger, each).nodes(When.NOW) for each in (meant, pod))
+            ours, theirs = (PodFilter(self._ledger, each).nodes(View.IDLE) for each in (meant, pod))
             self.listed += bool((ours != theirs).any())
-        fit, waits = Fit(self._ledger, pod), self._ledger.waits(pod)
-        allowed, refusals = fit.nodes(When.NOW), list(fit.refusals(When.NOW))
+        fit, waits = PodFilter(self._ledger, pod), self._ledger.is_pending_for_us(pod)
+        allowed, refusals = fit.nodes(View.IDLE), list(fit.refusals(View.IDLE))
         faults = []
         for room in self._ledger.nodes:
             self.verdicts += 1
             reasons = {each.reason for each in refusals if each.nodes[room.row]}
-            assert allowed[room.row] == fit.on(room, When.NOW) == (not reasons)
+            assert allowed[room.row] == fit.on(room, View.IDLE) == (not reasons)
             reasons |= set() if waits else {GATED}
             reasons |= {pod.problem.message} if pod.problem else set()
             if (room.name in feasible) == bool(reasons):

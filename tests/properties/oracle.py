@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from berth.ledger.holds import Cause, State
+from berth.ledger.holds import PipelineCause, TaskStatus
 from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation
-from berth.model.storage import AttachLimits, Attachment, Claim
+from berth.model.storage import PVC, CSINode, VolumeAttachment
 from berth.model.times import NEVER
 from tests.properties.workloads import LIMITED_QUEUE, RACK
 
@@ -28,12 +28,12 @@ def assert_kubelet_accepts(world, pod):
         assert not set(pod.constraints.ports) & set(other.constraints.ports)
         for one, another in ((pod, other), (other, pod)):
             assert not (one.constraints.anti_affinity and "loner" in another.labels)
-    if pod.constraints.claims and (limits := world.find(pod.node, AttachLimits)):
-        assert all(world.get(name, Claim).bound for name in claims_of([pod]))
+    if pod.constraints.claims and (limits := world.find(pod.node, CSINode)):
+        assert all(world.get(name, PVC).bound for name in claims_of([pod]))
         assert len(claims_of([pod, *others])) <= min(limits.counts.values())
     if node and pod.gang and pod.gang.required_topology:
         running = (each for each in members(world.ledger, pod) if each.running)
-        staying = (each for each in running if each.uid not in world.ledger.evictions)
+        staying = (each for each in running if each.uid not in world.ledger.preemptor_of)
         nodes = filter(None, (world.find(each.node, Node) for each in staying))
         assert {each.labels[RACK] for each in nodes} <= {node.labels[RACK]}
 
@@ -53,15 +53,15 @@ def assert_nothing_is_promised_twice(world):
             and not pod.finished
             and (pod.deleted is None or world.now >= pod.deleted + 60)
         ]
-        sources = {pod.uid: pod.consumes or pod.backs for pod in staying}
+        sources = {pod.uid: pod.reservation_uid or pod.placeholder_for for pod in staying}
         for uid, hold in holds.items():
-            if hold.node == node.name and hold.cause is not Cause.AHEAD:
+            if hold.node == node.name and hold.cause is not PipelineCause.AHEAD:
                 staying.append(world.ledger.task(uid))
                 sources[uid] = hold.source and hold.source.uid
         used = summed(pod.requests for pod in staying)
         for each in world.all(Reservation):
             displaced = each.status.condition("Displaced")
-            held = each.status.phase == "Available" and not (displaced and displaced.holds)
+            held = each.status.phase == "Available" and not (displaced and displaced.status)
             if held and each.status.node == node.name:
                 inside = summed(pod.requests for pod in staying if sources[pod.uid] == each.uid)
                 used += Counter(each.status.allocatable) - inside
@@ -70,13 +70,15 @@ def assert_nothing_is_promised_twice(world):
 
 def assert_every_hold_will_end(world):
     """Invariant 2, at rest, when no write is in flight: each hold has a deadline."""
-    ledger, queue = world.ledger, world.scheduler.context.waitlist
+    ledger, queue = world.ledger, world.scheduler.context.scheduling_queue
     for uid, hold in ledger.holds.items():
         pod = ledger.task(uid)
-        assert hold.state is not State.BINDING, f"{pod.name} is binding, with no write in flight"
+        assert hold.status is not TaskStatus.BINDING, (
+            f"{pod.name} is binding, with no write in flight"
+        )
         assert not pod.problem, f"{pod.name} is invalid, and has a hold"
         job = [each for each in members(ledger, pod) or [pod] if each.uid in ledger.holds]
-        timed = any(world.now < queue.parked[each.uid].wait.until < NEVER for each in job)
+        timed = any(world.now < queue.unschedulable[each.uid].wait.until < NEVER for each in job)
         # A terminating pod goes, or counts as stuck a minute after its grace period.
         awaits = any(
             each.deleted is not None and world.now < each.deleted + 60 for each in world.all()
@@ -90,7 +92,7 @@ def assert_nobody_waits_who_fits(world):
     spoken_for |= {each.status.node for each in world.all(Reservation) if each.status.placed}
     nodes = [each for each in world.all(Node) if not (each.cordoned or each.name in spoken_for)]
     for pod in world.all():
-        if not pod.pending or pod.problem or pod.backs or pod.queue == LIMITED_QUEUE:
+        if not pod.pending or pod.problem or pod.placeholder_for or pod.queue == LIMITED_QUEUE:
             continue
         job = members(ledger, pod) or [pod]
         if any(each.node or each.uid in ledger.holds or backs_off(world, each) for each in job):
@@ -102,12 +104,12 @@ def assert_nobody_waits_who_fits(world):
         for node in nodes:
             required = pod.gang and pod.gang.required_topology
             places[node.labels[RACK] if required else ""] += _places(world, pod, node, size)
-        assert max(places.values(), default=0) < size, f"{pod.name} fits: {pod.report}"
+        assert max(places.values(), default=0) < size, f"{pod.name} fits: {pod.condition}"
 
 
 def backs_off(world, pod):
     info = world.scheduler.context.tasks.get(pod.uid)
-    return bool(info and info.failure and info.failure.retry_at > world.now)
+    return bool(info and info.backoff and info.backoff.retry_at > world.now)
 
 
 def fits_on(world, pod, node):
@@ -120,13 +122,15 @@ def _places(world, pod, node, most):
     if any(node.labels.get(key) not in values for [(key, _, values)] in _node_terms(pod)):
         return 0
     if names := claims_of([pod]):
-        claims = [world.get(name, Claim) for name in names]
+        claims = [world.get(name, PVC) for name in names]
         if any(each.selected_node and not each.bound for each in claims):
             return 0
         if any(claims_of([world.ledger.task(uid)]) & names for uid in world.ledger.holds):
             return 0
-        attached = {each.volume[3:] for each in world.all(Attachment) if each.node == node.name}
-        limit = min(world.get(node.name, AttachLimits).counts.values())
+        attached = {
+            each.volume[3:] for each in world.all(VolumeAttachment) if each.node == node.name
+        }
+        limit = min(world.get(node.name, CSINode).counts.values())
         if len(claims_of(there) | attached) + len(names) > limit:
             return 0
         most = most if "ReadWriteMany" in claims[0].access_modes else 1
@@ -159,9 +163,9 @@ def assert_everybody_says_why(world):
     for pod in world.all():
         if pod.pending:
             hold = world.ledger.holds.get(pod.uid)
-            assert pod.report, pod.name
-            assert pod.report.message, pod.name
-            assert pod.report.node == (hold.node if hold and hold.pipelined else ""), pod.name
+            assert pod.condition, pod.name
+            assert pod.condition.message, pod.name
+            assert pod.condition.node == (hold.node if hold and hold.pipelined else ""), pod.name
 
 
 def members(ledger, pod):
@@ -169,7 +173,7 @@ def members(ledger, pod):
 
 
 def counts_towards_minimum(ledger, pod):
-    started = pod.running and pod.uid not in ledger.evictions
+    started = pod.running and pod.uid not in ledger.preemptor_of
     return started or (pod.phase == "Succeeded" and pod.deleted is None)
 
 
@@ -198,22 +202,29 @@ def assert_no_gang_is_maimed(ledger, victims: list[Pod]):
 def may_lose_promise(ledger, pod, hold, stronger):
     """Whether a rule of the manual lets this promise be revoked. `stronger` took room since."""
     room = ledger.nodes.live(hold.node)
-    if room is None or room.node.cordoned or hold.cause is Cause.AHEAD:
+    if room is None or room.node.cordoned or hold.cause is PipelineCause.AHEAD:
         return True
     there = [each for each in ledger.pods if each.node == hold.node and not each.finished]
     if any(each.deleted is not None and ledger.now >= each.deleted + 60 for each in there):
         return True
-    if hold.source and not hold.source.namespace and hold.source.uid not in ledger.reserved.offers:
+    if (
+        hold.source
+        and not hold.source.namespace
+        and hold.source.uid not in ledger.reservations.terms
+    ):
         return True
 
     def repairs(other):
-        equal = other.priority == pod.priority and hold.cause is Cause.RELEASE
+        equal = other.priority == pod.priority and hold.cause is PipelineCause.RELEASE
         return equal and any(each.running for each in members(ledger, other))
 
     return any(
         (node == hold.node or other.queue == pod.queue == LIMITED_QUEUE)
         and (other.priority > pod.priority or repairs(other))
-        and hold.cause is not Cause.HAND_OVER
-        and (hold.cause is not Cause.RECLAIM or ledger.queue_of(other) == ledger.queue_of(pod))
+        and hold.cause is not PipelineCause.HAND_OVER
+        and (
+            hold.cause is not PipelineCause.RECLAIM
+            or ledger.queue_of(other) == ledger.queue_of(pod)
+        )
         for other, node in stronger
     )

@@ -5,7 +5,7 @@ from itertools import count
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from berth.ledger.holds import Cause
+from berth.ledger.holds import PipelineCause
 from tests import objects
 from tests.properties import oracle
 from tests.properties.test_invariants import SETTINGS
@@ -37,7 +37,7 @@ class Batch(RuleBasedStateMachine):
         world, end = self.world, self.world.now + seconds
         while world.now < end:
             ends = [pod.expected_end for pod in world.all() if pod.node]
-            world.now = min(end, world.scheduler.due, *ends)
+            world.now = min(end, world.scheduler.next_cycle_at, *ends)
             world.remove(*(p.name for p in world.all() if p.node and p.expected_end <= world.now))
             world.settle()
             self.holders_start_on_time()
@@ -55,7 +55,7 @@ class Batch(RuleBasedStateMachine):
     def holders_start_on_time(self):
         world = self.world
         for uid, hold in world.ledger.holds.items():
-            assert hold.cause is Cause.AHEAD
+            assert hold.cause is PipelineCause.AHEAD
             assert hold.start <= self.promised.get(uid, hold.start), "its start was put off"
             self.promised[uid] = hold.start
         for pod in world.all():

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from berth.kube import kinds
-from berth.ledger.holds import Cause
+from berth.ledger.holds import PipelineCause
 from berth.model.objects import DisruptionBudget, Node
 from berth.model.reservations import Reservation
-from berth.model.storage import Attachment, Claim
+from berth.model.storage import PVC, VolumeAttachment
 from berth.model.times import NEVER, timestamp
 from berth.scheduler import decisions
 from tests import objects, placing
@@ -126,7 +126,7 @@ class Cluster(RuleBasedStateMachine):
 
     @rule(index=picks, edit=st.sampled_from(["invalid", "valid", "label", "loan"]))
     def a_tenant_edits_a_pod(self, index, edit):
-        if pod := pick((each for each in self.world.all() if not each.backs), index):
+        if pod := pick((each for each in self.world.all() if not each.placeholder_for), index):
             fields = {
                 "invalid": {"problem": workloads.INVALID},
                 "valid": {"problem": None},
@@ -144,10 +144,10 @@ class Cluster(RuleBasedStateMachine):
 
     @rule(index=picks, refuses=st.sampled_from([False, False, True]))
     def the_provisioner_answers(self, index, refuses):
-        asked = (each for each in self.world.all(Claim) if each.selected_node and not each.bound)
+        asked = (each for each in self.world.all(PVC) if each.selected_node and not each.bound)
         if claim := pick(asked, index):
             if refuses:
-                self.world.change(claim.name, Claim, selected_node="")
+                self.world.change(claim.name, PVC, selected_node="")
             else:
                 self.world.provision(claim.name)
             self.at_once()
@@ -156,7 +156,9 @@ class Cluster(RuleBasedStateMachine):
     def a_volume_is_detached(self, index):
         world = self.world
         used = {(pod.node, f"pv-{name}") for pod in world.all() for name in oracle.claims_of([pod])}
-        unused = (each for each in world.all(Attachment) if (each.node, each.volume) not in used)
+        unused = (
+            each for each in world.all(VolumeAttachment) if (each.node, each.volume) not in used
+        )
         if attachment := pick(unused, index):
             world.drop(attachment)
 
@@ -239,7 +241,7 @@ class Cluster(RuleBasedStateMachine):
             else:
                 assert now, f"{pod.name} lost its promise"
                 assert now.node == hold.node or not now.pipelined, f"{pod.name} was pushed away"
-        self.shaken = self.shaken and world.scheduler.due <= world.now
+        self.shaken = self.shaken and world.scheduler.next_cycle_at <= world.now
         for each in made:
             if isinstance(each, decisions.Bind):
                 oracle.assert_minimum_has_room(ledger, each.pod)
@@ -259,8 +261,8 @@ class Cluster(RuleBasedStateMachine):
             if victim.reason == "GangRolledBack":
                 assert victim.pod.gang_key not in self.started, "a started gang is rolled back"
             if victim.reason == "Preempted" and "borrowed" not in victim.message:
-                same_queue = (victim.pod.queue or "default") == victim.beneficiary.queue
-                assert not same_queue or victim.pod.priority < victim.beneficiary.priority
+                same_queue = (victim.pod.queue or "default") == victim.preemptor.queue
+                assert not same_queue or victim.pod.priority < victim.preemptor.priority
 
     @rule(index=picks, fails=st.booleans())
     def a_write_lands(self, index, fails):
@@ -334,7 +336,7 @@ class Cluster(RuleBasedStateMachine):
             while self.evictions:
                 self.an_eviction_goes_on(1)
             world.catch_up()
-            if world.scheduler.due > world.now:
+            if world.scheduler.next_cycle_at > world.now:
                 break
             self.cycle(catch_up=False)
         else:
@@ -356,7 +358,9 @@ class Cluster(RuleBasedStateMachine):
         self.refused |= {
             pod.uid
             for pod in everybody
-            if pod.name in self.unbindable and pod.report and "PodBindFailure" in pod.report.message
+            if pod.name in self.unbindable
+            and pod.condition
+            and "PodBindFailure" in pod.condition.message
         }
 
     @invariant()
@@ -381,7 +385,9 @@ class Cluster(RuleBasedStateMachine):
 
         def state():
             holds = world.ledger.holds.items()
-            promises = {uid: (h.node, h.cause) for uid, h in holds if h.cause is not Cause.AHEAD}
+            promises = {
+                uid: (h.node, h.cause) for uid, h in holds if h.cause is not PipelineCause.AHEAD
+            }
             return promises, {pod.name: pod.node for pod in world.all()}, len(world.evicted)
 
         before = state()
@@ -398,12 +404,15 @@ class Cluster(RuleBasedStateMachine):
         self.come_to_rest()
         ledger, context = world.ledger, world.scheduler.context
         assert world.holds() == {}
-        assert not any((ledger.charges, ledger.asks, ledger.holds, ledger.evictions))
+        assert not any((ledger.charges, ledger.pending_requests, ledger.holds, ledger.preemptor_of))
         assert all(
-            not room.now and not room.later and room.node for room in ledger.nodes.rooms.values()
+            not room.from_idle and not room.from_future and room.node
+            for room in ledger.nodes.by_name.values()
         )
-        assert not any((context.tasks, context.gangs, context.claimed, context.waitlist.parked))
-        assert not context.waitlist.watchers
+        assert not any(
+            (context.tasks, context.gangs, context.claimed, context.scheduling_queue.unschedulable)
+        )
+        assert not context.scheduling_queue.by_label
 
 
 TestCluster = pytest.mark.xfail(reason="the core has faults that it finds")(Cluster.TestCase)

@@ -2,14 +2,14 @@
 
 from hypothesis import strategies as st
 
-from berth.model.pods import Reason, Report
+from berth.model.pods import Reason, ScheduledCondition
 from tests import groups, objects, placing
 
 RACK = "rack"
 GUARDED = "guarded"
 LIMITED_QUEUE = "b"
 """At its limit, a higher priority takes over a promise of this queue on whichever node."""
-INVALID = Report(Reason.INVALID, "The pod is not valid.")
+INVALID = ScheduledCondition(Reason.INVALID, "The pod is not valid.")
 
 FURNITURE = (
     objects.queue("a", deserved={"cpu": 4}),

@@ -10,10 +10,10 @@ from berth.cli.manifests import defaults, dry_apply, load
 from berth.cli.manifests.load import BadManifest, Document
 from berth.cli.reading import Target, read
 from berth.errors import SetupError
-from berth.explain.dry_run import Rehearsal
+from berth.explain.dry_run import DryRunScheduler
 from berth.explain.tasks import Explainer, Explanation, recorded
 from berth.kube import kinds
-from berth.kube.client.api import Api, Json
+from berth.kube.client.api import Client, Json
 from berth.kube.informer import list_once
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
@@ -39,7 +39,7 @@ def for_name(target: Target, argument: str, namespace: str | None) -> Answer:
         if each is not None and not _NAME.fullmatch(each):
             fail(f"{each!r} is not a name that an object can have; for a file, use -f")
 
-    async def reader(api: Api, settings: Settings) -> Answer:
+    async def reader(api: Client, settings: Settings) -> Answer:
         scope = (namespace or api.login.namespace) if kind is kinds.PODS else ""
         if (raw := await api.get(kind.path(scope, name))) is None:
             where = f" in namespace {scope}" if scope else ""
@@ -52,20 +52,20 @@ def for_name(target: Target, argument: str, namespace: str | None) -> Answer:
         if not pod.pending:
             return Answer([("", recorded(pod))], [])
         try:
-            ledger = await list_once.take(api, settings)
+            ledger = await list_once.load_ledger(api, settings)
         except list_once.Forbidden as error:
             note = f"This is only what the scheduler last recorded, since {error}."
             return Answer([("", recorded(pod))], [note])
         if (pod := ledger.task(value.uid)) is None:
             raise SetupError(f"{kind.name} {name} has just been deleted")
-        return Answer([("", Explainer(Rehearsal(ledger)).explain(pod))], [])
+        return Answer([("", Explainer(DryRunScheduler(ledger)).explain(pod))], [])
 
     return read(target, reader)
 
 
 def for_files(target: Target, paths: list[Path], namespace: str | None) -> Answer:
-    async def reader(api: Api, settings: Settings) -> tuple[Ledger, list[Json], str]:
-        ledger = await list_once.take(api, settings)
+    async def reader(api: Client, settings: Settings) -> tuple[Ledger, list[Json], str]:
+        ledger = await list_once.load_ledger(api, settings)
         return ledger, await defaults.policies(api), namespace or api.login.namespace
 
     try:
@@ -78,7 +78,7 @@ def for_files(target: Target, paths: list[Path], namespace: str | None) -> Answe
     if not drafted.tasks:
         names = ", ".join("standard input" if str(each) == "-" else str(each) for each in paths)
         fail(" ".join([f"nothing in {names} makes a pod or a Reservation.", *drafted.notes]))
-    rehearsal = Rehearsal(ledger)
+    rehearsal = DryRunScheduler(ledger)
     rehearsal.add(drafted.objects)
     explainer = Explainer(rehearsal)
     return Answer([(title, explainer.explain(pod)) for title, pod in drafted.tasks], drafted.notes)

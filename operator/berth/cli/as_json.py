@@ -7,10 +7,10 @@ import typer
 
 from berth.cli.answers import Answer
 from berth.cli.words import kind_of, owner
-from berth.explain.cluster import Awaited, Branch, Held, NodeRoom
+from berth.explain.cluster import Awaited, HoldView, NodeView, QueueView
 from berth.explain.tasks import Explanation
 from berth.kube.client.api import Json
-from berth.model.objects import Ref
+from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.resources import CPU, Resources
 from berth.model.times import NEVER, timestamp
@@ -20,7 +20,7 @@ def explanations(answer: Answer) -> None:
     _print((_explanation(*each) for each in answer.items), notes=answer.notes)
 
 
-def nodes(found: list[NodeRoom]) -> None:
+def nodes(found: list[NodeView]) -> None:
     _print(
         {
             "name": node.name,
@@ -34,11 +34,11 @@ def nodes(found: list[NodeRoom]) -> None:
     )
 
 
-def holds(found: list[Held]) -> None:
+def holds(found: list[HoldView]) -> None:
     _print(map(_hold, found))
 
 
-def queues(found: list[Branch]) -> None:
+def queues(found: list[QueueView]) -> None:
     _print(
         {
             "name": queue.name,
@@ -69,7 +69,8 @@ def _explanation(document: str, found: Explanation) -> Json:
         "verdict": found.verdict,
         "reason": found.reason or None,
         "message": found.message,
-        "recorded": pod.report and {"reason": pod.report.reason, "message": pod.report.message},
+        "recorded": pod.condition
+        and {"reason": pod.condition.reason, "message": pod.condition.message},
         "requests": _amounts(pod.requests),
         "priority": pod.priority,
         "queue": found.queue or None,
@@ -93,7 +94,7 @@ def _explanation(document: str, found: Explanation) -> Json:
     }
 
 
-def _hold(held: Held) -> Json:
+def _hold(held: HoldView) -> Json:
     return {
         "kind": held.kind,
         "why": held.why,
@@ -112,7 +113,7 @@ def _awaited(awaited: Awaited) -> Json:
     pod = awaited.pod
     return _identity(pod) | {
         "node": pod.node,
-        "state": awaited.doing,
+        "state": awaited.activity,
         "until": _time(awaited.until),
     }
 
@@ -122,7 +123,7 @@ def _identity(pod: Pod) -> Json:
     return {"kind": kind_of(pod), "namespace": namespace, "name": pod.name}
 
 
-def _source(ref: Ref) -> Json:
+def _source(ref: ObjectRef) -> Json:
     kind = "Pod" if ref.namespace else "Reservation"
     return {"kind": kind, "namespace": ref.namespace or None, "name": ref.name}
 

@@ -11,8 +11,8 @@ from rich.text import Text
 from berth.cli import words
 from berth.cli.answers import Answer
 from berth.cli.words import amount, amounts, counted, moment
-from berth.explain.cluster import Branch, Held, NodeRoom, Split
-from berth.explain.tasks import Explanation, Muster, Verdict
+from berth.explain.cluster import HoldView, NodeView, QueueView, ResourceBreakdown
+from berth.explain.tasks import Explanation, GangProgress, Verdict
 from berth.model.resources import CPU, MEMORY, PODS, is_extended
 from berth.model.text import printable
 from berth.model.times import NEVER
@@ -62,7 +62,7 @@ def explanations(answer: Answer) -> None:
         _print(console, _text(f"Note: {note}", "dim"))
 
 
-def nodes(found: list[NodeRoom]) -> None:
+def nodes(found: list[NodeView]) -> None:
     console = _console()
     if not found:
         console.print("There are no nodes.")
@@ -96,7 +96,7 @@ def nodes(found: list[NodeRoom]) -> None:
         console.print(each, soft_wrap=True)
 
 
-def holds(found: list[Held]) -> None:
+def holds(found: list[HoldView]) -> None:
     console = _console()
     if not found:
         console.print("There are no holds.")
@@ -116,7 +116,7 @@ def holds(found: list[Held]) -> None:
     _print(console, table)
 
 
-def queues(found: list[Branch]) -> None:
+def queues(found: list[QueueView]) -> None:
     console = _console()
     numbers = ("USED", "HELD", "WAITING", "SHARE", "DESERVED", "LIMIT")
     table = _table("QUEUE", "RESOURCE", *numbers)
@@ -220,7 +220,7 @@ def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
     yield (
         "Awaits",
         [
-            f"{each.pod.path} on {each.pod.node}, {words.DOING[each.doing]}"
+            f"{each.pod.path} on {each.pod.node}, {words.DOING[each.activity]}"
             + (", end unknown" if each.until == NEVER else f", until {moment(each.until)}")
             for each in found.awaits
         ],
@@ -244,25 +244,25 @@ def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
             "Queue limit",
             [f"{limit.queue} uses {used} of {most} {limit.resource}, and this asks for {asked}"],
         )
-    if pod.pending and pod.report and pod.report.message != found.message and not pod.gated:
-        yield "Last recorded", [f"{pod.report.reason}: {pod.report.message}"]
+    if pod.pending and pod.condition and pod.condition.message != found.message and not pod.gated:
+        yield "Last recorded", [f"{pod.condition.reason}: {pod.condition.message}"]
 
 
-def _muster(gang: Muster) -> str:
+def _muster(gang: GangProgress) -> str:
     needs = "" if gang.minimum is None else f" needs {gang.minimum}"
     text = f"{gang.name}{needs}: {gang.started} started, {gang.waiting} waiting"
     return text if gang.fitting is None else f"{text}, room found for {gang.fitting}"
 
 
-def _purpose(held: Held) -> str:
+def _purpose(held: HoldView) -> str:
     owners = _some([words.owner(each) for each in held.owners], 3)
     return words.WHY[held.why] + (f", for {owners}" if owners else "")
 
 
-def _worth_showing(resources: dict[str, Split]) -> list[str]:
+def _worth_showing(resources: dict[str, ResourceBreakdown]) -> list[str]:
     """Cpu, memory and devices; pod slots once they run low, and the rest once it is asked for."""
 
-    def shown(name: str, split: Split) -> bool:
+    def shown(name: str, split: ResourceBreakdown) -> bool:
         if name == PODS:
             return split.idle * 4 < split.allocatable
         return name in (CPU, MEMORY) or is_extended(name) or split.idle < split.allocatable
@@ -270,7 +270,7 @@ def _worth_showing(resources: dict[str, Split]) -> list[str]:
     return [name for name in sorted(resources) if shown(name, resources[name])]
 
 
-def _bar(split: Split, width: int, style: int) -> Text:
+def _bar(split: ResourceBreakdown, width: int, style: int) -> Text:
     """Any part that is not nothing gets a cell, so that a node never looks fuller than it is."""
     parts = split[1:]
     spare, whole = width - sum(map(bool, parts)), sum(parts)

@@ -32,4 +32,4 @@ def berth(
     ] = False,
 ) -> None:
     """A Kubernetes scheduler for shared batch and GPU clusters."""
-    deep_json.tolerate()
+    deep_json.install_decoder()

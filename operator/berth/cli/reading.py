@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn, TypeVar
 
 from berth.cli.errors import fail
 from berth.errors import SetupError
-from berth.kube.client.api import Api, ApiError
+from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
 from berth.kube.informer.list_once import Forbidden
 from berth.model.settings import Settings
@@ -25,11 +25,11 @@ class Target(NamedTuple):
     config: Path | None
 
 
-def read(target: Target, reader: Callable[[Api, Settings], Awaitable[T]]) -> T:
+def read(target: Target, reader: Callable[[Client, Settings], Awaitable[T]]) -> T:
     async def main() -> T:
         settings = configuration.load(target.config, schedulerNames=target.scheduler_names)
         login = await Login.load(target.kubeconfig, target.context)
-        async with Api(login, before_write=_never) as api:
+        async with Client(login, before_write=_never) as api:
             try:
                 return await reader(api, settings)
             except ApiError as error:

@@ -66,7 +66,7 @@ def queues(
     ledger = _ledger(kubeconfig, context, scheduler_name, config)
     found = cluster.tree(ledger)
     if namespace is not None:
-        found = [each for each in found if ledger.accounts.admits(each.queue.name, namespace)]
+        found = [each for each in found if ledger.queues.admits(each.queue.name, namespace)]
     (as_json if output is Format.JSON else as_text).queues(found)
 
 
@@ -78,6 +78,8 @@ def _ledger(
     from berth.kube.informer import list_once
 
     target = Target(kubeconfig, context, names, config)
-    ledger = read(target, lambda api, settings: list_once.take(api, settings, list_once.ACCOUNTED))
-    cluster.take_up_holds(ledger)
+    ledger = read(
+        target, lambda api, settings: list_once.load_ledger(api, settings, list_once.ACCOUNTED)
+    )
+    cluster.recover_holds(ledger)
     return ledger

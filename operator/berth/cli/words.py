@@ -2,9 +2,9 @@
 
 import time
 
-from berth.explain.cluster import Doing, Held, Why
+from berth.explain.cluster import HoldCause, HoldView, PodActivity
 from berth.ledger.holds import HoldKind
-from berth.model.objects import Ref
+from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.reservation_terms import Owner
 from berth.model.resources import CPU, PODS, Resources, is_extended, quantity
@@ -12,20 +12,20 @@ from berth.model.selectors import Requirement
 from berth.model.times import NEVER, timestamp
 
 DOING = {
-    Doing.RUNNING: "running",
-    Doing.TERMINATING: "terminating",
-    Doing.TO_BE_EVICTED: "to be evicted",
+    PodActivity.RUNNING: "running",
+    PodActivity.TERMINATING: "terminating",
+    PodActivity.TO_BE_EVICTED: "to be evicted",
 }
 WHY = {
-    Why.RESERVED: "reserved",
-    Why.BOOKED: "booked ahead",
-    Why.OPERATING: "stands in until an owner comes",
-    Why.STARVATION: "has waited long",
-    Why.RELEASE: "room is being released",
-    Why.PREEMPTION: "preempts",
-    Why.RECLAIM: "reclaims from another queue",
-    Why.HAND_OVER: "is being handed the room",
-    Why.VOLUMES: "awaits its volumes",
+    HoldCause.RESERVED: "reserved",
+    HoldCause.BOOKED: "booked ahead",
+    HoldCause.OPERATING: "stands in until an owner comes",
+    HoldCause.STARVATION: "has waited long",
+    HoldCause.RELEASE: "room is being released",
+    HoldCause.PREEMPTION: "preempts",
+    HoldCause.RECLAIM: "reclaims from another queue",
+    HoldCause.HAND_OVER: "is being handed the room",
+    HoldCause.VOLUMES: "awaits its volumes",
 }
 
 
@@ -74,7 +74,7 @@ def moment(instant: float) -> str:
     return f"{timestamp(instant)} ({f'in {span}' if seconds >= 0 else f'{span} ago'})"
 
 
-def until(held: Held) -> str:
+def until(held: HoldView) -> str:
     match held.kind:
         case HoldKind.RESERVATION:
             end = "does not expire" if held.expires == NEVER else f"expires {moment(held.expires)}"
@@ -96,7 +96,7 @@ def owner(value: Owner) -> str:
     return " and ".join(parts) or "any pod"
 
 
-def _pattern(ref: Ref) -> str:
+def _pattern(ref: ObjectRef) -> str:
     name = ref.name or (f"with uid {ref.uid}" if ref.uid else "*")
     return f"{ref.namespace}/{name}" if ref.namespace else name
 

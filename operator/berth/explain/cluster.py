@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from berth.ledger.charges import Charge, Presence
-from berth.ledger.holds import Cause, Hold, HoldKind, State
-from berth.ledger.index.node_info import Room
+from berth.ledger.holds import Hold, HoldKind, PipelineCause, TaskStatus
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.model.objects import Node
 from berth.model.pods import Pod
@@ -17,14 +17,14 @@ from berth.model.resources import Resources, fits, total
 from berth.model.selectors import matches
 from berth.model.times import NEVER
 from berth.scheduler.controllers import queue as queue_controller
-from berth.scheduler.planning.forecast import ends_by_itself
+from berth.scheduler.planning.forecast import is_finite
 from berth.scheduler.scheduler import Scheduler
-from berth.scheduler.state.fair_share import Shares
+from berth.scheduler.state.fair_share import FairShares
 
 _PLACED = re.compile(r"Placed on (\S+), waiting for ")
 
 
-class Why(StrEnum):
+class HoldCause(StrEnum):
     RESERVED = "reserved"
     BOOKED = "booked"
     OPERATING = "operating"
@@ -37,15 +37,15 @@ class Why(StrEnum):
 
 
 _CAUSES = {
-    Cause.AHEAD: Why.STARVATION,
-    Cause.RELEASE: Why.RELEASE,
-    Cause.PREEMPTION: Why.PREEMPTION,
-    Cause.RECLAIM: Why.RECLAIM,
-    Cause.HAND_OVER: Why.HAND_OVER,
+    PipelineCause.AHEAD: HoldCause.STARVATION,
+    PipelineCause.RELEASE: HoldCause.RELEASE,
+    PipelineCause.PREEMPTION: HoldCause.PREEMPTION,
+    PipelineCause.RECLAIM: HoldCause.RECLAIM,
+    PipelineCause.HAND_OVER: HoldCause.HAND_OVER,
 }
 
 
-class Doing(StrEnum):
+class PodActivity(StrEnum):
     RUNNING = "running"
     TERMINATING = "terminating"
     TO_BE_EVICTED = "to-be-evicted"
@@ -53,15 +53,15 @@ class Doing(StrEnum):
 
 class Awaited(NamedTuple):
     pod: Pod
-    doing: Doing
+    activity: PodActivity
     until: float
 
 
-class Held(NamedTuple):
+class HoldView(NamedTuple):
     """One hold. A time of NEVER is one that is not known, or that does not apply."""
 
     kind: HoldKind
-    why: Why
+    why: HoldCause
     holder: Pod
     node: str
     queue: str
@@ -72,7 +72,7 @@ class Held(NamedTuple):
     expires: float = NEVER
 
 
-class Split(NamedTuple):
+class ResourceBreakdown(NamedTuple):
     """One resource of a node. The last four add up to the first, unless the node is overfull."""
 
     allocatable: int
@@ -82,111 +82,128 @@ class Split(NamedTuple):
     idle: int
 
 
-class NodeRoom(NamedTuple):
+class NodeView(NamedTuple):
     node: Node
-    resources: dict[str, Split]
+    resources: dict[str, ResourceBreakdown]
 
 
-class Branch(NamedTuple):
+class QueueView(NamedTuple):
     queue: Queue
     path: tuple[str, ...]
     status: QueueStatus
 
 
-def take_up_holds(ledger: Ledger) -> None:
+def recover_holds(ledger: Ledger) -> None:
     """Enter the holds that live in the scheduler's memory, as far as the pods show them."""
     Scheduler(ledger)
     for pod in ledger.pods:
-        placed = pod.report and _PLACED.match(pod.report.message)
-        if placed and ledger.waits(pod):
-            ledger.set_hold(pod.uid, Hold(placed[1], State.ALLOCATED, ledger.now))
+        placed = pod.condition and _PLACED.match(pod.condition.message)
+        if placed and ledger.is_pending_for_us(pod):
+            ledger.set_hold(pod.uid, Hold(placed[1], TaskStatus.ALLOCATED, ledger.now))
 
 
-def nodes(ledger: Ledger) -> list[NodeRoom]:
+def nodes(ledger: Ledger) -> list[NodeView]:
     pool = ledger.settings.node_selector
-    rooms = sorted(ledger.nodes, key=lambda room: _natural(room.name))
+    node_infos = sorted(ledger.nodes, key=lambda node_info: _natural(node_info.name))
     return [
-        NodeRoom(room.node, _splits(room))
-        for room in rooms
-        if room.node and matches(pool, room.node.labels)
+        NodeView(node_info.node, _breakdown(node_info))
+        for node_info in node_infos
+        if node_info.node and matches(pool, node_info.node.labels)
     ]
 
 
-def holds(ledger: Ledger) -> list[Held]:
-    found = (held(ledger, kind, charge) for kind, charge in ledger.all_holds())
+def holds(ledger: Ledger) -> list[HoldView]:
+    found = (hold_view(ledger, kind, charge) for kind, charge in ledger.all_holds())
     return sorted(found, key=lambda each: (_natural(each.node), each.holder.path))
 
 
-def held(ledger: Ledger, kind: HoldKind, charge: Charge) -> Held:
+def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
     pod = charge.pod
-    result = Held(kind, Why.VOLUMES, pod, charge.node, charge.queue, charge.ahead or charge.later)
+    result = HoldView(
+        kind,
+        HoldCause.VOLUMES,
+        pod,
+        charge.node,
+        charge.queue,
+        charge.from_start or charge.from_future,
+    )
     if kind is HoldKind.RESERVATION:
-        reservation = ledger.reserved.current[pod.uid]
-        result = result._replace(owners=reservation.offer.owners, expires=reservation.expires)
-        if charge.ahead:
-            return result._replace(why=Why.BOOKED, start=reservation.starts)
-        backing = (ledger.charges[uid] for uid in ledger.reserved.inside[pod.uid])
-        amounts = total([charge.later, *(each.later for each in backing if each.pod.backs)])
-        return result._replace(why=Why.RESERVED, amounts=amounts)
+        reservation = ledger.reservations.effective[pod.uid]
+        result = result._replace(owners=reservation.terms.owners, expires=reservation.expires)
+        if charge.from_start:
+            return result._replace(why=HoldCause.BOOKED, start=reservation.starts)
+        backing = (ledger.charges[uid] for uid in ledger.reservations.consumers[pod.uid])
+        amounts = total(
+            [
+                charge.from_future,
+                *(each.from_future for each in backing if each.pod.placeholder_for),
+            ]
+        )
+        return result._replace(why=HoldCause.RESERVED, amounts=amounts)
     if kind is HoldKind.OPERATING_POD:
-        return result._replace(why=Why.OPERATING, owners=ledger.reserved.offers[pod.uid].owners)
+        return result._replace(
+            why=HoldCause.OPERATING, owners=ledger.reservations.terms[pod.uid].owners
+        )
     if kind is HoldKind.ASSUMED:
         return result
     hold = ledger.holds[pod.uid]
     awaits = tuple(sorted(_awaited(ledger, pod, hold), key=lambda e: (e.until, e.pod.path)))
     start = awaits[-1].until if awaits else NEVER
-    if hold.cause is Cause.AHEAD:
+    if hold.cause is PipelineCause.AHEAD:
         start = NEVER if hold.start is None else hold.start
     return result._replace(why=_CAUSES[hold.cause], awaits=awaits, start=start)
 
 
-def tree(ledger: Ledger) -> list[Branch]:
+def tree(ledger: Ledger) -> list[QueueView]:
     """Each queue, followed by those below it."""
-    accounts, shares = ledger.accounts, Shares(ledger)
+    queues, shares = ledger.queues, FairShares(ledger)
     return [
-        Branch(accounts.queues[path[-1]], path, queue_controller.status(ledger, shares, path[-1]))
-        for path in sorted(accounts.paths.values())
+        QueueView(queues.by_name[path[-1]], path, queue_controller.status(ledger, shares, path[-1]))
+        for path in sorted(queues.ancestors.values())
     ]
 
 
 def _awaited(ledger: Ledger, pod: Pod, hold: Hold) -> Iterator[Awaited]:
-    room = ledger.nodes.rooms[hold.node]
-    starved = hold.cause is Cause.AHEAD
+    node_info = ledger.nodes.by_name[hold.node]
+    starved = hold.cause is PipelineCause.AHEAD
     # A gang's member may have its own room already, and wait only for its fellows'.
-    if pod.gang and not starved and hold.source is None and _has_all_promised(room):
+    if pod.gang and not starved and hold.source is None and _has_all_promised(node_info):
         return
-    for charge in room.charges.values():
+    for charge in node_info.charges.values():
         other = charge.pod
         if other.template or not other.node:
             continue
-        if charge.presence is Presence.LEAVING and other.deleted is None:
-            yield Awaited(other, Doing.TO_BE_EVICTED, ledger.now + other.timing.grace)
-        elif charge.presence is Presence.LEAVING and other.deleted is not None:
-            yield Awaited(other, Doing.TERMINATING, other.deleted)
-        elif starved and ends_by_itself(charge):
+        if charge.presence is Presence.RELEASING and other.deleted is None:
+            yield Awaited(other, PodActivity.TO_BE_EVICTED, ledger.now + other.timing.grace)
+        elif charge.presence is Presence.RELEASING and other.deleted is not None:
+            yield Awaited(other, PodActivity.TERMINATING, other.deleted)
+        elif starved and is_finite(charge):
             end = charge.gone_by(grace=False)
             if hold.start is None or end <= hold.start:
-                yield Awaited(other, Doing.RUNNING, end)
+                yield Awaited(other, PodActivity.RUNNING, end)
 
 
-def _has_all_promised(room: Room) -> bool:
-    return fits(total(each.later for each in room.charges.values() if not each.now), room.idle())
+def _has_all_promised(node_info: NodeInfo) -> bool:
+    return fits(
+        total(each.from_future for each in node_info.charges.values() if not each.from_idle),
+        node_info.idle(),
+    )
 
 
-def _splits(room: Room) -> dict[str, Split]:
-    real = [each for each in room.charges.values() if _occupies(each.pod)]
-    used = total(each.now for each in real if each.presence is not Presence.LEAVING)
-    releasing = total(each.now for each in real if each.presence is Presence.LEAVING)
-    idle_now, future, result = room.idle(), room.future(), {}
-    for name, amount in room.allocatable.items():
+def _breakdown(node_info: NodeInfo) -> dict[str, ResourceBreakdown]:
+    real = [each for each in node_info.charges.values() if _occupies(each.pod)]
+    used = total(each.from_idle for each in real if each.presence is not Presence.RELEASING)
+    releasing = total(each.from_idle for each in real if each.presence is Presence.RELEASING)
+    idle_now, future, result = node_info.idle(), node_info.future(), {}
+    for name, amount in node_info.allocatable.items():
         taken = used.get(name, 0), releasing.get(name, 0)
         idle = max(min(idle_now[name], future[name]), 0)
-        result[name] = Split(amount, *taken, max(amount - sum(taken) - idle, 0), idle)
+        result[name] = ResourceBreakdown(amount, *taken, max(amount - sum(taken) - idle, 0), idle)
     return result
 
 
 def _occupies(pod: Pod) -> bool:
-    return bool(pod.node) and not (pod.template or pod.backs)
+    return bool(pod.node) and not (pod.template or pod.placeholder_for)
 
 
 def _natural(name: str) -> list[str]:

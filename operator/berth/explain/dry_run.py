@@ -14,7 +14,7 @@ from berth.scheduler.scheduler import Scheduler
 _MOST_CYCLES = 50
 
 
-class Rehearsal:
+class DryRunScheduler:
     """The clock stands still, so nothing ends and no victim leaves: this is what happens first."""
 
     def __init__(self, ledger: Ledger) -> None:
@@ -36,19 +36,19 @@ class Rehearsal:
     def _settle(self) -> None:
         ledger = self.ledger
         for _ in range(_MOST_CYCLES):
-            for decision in self._scheduler.run(ledger.now):
+            for decision in self._scheduler.run_cycle(ledger.now):
                 if isinstance(decision, Bind):
                     self._bind(decision.pod, decision.hold)
                 elif isinstance(decision, WriteStatus):
                     target, status = decision.target, decision.status
                     if isinstance(target, Reservation) and isinstance(status, ReservationStatus):
                         ledger.put(replace(target, status=status))
-            if self._scheduler.due > ledger.now:
+            if self._scheduler.next_cycle_at > ledger.now:
                 return
 
     def _bind(self, pod: Pod, hold: Hold) -> None:
         self.bound[pod.uid] = hold
         timing = pod.timing._replace(borrowed_until=hold.borrowed_until)
-        consumes = hold.source.uid if hold.source and not pod.backs else ""
+        consumes = hold.source.uid if hold.source and not pod.placeholder_for else ""
         started = replace(pod, node=hold.node, started=self.ledger.now)
-        self.ledger.put(replace(started, timing=timing, consumes=consumes))
+        self.ledger.put(replace(started, timing=timing, reservation_uid=consumes))

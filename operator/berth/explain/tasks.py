@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from berth.explain import cluster
-from berth.explain.cluster import Awaited, Held
-from berth.explain.dry_run import Rehearsal
-from berth.ledger.holds import Hold, HoldKind, State
+from berth.explain.cluster import Awaited, HoldView
+from berth.explain.dry_run import DryRunScheduler
+from berth.ledger.holds import Hold, HoldKind, TaskStatus
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
-from berth.model.objects import Ref
-from berth.model.pods import Pod, Reason, Report
+from berth.model.objects import ObjectRef
+from berth.model.pods import Pod, Reason, ScheduledCondition
 from berth.model.resources import Resources, excess
 from berth.model.times import NEVER, timestamp
 from berth.placement import resources
-from berth.placement.base import When
-from berth.placement.filter import Fit
+from berth.placement.base import View
+from berth.placement.filter import PodFilter
 from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.state.context import Context
 
@@ -35,7 +35,7 @@ class Verdict(StrEnum):
     OTHER_SCHEDULER = "other-scheduler"
 
 
-class Miss(NamedTuple):
+class NearMiss(NamedTuple):
     node: str
     short: Resources
 
@@ -48,7 +48,7 @@ class Limit(NamedTuple):
     requested: int
 
 
-class Muster(NamedTuple):
+class GangProgress(NamedTuple):
     """How a gang stands. `fitting` of its waiting members find room together, if that was tried."""
 
     name: str
@@ -65,15 +65,15 @@ class Explanation:
     message: str
     reason: str = ""
     node: str = ""
-    source: Ref | None = None
+    source: ObjectRef | None = None
     """The Reservation or operating pod whose room it takes."""
     queue: str = ""
-    gang: Muster | None = None
+    gang: GangProgress | None = None
     nodes: int | None = None
     """How many there are; None if the cluster was not read."""
     blockers: tuple[tuple[str, int], ...] = ()
-    misses: tuple[Miss, ...] = ()
-    in_the_way: tuple[Held, ...] = ()
+    misses: tuple[NearMiss, ...] = ()
+    in_the_way: tuple[HoldView, ...] = ()
     limit: Limit | None = None
     awaits: tuple[Awaited, ...] = ()
     start: float = NEVER
@@ -91,17 +91,17 @@ def recorded(pod: Pod) -> Explanation:
     if pod.gated:
         message = "No scheduler looks at it until its schedulingGates are removed."
         return Explanation(pod, Verdict.WAITING, message, "SchedulingGated")
-    report = pod.report or Report("", "No scheduler has recorded a reason yet.")
-    verdict = Verdict.PIPELINED if report.node else Verdict.WAITING
-    return Explanation(pod, verdict, report.message, str(report.reason), report.node)
+    condition = pod.condition or ScheduledCondition("", "No scheduler has recorded a reason yet.")
+    verdict = Verdict.PIPELINED if condition.node else Verdict.WAITING
+    return Explanation(pod, verdict, condition.message, str(condition.reason), condition.node)
 
 
 class Explainer:
     """Replicas wait for the same reason, so the evidence is gathered once for all of them."""
 
-    def __init__(self, rehearsal: Rehearsal) -> None:
-        self._rehearsal, self._context = rehearsal, rehearsal.context
-        self._ledger = rehearsal.ledger
+    def __init__(self, dry_run: DryRunScheduler) -> None:
+        self._dry_run, self._context = dry_run, dry_run.context
+        self._ledger = dry_run.ledger
         self._holds = {each.holder.uid: each for each in cluster.holds(self._ledger)}
         self._evidence: dict[object, Explanation] = {}
 
@@ -111,7 +111,7 @@ class Explainer:
         result = replace(recorded(pod), queue=ledger.queue_of(pod), nodes=ledger.nodes.count)
         if not pod.pending or pod.gated:
             return result
-        if not ledger.serves(pod.scheduler):
+        if not ledger.is_responsible_for(pod.scheduler):
             message = (
                 f"Its schedulerName is {pod.scheduler or 'not set'}, and Berth answers to "
                 f"{', '.join(ledger.settings.scheduler_names)}. Change that, or if this is "
@@ -126,22 +126,24 @@ class Explainer:
             message = f"It fits on {hold.node}, and is bound once the volumes are ready."
             result = replace(result, node=hold.node, source=hold.source)
             return replace(result, verdict=Verdict.FITS, reason="", message=message)
-        report = self._context.memory(task).report or Report("", result.message)
-        key = report, result.queue, task.gang_key, tuple(task.requests.items()), task.constraints
+        condition = self._context.info(task).condition or ScheduledCondition("", result.message)
+        key = condition, result.queue, task.gang_key, tuple(task.requests.items()), task.constraints
         if key not in self._evidence:
-            result = replace(result, reason=str(report.reason), message=report.message, node="")
+            result = replace(
+                result, reason=str(condition.reason), message=condition.message, node=""
+            )
             self._evidence[key] = self._gather(result, task, hold)
         return replace(self._evidence[key], pod=pod)
 
     def _settled(self, result: Explanation, task: Pod) -> Explanation:
         # A Reservation may have been placed and consumed in one rehearsal, or have expired.
-        status = self._ledger.reserved.current[task.uid].status if task.template else None
+        status = self._ledger.reservations.effective[task.uid].status if task.template else None
         node = status.node if status else task.node
         if status and not node:
             ready = status.condition("Ready")
             message = ready.message if ready else "It has ended."
             return replace(result, verdict=Verdict.ENDED, reason="", message=message)
-        hold, held = self._rehearsal.bound.get(task.uid), self._holds.get(task.uid)
+        hold, held = self._dry_run.bound.get(task.uid), self._holds.get(task.uid)
         source, start = hold.source if hold else None, held.start if held else NEVER
         message = f"It fits on {node}"
         if source:
@@ -155,7 +157,7 @@ class Explainer:
 
     def _gather(self, result: Explanation, task: Pod, hold: Hold | None) -> Explanation:
         job = job_of(self._context, task)
-        result = replace(result, verdict=Verdict.WAITING, gang=_muster(job))
+        result = replace(result, verdict=Verdict.WAITING, gang=_gang_progress(job))
         if hold:
             holds = [self._holds[each.uid] for each in job.members if each.uid in self._holds]
             awaits = {each.pod.uid: each for held in holds for each in held.awaits}
@@ -165,7 +167,8 @@ class Explainer:
         if result.reason == Reason.QUEUE_LIMIT:
             return replace(result, limit=_limit(self._context, job))
         booking = (
-            task.template and self._ledger.reserved.current[task.uid].starts > self._ledger.now
+            task.template
+            and self._ledger.reservations.effective[task.uid].starts > self._ledger.now
         )
         if result.reason == Reason.UNSCHEDULABLE and not booking:
             return self._lack_of_room(result, job)
@@ -173,59 +176,64 @@ class Explainer:
 
     def _lack_of_room(self, result: Explanation, job: Job) -> Explanation:
         """Seat the members one by one, and see what stops the first that finds no node."""
-        ledger, seated = self._ledger, 0
-        with Transaction(ledger) as trial:
+        ledger, placed = self._ledger, 0
+        with Transaction(ledger) as dry_run:
             for pod in job.needed():
-                fit = Fit(ledger, pod)
-                if not (open_to_it := fit.nodes(When.LATER)).any():
-                    blockers = fit.diagnose(When.LATER).reasons.most_common()
-                    result = replace(result, blockers=tuple(blockers), misses=_misses(ledger, fit))
-                    result = replace(result, in_the_way=self._in_the_way(fit))
+                pod_filter = PodFilter(ledger, pod)
+                if not (open_to_it := pod_filter.nodes(View.FUTURE)).any():
+                    blockers = pod_filter.diagnose(View.FUTURE).reasons.most_common()
+                    result = replace(
+                        result, blockers=tuple(blockers), misses=_misses(ledger, pod_filter)
+                    )
+                    result = replace(result, in_the_way=self._in_the_way(pod_filter))
                     break
-                room = ledger.nodes.at(int(open_to_it.argmax()))
-                trial.hold(pod.uid, Hold(room.name, State.ALLOCATED, ledger.now))
-                seated += 1
-        if result.gang and job.ganged:
-            return replace(result, gang=result.gang._replace(fitting=seated))
+                node_info = ledger.nodes.at(int(open_to_it.argmax()))
+                dry_run.hold(pod.uid, Hold(node_info.name, TaskStatus.ALLOCATED, ledger.now))
+                placed += 1
+        if result.gang and job.is_all_or_nothing:
+            return replace(result, gang=result.gang._replace(fitting=placed))
         return result
 
-    def _in_the_way(self, fit: Fit) -> tuple[Held, ...]:
+    def _in_the_way(self, pod_filter: PodFilter) -> tuple[HoldView, ...]:
         """The holds on the nodes where it would fit but for them."""
         ledger = self._ledger
         holds = [each for each in self._holds.values() if each.kind is not HoldKind.ASSUMED]
         lifted = [each.holder.uid for each in holds]
-        lifted += [uid for each in lifted for uid in ledger.reserved.placeholders[each]]
-        rows = {each.node: ledger.nodes.rooms[each.node].row for each in holds}
-        with ledger.without(lifted):
-            freed = fit.nodes(When.LATER)
+        lifted += [uid for each in lifted for uid in ledger.reservations.placeholders[each]]
+        rows = {each.node: ledger.nodes.by_name[each.node].row for each in holds}
+        with ledger.excluding(lifted):
+            freed = pod_filter.nodes(View.FUTURE)
         return tuple(each for each in holds if freed[rows[each.node]])
 
 
-def _muster(job: Job) -> Muster | None:
-    if (roster := job.roster) is None:
+def _gang_progress(job: Job) -> GangProgress | None:
+    if (gang_info := job.gang_info) is None:
         return None
-    minimum = roster.gang.minimum if roster.gang else None
-    return Muster(
-        roster.name, minimum, len(roster.started), len(roster.waiting) + len(roster.assumed)
+    minimum = gang_info.gang.minimum if gang_info.gang else None
+    return GangProgress(
+        gang_info.name,
+        minimum,
+        len(gang_info.started),
+        len(gang_info.waiting) + len(gang_info.assumed),
     )
 
 
 def _limit(context: Context, job: Job) -> Limit | None:
     wanted = job.requests()
-    passed = context.shares.over_limit(context.queue(job.members[0]), wanted, When.LATER)
+    passed = context.shares.over_limit(context.queue_name(job.members[0]), wanted, View.FUTURE)
     if passed is None:
         return None
     queue, resource = passed
-    limit = context.ledger.accounts.queues[queue].limit[resource]
+    limit = context.ledger.queues.by_name[queue].limit[resource]
     used = context.shares.usage(queue).get(resource, 0)
     return Limit(queue, resource, limit, used, wanted[resource])
 
 
-def _misses(ledger: Ledger, fit: Fit) -> tuple[Miss, ...]:
+def _misses(ledger: Ledger, pod_filter: PodFilter) -> tuple[NearMiss, ...]:
     """Of the nodes that lack only room, those that lack the smallest part of the request."""
-    requests = fit.pod.requests
-    free = resources.free(ledger.nodes, requests, When.LATER)
-    allowed: Mask = fit.allowed(When.LATER, fit.eligible)
+    requests = pod_filter.pod.requests
+    free = resources.free(ledger.nodes, requests, View.FUTURE)
+    allowed: Mask = pod_filter.allowed(View.FUTURE, pod_filter.eligible)
     # A node that is large enough may come free; one that is too small never will.
     if (large := resources.could_ever_fit(ledger, requests, allowed)).any():
         allowed = large
@@ -234,6 +242,6 @@ def _misses(ledger: Ledger, fit: Fit) -> tuple[Miss, ...]:
         map(int, np.flatnonzero(allowed)), key=lambda row: (lacking[row], ledger.nodes.at(row).name)
     )
     return tuple(
-        Miss(ledger.nodes.at(row).name, excess(requests, {k: int(free[k][row]) for k in free}))
+        NearMiss(ledger.nodes.at(row).name, excess(requests, {k: int(free[k][row]) for k in free}))
         for row in rows[:_NEAREST]
     )

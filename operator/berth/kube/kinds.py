@@ -48,9 +48,9 @@ _KOORDINATOR = "scheduling.koordinator.sh/v1alpha1"
 
 # fmt: off
 PODS = Kind("v1", "Pod", "pods", Pod, pods.pod)
-CLAIMS = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", storage.Claim,
+CLAIMS = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", storage.PVC,
               parse_storage.claim)
-VOLUMES = Kind("v1", "PersistentVolume", "persistentvolumes", storage.Volume, parse_storage.volume)
+VOLUMES = Kind("v1", "PersistentVolume", "persistentvolumes", storage.PV, parse_storage.volume)
 RESERVATIONS = Kind(_BERTH, "Reservation", "reservations", Reservation, reservations.reservation)
 
 KINDS = (
@@ -60,11 +60,11 @@ KINDS = (
          cluster.budget),
     Kind(_STORAGE, "StorageClass", "storageclasses", storage.StorageClass,
          parse_storage.storage_class),
-    Kind(_STORAGE, "CSIDriver", "csidrivers", storage.Driver, parse_storage.driver),
-    Kind(_STORAGE, "CSINode", "csinodes", storage.AttachLimits, parse_storage.attach_limits),
-    Kind(_STORAGE, "CSIStorageCapacity", "csistoragecapacities", storage.Capacity,
+    Kind(_STORAGE, "CSIDriver", "csidrivers", storage.CSIDriver, parse_storage.driver),
+    Kind(_STORAGE, "CSINode", "csinodes", storage.CSINode, parse_storage.attach_limits),
+    Kind(_STORAGE, "CSIStorageCapacity", "csistoragecapacities", storage.CSIStorageCapacity,
          parse_storage.capacity),
-    Kind(_STORAGE, "VolumeAttachment", "volumeattachments", storage.Attachment,
+    Kind(_STORAGE, "VolumeAttachment", "volumeattachments", storage.VolumeAttachment,
          parse_storage.attachment),
     VOLUMES,
     CLAIMS,

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 
 import structlog
 
-from berth.kube.client.api import Api, ApiError, Json
+from berth.kube.client.api import ApiError, Client, Json
 from berth.model.settings import Election
 
 log = structlog.get_logger()
@@ -63,7 +63,7 @@ class Leadership:
 
 class Elector:
     def __init__(
-        self, api: Api, settings: Election, name: str, identity: str, leadership: Leadership
+        self, api: Client, settings: Election, name: str, identity: str, leadership: Leadership
     ) -> None:
         self._api, self._settings, self._leadership = api, settings, leadership
         self._name, self._identity = name, identity

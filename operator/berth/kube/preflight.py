@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from berth.errors import SetupError
-from berth.kube.client.api import METADATA_LIST, Api, ApiError
+from berth.kube.client.api import METADATA_LIST, ApiError, Client
 from berth.kube.client.login import Login
 from berth.kube.kinds import KINDS, Kind
 from berth.model.settings import Settings
@@ -37,7 +37,7 @@ _NEEDS = (
 
 async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None:
     """A passing fault of the API server's is tried again, since it is nobody's mistake."""
-    async with Api(login, connections=4) as api:
+    async with Client(login, connections=4) as api:
         for attempt in range(1, _TRIES + 1):
             try:
                 await _check_kinds(api)
@@ -56,13 +56,13 @@ async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None
                 await asyncio.sleep(attempt * _PAUSE_SECONDS)
 
 
-async def _check_kinds(api: Api) -> None:
+async def _check_kinds(api: Client) -> None:
     served = [kind for kind in KINDS if await _is_served(api, kind)]
     reads = [(verb, kind.group, kind.plural) for kind in served for verb in ("get", "watch")]
     await _require(api, [*_NEEDS, *reads])
 
 
-async def _check_lease(api: Api, settings: Settings) -> None:
+async def _check_lease(api: Client, settings: Settings) -> None:
     name, namespace = settings.scheduler_names[0], settings.leader_election.namespace
     if not _NAME.fullmatch(name):
         raise SetupError(
@@ -77,7 +77,7 @@ async def _check_lease(api: Api, settings: Settings) -> None:
     await _require(api, needs, namespace)
 
 
-async def _require(api: Api, needs: list[tuple[str, str, str]], namespace: str = "") -> None:
+async def _require(api: Client, needs: list[tuple[str, str, str]], namespace: str = "") -> None:
     allowed = await asyncio.gather(*(_may(api, *need, namespace) for need in needs))
     for (verb, group, resource), ok in zip(needs, allowed, strict=True):
         if not ok:
@@ -86,7 +86,7 @@ async def _require(api: Api, needs: list[tuple[str, str, str]], namespace: str =
             raise SetupError(f"no permission to {verb} {what}{where}: {_REMEDY}")
 
 
-async def _is_served(api: Api, kind: Kind) -> bool:
+async def _is_served(api: Client, kind: Kind) -> bool:
     try:
         await api.send("GET", kind.path(), query={"limit": "1"}, accept=METADATA_LIST)
     except ApiError as error:
@@ -102,7 +102,7 @@ async def _is_served(api: Api, kind: Kind) -> bool:
     return True
 
 
-async def _may(api: Api, verb: str, group: str, resource: str, namespace: str) -> bool:
+async def _may(api: Client, verb: str, group: str, resource: str, namespace: str) -> bool:
     resource, _, subresource = resource.partition("/")
     attributes = {
         "verb": verb,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from berth.ledger.ledger import Ledger
-from berth.util.containers import Groups
+from berth.util.containers import MultiMap
 
 
 def rebuild(source: Ledger) -> tuple[Ledger, Iterator[None]]:
@@ -14,8 +14,8 @@ def rebuild(source: Ledger) -> tuple[Ledger, Iterator[None]]:
     """
     ledger = Ledger(source.settings, source.now)
     objects = [value for store in source.stores.values() for value in store]
-    statuses = dict(source.reserved.assumed)
-    holds, evictions = dict(source.holds), dict(source.evictions)
+    statuses = dict(source.reservations.assumed)
+    holds, evictions = dict(source.holds), dict(source.preemptor_of)
 
     def steps() -> Iterator[None]:
         for value in objects:
@@ -24,11 +24,11 @@ def rebuild(source: Ledger) -> tuple[Ledger, Iterator[None]]:
         for uid, status in statuses.items():
             ledger.assume_status(uid, status)
         for uid, hold in holds.items():
-            if (pod := ledger.task(uid)) and ledger.waits(pod):
+            if (pod := ledger.task(uid)) and ledger.is_pending_for_us(pod):
                 ledger.set_hold(uid, hold)
-        for victim, beneficiary in evictions.items():
+        for victim, preemptor in evictions.items():
             if (pod := ledger.task(victim)) and pod.running:
-                ledger.set_eviction(victim, beneficiary)
+                ledger.set_eviction(victim, preemptor)
 
     return ledger, steps()
 
@@ -46,14 +46,14 @@ Snapshot = dict[str, Mapping[Any, object]]
 
 def snapshot(ledger: Ledger) -> Snapshot:
     """A copy of all that is derived, in a form that does not depend on the order of events."""
-    nodes, accounts, storage = ledger.nodes, ledger.accounts, ledger.storage
+    nodes, queues, storage = ledger.nodes, ledger.queues, ledger.storage
     columns = {name: nodes.column(name) for name in nodes.capacity}
-    groups: dict[str, Groups[Any, Any]] = {
-        "marks": ledger.tallies.marked,
-        "ranks": ledger.ranks.holders,
-        "consumers": ledger.reserved.inside,
-        "reservations by node": ledger.reserved.on_node,
-        "placeholders": ledger.reserved.placeholders,
+    groups: dict[str, MultiMap[Any, Any]] = {
+        "marks": ledger.pod_counts.holders,
+        "ranks": ledger.preemptible.holders,
+        "consumers": ledger.reservations.consumers,
+        "reservations by node": ledger.reservations.on_node,
+        "placeholders": ledger.reservations.placeholders,
         "gang members": ledger.members,
         "claim users": storage.users,
         "assumed claims": storage.assumed_claims,
@@ -61,10 +61,10 @@ def snapshot(ledger: Ledger) -> Snapshot:
         "unclaimed volumes": storage.unclaimed,
     }
     totals = {
-        "now": accounts.now,
-        "later": accounts.later,
-        "pipelined": accounts.pipelined,
-        "pending": accounts.pending,
+        "now": queues.from_idle,
+        "later": queues.from_future,
+        "pipelined": queues.pipelined,
+        "pending": queues.pending,
     }
     parts: Snapshot = {
         name: {key: set(values) for key, values in group.members.items()}
@@ -78,19 +78,22 @@ def snapshot(ledger: Ledger) -> Snapshot:
     }
     parts["nodes"] = {
         name: (
-            dict(room.now),
-            dict(room.later),
-            {key: (c.available[room.row], c.future[room.row]) for key, c in columns.items()},
+            dict(node_info.from_idle),
+            dict(node_info.from_future),
+            {
+                key: (c.available[node_info.row], c.future[node_info.row])
+                for key, c in columns.items()
+            },
         )
-        for name, room in nodes.rooms.items()
+        for name, node_info in nodes.by_name.items()
     }
     entries: dict[str, Mapping[str, object]] = {
         "charges": ledger.charges,
-        "asks": ledger.asks,
-        "rolls": ledger.rolls.places,
+        "asks": ledger.pending_requests,
+        "rolls": ledger.gangs.state_by_uid,
         "holds": ledger.holds,
-        "evictions": ledger.evictions,
-        "offers": ledger.reserved.offers,
+        "evictions": ledger.preemptor_of,
+        "offers": ledger.reservations.terms,
     }
     return parts | {name: dict(values) for name, values in entries.items()}
 

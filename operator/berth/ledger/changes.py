@@ -13,11 +13,13 @@ class Changes:
     """Each charge as it was, so that a change that was undone is seen to be none."""
     tasks: dict[str, None] = field(default_factory=dict)
     nodes: set[str] = field(default_factory=set)
-    topics: set[Hashable] = field(default_factory=set)
-    reserving: dict[str, None] = field(default_factory=dict)
+    events: set[Hashable] = field(default_factory=set)
+    reservations: dict[str, None] = field(default_factory=dict)
     """Reservations, their sets, operating pods and placeholders."""
     gangs: set[GangKey] = field(default_factory=set)
     gone: set[str] = field(default_factory=set)
 
     def __bool__(self) -> bool:
-        return any((self.charges, self.tasks, self.nodes, self.topics, self.reserving, self.gangs))
+        return any(
+            (self.charges, self.tasks, self.nodes, self.events, self.reservations, self.gangs)
+        )

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
-from berth.ledger.holds import Cause, Hold, VolumeChoice
+from berth.ledger.holds import Hold, PipelineCause, VolumeChoice
 from berth.model.constraints import HostPort
 from berth.model.pods import Pod
 from berth.model.reservations import Phase, Reservation
@@ -24,12 +24,12 @@ class Presence(IntEnum):
     """How a charge counts for affinity, spread and ports."""
 
     LIVE = 0
-    LEAVING = 1
+    RELEASING = 1
     STUCK = 2
     PROMISED = 3
 
 
-class Yields(Enum):
+class Preemptibility(Enum):
     """To whom a charge may have to give up its room."""
 
     NEVER = auto()
@@ -47,19 +47,19 @@ class Charge(NamedTuple):
     pod: Pod
     node: str
     queue: str
-    now: Resources
+    from_idle: Resources
     """What it takes from `idle`."""
-    later: Resources
+    from_future: Resources
     """What it takes from `future`: nothing, if it is being released."""
     presence: Presence
     ports: tuple[HostPort, ...]
-    yields: Yields = Yields.NEVER
+    preemptibility: Preemptibility = Preemptibility.NEVER
     counted: bool = True
     """Whether affinity and spread see it."""
-    inside: str = ""
+    reservation_uid: str = ""
     """The UID of the Reservation that it is charged to."""
     volumes: tuple[VolumeChoice, ...] = ()
-    ahead: Resources = NOTHING
+    from_start: Resources = NOTHING
     """What it will take from `start` on; until then that room can be lent."""
     start: float | None = None
     end: float = NEVER
@@ -74,14 +74,18 @@ class Charge(NamedTuple):
 def of_bound(
     pod: Pod, queue: str, inside: Reservation | None, *, ours: bool, evicted: bool, now: float
 ) -> Charge:
-    presence, yields = Presence.LIVE, Yields.NEVER
+    presence, preemptibility = Presence.LIVE, Preemptibility.NEVER
     if pod.deleted is not None and now >= pod.deleted + STUCK_AFTER:
         presence = Presence.STUCK
     elif pod.deleted is not None or evicted:
-        presence = Presence.LEAVING
-    elif not pod.backs:
+        presence = Presence.RELEASING
+    elif not pod.placeholder_for:
         # Another scheduler would hand reclaimed room straight back to its pod's replacement.
-        yields = Yields.TO_RECLAIM if ours and not pod.essential else Yields.TO_PRIORITY
+        preemptibility = (
+            Preemptibility.TO_RECLAIM
+            if ours and not pod.never_reclaimed
+            else Preemptibility.TO_PRIORITY
+        )
     end, lent_until = pod.expected_end, pod.timing.borrowed_until
     if lent_until != NEVER:
         lent_until = min(lent_until, end + pod.timing.grace)
@@ -92,11 +96,11 @@ def of_bound(
         pod.node,
         queue,
         pod.requests,
-        NOTHING if presence is Presence.LEAVING else pod.requests,
+        NOTHING if presence is Presence.RELEASING else pod.requests,
         presence,
         pod.constraints.ports,
-        yields,
-        inside=inside.uid if inside else "",
+        preemptibility,
+        reservation_uid=inside.uid if inside else "",
         end=NEVER if presence is Presence.STUCK else _end(end, inside, lent_until),
         lent_until=lent_until,
     )
@@ -111,23 +115,28 @@ def of_hold(pod: Pod, hold: Hold, queue: str, inside: Reservation | None) -> Cha
         pod.requests,
         Presence.LIVE,
         pod.constraints.ports,
-        inside=inside.uid if inside else "",
+        reservation_uid=inside.uid if inside else "",
         volumes=hold.volumes,
         end=_end(hold.since + pod.timing.runtime, inside, hold.borrowed_until),
         lent_until=hold.borrowed_until,
     )
     if not hold.pipelined:
         return charge
-    yields = {Cause.HAND_OVER: Yields.NEVER, Cause.RECLAIM: Yields.AS_RECLAIMED}
+    preemptibility = {
+        PipelineCause.HAND_OVER: Preemptibility.NEVER,
+        PipelineCause.RECLAIM: Preemptibility.AS_RECLAIMED,
+    }
     charge = charge._replace(
-        now=NOTHING, presence=Presence.PROMISED, yields=yields.get(hold.cause, Yields.AS_PROMISE)
+        from_idle=NOTHING,
+        presence=Presence.PROMISED,
+        preemptibility=preemptibility.get(hold.cause, Preemptibility.AS_PROMISE),
     )
     if hold.evicting:
-        charge = charge._replace(yields=Yields.NEVER)
-    if hold.cause is not Cause.AHEAD:
+        charge = charge._replace(preemptibility=Preemptibility.NEVER)
+    if hold.cause is not PipelineCause.AHEAD:
         return charge._replace(end=NEVER)
     end = NEVER if hold.start is None else hold.start + pod.timing.runtime
-    return charge._replace(later=NOTHING, ahead=pod.requests, start=hold.start, end=end)
+    return charge._replace(from_future=NOTHING, from_start=pod.requests, start=hold.start, end=end)
 
 
 def changes_at(pod: Pod, now: float) -> float:
@@ -146,8 +155,8 @@ def of_reservation(reservation: Reservation, queue: str, inside: Iterable[Charge
     """The rest of a placed Reservation, beside the pods that are charged to it."""
     status, pod = reservation.status, reservation.template
     inside = list(inside)
-    consumers = [charge for charge in inside if not charge.pod.backs]
-    if reservation.offer.once and (status.owners or any(each.pod.node for each in consumers)):
+    consumers = [charge for charge in inside if not charge.pod.placeholder_for]
+    if reservation.terms.once and (status.owners or any(each.pod.node for each in consumers)):
         return None
     amounts = {PODS: 1, **status.allocatable}
     booked = status.phase is Phase.WAITING
@@ -155,12 +164,12 @@ def of_reservation(reservation: Reservation, queue: str, inside: Iterable[Charge
         pod,
         status.node,
         queue,
-        NOTHING if booked else excess(amounts, total(charge.now for charge in inside)),
-        NOTHING if booked else excess(amounts, total(charge.later for charge in inside)),
+        NOTHING if booked else excess(amounts, total(charge.from_idle for charge in inside)),
+        NOTHING if booked else excess(amounts, total(charge.from_future for charge in inside)),
         Presence.PROMISED,
         pod.constraints.ports,
         counted=not consumers,
-        ahead=amounts if booked else NOTHING,
+        from_start=amounts if booked else NOTHING,
         start=reservation.starts if booked else None,
         end=reservation.expires,
     )

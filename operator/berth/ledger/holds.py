@@ -3,7 +3,7 @@
 from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
-from berth.model.objects import Ref
+from berth.model.objects import ObjectRef
 from berth.model.reservation_terms import BERTH_PREFIX
 from berth.model.times import NEVER
 
@@ -15,7 +15,7 @@ class HoldKind(StrEnum):
     ASSUMED = "assumed"
 
 
-class State(IntEnum):
+class TaskStatus(IntEnum):
     PENDING = auto()
     PIPELINED = auto()
     ALLOCATED = auto()
@@ -28,22 +28,37 @@ class State(IntEnum):
 # A task's state is read off its pod and its hold, so there is no third copy to go stale.
 # Another scheduler, or a write whose answer was lost, can bind a pod from any state.
 TRANSITIONS = {
-    State.PENDING: {State.PIPELINED, State.ALLOCATED, State.BOUND, State.FAILED},
-    State.PIPELINED: {State.PIPELINED, State.ALLOCATED, State.PENDING, State.BOUND, State.FAILED},
-    State.ALLOCATED: {State.BINDING, State.BOUND, State.FAILED},
-    State.BINDING: {State.BOUND, State.FAILED, State.ALLOCATED},  # A gang retries a failed bind.
-    State.BOUND: {State.RELEASING},
-    State.RELEASING: set(),
-    State.FAILED: {State.PENDING},
+    TaskStatus.PENDING: {
+        TaskStatus.PIPELINED,
+        TaskStatus.ALLOCATED,
+        TaskStatus.BOUND,
+        TaskStatus.FAILED,
+    },
+    TaskStatus.PIPELINED: {
+        TaskStatus.PIPELINED,
+        TaskStatus.ALLOCATED,
+        TaskStatus.PENDING,
+        TaskStatus.BOUND,
+        TaskStatus.FAILED,
+    },
+    TaskStatus.ALLOCATED: {TaskStatus.BINDING, TaskStatus.BOUND, TaskStatus.FAILED},
+    TaskStatus.BINDING: {
+        TaskStatus.BOUND,
+        TaskStatus.FAILED,
+        TaskStatus.ALLOCATED,
+    },  # A gang retries a failed bind.
+    TaskStatus.BOUND: {TaskStatus.RELEASING},
+    TaskStatus.RELEASING: set(),
+    TaskStatus.FAILED: {TaskStatus.PENDING},
 }
 
 
-def check_transition(old: State, new: State) -> None:
+def check_transition(old: TaskStatus, new: TaskStatus) -> None:
     if new not in TRANSITIONS[old]:
         raise AssertionError(f"a task cannot go from {old.name} to {new.name}")
 
 
-class Cause(IntEnum):
+class PipelineCause(IntEnum):
     """Why a task is pipelined. The greater the cause, the fewer may take the promise over."""
 
     AHEAD = auto()
@@ -57,7 +72,7 @@ class Cause(IntEnum):
 class VolumeChoice(NamedTuple):
     """How an unbound claim is to be met: by this volume or, with none, by provisioning."""
 
-    claim: Ref
+    claim: ObjectRef
     volume: str = ""
 
 
@@ -65,10 +80,10 @@ class Hold(NamedTuple):
     """Room on a node for one task. The amount is the pod's own, so it cannot disagree with it."""
 
     node: str
-    state: State
+    status: TaskStatus
     since: float
-    cause: Cause = Cause.RELEASE
-    source: Ref | None = None
+    cause: PipelineCause = PipelineCause.RELEASE
+    source: ObjectRef | None = None
     """The Reservation or operating pod whose room the task takes."""
     volumes: tuple[VolumeChoice, ...] = ()
     start: float | None = None
@@ -81,4 +96,4 @@ class Hold(NamedTuple):
 
     @property
     def pipelined(self) -> bool:
-        return self.state is State.PIPELINED
+        return self.status is TaskStatus.PIPELINED

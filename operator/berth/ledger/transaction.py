@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from berth.ledger.holds import Hold, State, check_transition
+from berth.ledger.holds import Hold, TaskStatus, check_transition
 from berth.ledger.ledger import Ledger
 
 
@@ -23,9 +23,9 @@ class Transaction:
         self._undo.append((uid, self._ledger.holds.get(uid), True))
         self._ledger.set_hold(uid, hold)
 
-    def evict(self, victim: str, beneficiary: str | None) -> None:
-        self._undo.append((victim, self._ledger.evictions.get(victim), False))
-        self._ledger.set_eviction(victim, beneficiary)
+    def evict(self, victim: str, preemptor: str | None) -> None:
+        self._undo.append((victim, self._ledger.preemptor_of.get(victim), False))
+        self._ledger.set_eviction(victim, preemptor)
 
     def savepoint(self) -> int:
         return len(self._undo)
@@ -44,9 +44,9 @@ class Transaction:
         for uid, before in self.holds_before().items():
             after = self._ledger.holds.get(uid)
             if before is not after:
-                old = before.state if before else State.PENDING
-                released = State.PENDING if old is State.PIPELINED else State.FAILED
-                check_transition(old, after.state if after else released)
+                old = before.status if before else TaskStatus.PENDING
+                released = TaskStatus.PENDING if old is TaskStatus.PIPELINED else TaskStatus.FAILED
+                check_transition(old, after.status if after else released)
         self._undo.clear()
 
     def holds_before(self) -> dict[str, Hold | None]:

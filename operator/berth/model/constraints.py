@@ -49,7 +49,7 @@ class Disk(NamedTuple):
     driver: str = ""
 
 
-class ClaimUse(NamedTuple):
+class PVCRef(NamedTuple):
     name: str
     ephemeral: bool = False
 
@@ -91,7 +91,7 @@ class Constraints:
     anti_affinity: tuple[PodTerm, ...] = ()
     preferred_pods: tuple[PodTerm, ...] = ()
     spread: tuple[Spread, ...] = ()
-    claims: tuple[ClaimUse, ...] = ()
+    claims: tuple[PVCRef, ...] = ()
     disks: tuple[Disk, ...] = ()
     images: tuple[str, ...] = ()
 

@@ -9,7 +9,7 @@ from berth.model.resources import Resources
 from berth.model.selectors import Labels, Selector
 
 
-class Ref(NamedTuple):
+class ObjectRef(NamedTuple):
     """Names an object. In a pattern, an empty field matches anything."""
 
     namespace: str = ""
@@ -19,7 +19,7 @@ class Ref(NamedTuple):
     api_version: str = ""
     controller: bool | None = None
 
-    def covers(self, other: "Ref") -> bool:
+    def covers(self, other: "ObjectRef") -> bool:
         return all(mine in ("", None, theirs) for mine, theirs in zip(self, other, strict=True))
 
 
@@ -38,8 +38,8 @@ class Object:
         return (self.namespace, self.name) if self.namespace else self.name
 
     @property
-    def ref(self) -> Ref:
-        return Ref(self.namespace, self.name, self.uid)
+    def ref(self) -> ObjectRef:
+        return ObjectRef(self.namespace, self.name, self.uid)
 
     @property
     def path(self) -> str:

@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from berth.model.constraints import UNCONSTRAINED, Constraints
-from berth.model.objects import Object, Ref
-from berth.model.reservation_terms import NO_WISH, Offer, Owner, Wish
+from berth.model.objects import Object, ObjectRef
+from berth.model.reservation_terms import NO_AFFINITY, Owner, ReservationAffinity, ReservationTerms
 from berth.model.resources import Resources
 from berth.model.selectors import Labels, matches
 from berth.model.times import NEVER
@@ -35,7 +35,7 @@ class Reason(StrEnum):
     QUEUE_LIMIT = "QueueLimitReached"
 
 
-class Report(NamedTuple):
+class ScheduledCondition(NamedTuple):
     """What a waiting pod shows: its `PodScheduled` condition and `nominatedNodeName`."""
 
     reason: str
@@ -47,7 +47,7 @@ class Membership(NamedTuple):
     """A pod's place in a gang, which either the pods' annotations or a `group` object declare."""
 
     name: str
-    group: str = ""
+    api_group: str = ""
     minimum: int = 0
     role: str = ""
     required_topology: str = ""
@@ -72,25 +72,25 @@ class Pod(Object):
     constraints: Constraints = UNCONSTRAINED
     scheduler: str = "berth"
     priority: int = 0
-    preempts: bool = True
-    essential: bool = False
+    can_preempt: bool = True
+    never_reclaimed: bool = False
     """System-critical, or a DaemonSet's or the kubelet's own: never reclaimed."""
     gated: bool = False
-    problem: Report | None = None
+    problem: ScheduledCondition | None = None
     """What is wrong with it. It is not scheduled; once bound, it counts all the same."""
     warning: str = ""
     """What is wrong with it that need not keep it from running."""
-    controllers: tuple[Ref, ...] = ()
+    controllers: tuple[ObjectRef, ...] = ()
     queue: str = ""
     gang: Membership | None = None
     timing: Timing = Timing()  # noqa: RUF009
 
-    wish: Wish = NO_WISH
-    offer: Offer | None = None
+    reservation_affinity: ReservationAffinity = NO_AFFINITY
+    terms: ReservationTerms | None = None
     """Set on an operating pod."""
-    consumes: str = ""
+    reservation_uid: str = ""
     """The UID of the Reservation that its Binding charged it to."""
-    backs: str = ""
+    placeholder_for: str = ""
     """The UID of the Reservation whose placeholder it is."""
     template: bool = False
     """No real pod: the room that the Reservation with this UID asks for."""
@@ -101,7 +101,7 @@ class Pod(Object):
     started: float | None = None
     deleted: float | None = None
     """Its deletion timestamp, which is the end of its grace period."""
-    report: Report | None = field(default=None, compare=False)
+    condition: ScheduledCondition | None = field(default=None, compare=False)
     generation: int = field(default=0, compare=False)
     evicted_for: str = ""
     """The UID of the pod for which Berth marked it `DisruptionTarget`."""
@@ -129,7 +129,7 @@ class Pod(Object):
             return None
         return "" if self.template else self.namespace, self.gang.name
 
-    def owns(self, offer: Offer) -> bool:
+    def owns(self, offer: ReservationTerms) -> bool:
         return any(self._is(owner) for owner in offer.owners)
 
     def _is(self, owner: Owner) -> bool:

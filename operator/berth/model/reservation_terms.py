@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from berth.model.constraints import Taint, Toleration
-from berth.model.objects import Ref
+from berth.model.objects import ObjectRef
 from berth.model.resources import Resources
 from berth.model.selectors import Labels, Selector, Terms
 
@@ -15,13 +15,13 @@ KOORDINATOR_PREFIX = "scheduling.koordinator.sh/"
 class Owner(NamedTuple):
     """One item of `owners`. All that it sets must hold."""
 
-    pod: Ref | None = None
-    controller: Ref | None = None
+    pod: ObjectRef | None = None
+    controller: ObjectRef | None = None
     labels: Selector = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Offer:
+class ReservationTerms:
     owners: tuple[Owner, ...]
     prefix: str = BERTH_PREFIX
     labels: Labels = field(default_factory=dict)
@@ -32,12 +32,12 @@ class Offer:
     withheld: Resources = field(default_factory=dict)
     unschedulable: bool = False
     taints: tuple[Taint, ...] = ()
-    claimant: Ref | None = None
+    claimant: ObjectRef | None = None
     """Who an operating pod is being handed over to."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Wish:
+class ReservationAffinity:
     """What a pod says about the reserved room that it would use."""
 
     required: bool = False
@@ -52,4 +52,4 @@ class Wish:
     """The prefixes under which it already has a `reservation-allocated` annotation."""
 
 
-NO_WISH = Wish()
+NO_AFFINITY = ReservationAffinity()

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from berth.model.objects import CustomObject, Ref
+from berth.model.objects import CustomObject, ObjectRef
 from berth.model.pods import Pod
-from berth.model.reservation_terms import Offer
+from berth.model.reservation_terms import ReservationTerms
 from berth.model.resources import PODS, Resources
 from berth.model.times import NEVER
 
@@ -19,7 +19,7 @@ class Phase(StrEnum):
     FAILED = "Failed"
 
 
-class Blueprint(NamedTuple):
+class ObjectTemplate(NamedTuple):
     """An object that Berth is to create. The manifest means nothing to the core."""
 
     name: str
@@ -28,7 +28,7 @@ class Blueprint(NamedTuple):
 
 class Condition(NamedTuple):
     type: str
-    holds: bool
+    status: bool
     reason: str
     message: str = ""
     since: float = 0.0
@@ -41,7 +41,7 @@ class ReservationStatus:
     nominated: str = ""
     allocatable: Resources = field(default_factory=dict)
     allocated: Resources = field(default_factory=dict)
-    owners: tuple[Ref, ...] = ()
+    owners: tuple[ObjectRef, ...] = ()
     conditions: tuple[Condition, ...] = ()
 
     @property
@@ -59,14 +59,14 @@ class ReservationStatus:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reservation(CustomObject):
     template: Pod
-    offer: Offer
+    terms: ReservationTerms
     starts: float = 0.0
     expires: float = NEVER
     counts_pods: bool = False
     """Its template requests `pods`, beyond the one slot that any template implies."""
-    placeholder: Blueprint | None = None
+    placeholder: ObjectTemplate | None = None
     terminating: bool = False
-    member_of: Ref | None = None
+    member_of: ObjectRef | None = None
     revision: str = ""
     status: ReservationStatus = field(default_factory=ReservationStatus)
 
@@ -78,7 +78,7 @@ class Reservation(CustomObject):
 
     def backed_by(self, pod: Pod) -> bool:
         """Anybody can write an owner reference, but not in any namespace."""
-        return pod.backs == self.uid and pod.namespace == self.template.namespace
+        return pod.placeholder_for == self.uid and pod.namespace == self.template.namespace
 
 
 class SetStatus(NamedTuple):
@@ -92,7 +92,7 @@ class SetStatus(NamedTuple):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReservationSet(CustomObject):
     replicas: int
-    member: Blueprint
+    member: ObjectTemplate
     """Its name is the revision of the template."""
     expires: float = NEVER
     scheduler: str = ""

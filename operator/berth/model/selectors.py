@@ -85,7 +85,7 @@ def matches(selector: Selector, labels: Labels) -> bool:
     return True
 
 
-def anchors(selector: Selector) -> Iterable[tuple[str, str]] | None:
+def index_keys(selector: Selector) -> Iterable[tuple[str, str]] | None:
     """Labels of which whatever matches must have one, if there are such: the key to an index."""
     for key, operator, values in selector:
         if operator == "In":
@@ -110,8 +110,8 @@ class PodSelector(NamedTuple):
     def within(cls, namespace: str, labels: Selector) -> "PodSelector":
         return cls(labels, (Scope(frozenset([namespace])),))
 
-    def anchors(self) -> Iterable[tuple[str, str]] | None:
-        by_label = anchors(self.labels)
+    def index_keys(self) -> Iterable[tuple[str, str]] | None:
+        by_label = index_keys(self.labels)
         if by_label is None and self.scopes[0].selector is None:
             return [(NAMESPACE, name) for name in self.scopes[0].names]
         return by_label

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from berth.model.objects import Object, Ref
+from berth.model.objects import Object, ObjectRef
 from berth.model.selectors import Labels, Selector, Terms
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Claim(Object):
+class PVC(Object):
     size: int
     storage_class: str = ""
     access_modes: frozenset[str] = frozenset()
@@ -24,7 +24,7 @@ class Claim(Object):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Volume(Object):
+class PV(Object):
     size: int
     labels: Labels
     storage_class: str = ""
@@ -32,16 +32,16 @@ class Volume(Object):
     mode: str = "Filesystem"
     attributes_class: str = ""
     affinity: Terms | None = None
-    claim: Ref | None = None
+    claim: ObjectRef | None = None
     available: bool = True
     terminating: bool = False
     driver: str = ""
     handle: str = ""
 
-    def names(self, claim: Claim) -> bool:
+    def names(self, claim: PVC) -> bool:
         return self.claim is not None and self.claim.covers(claim.ref)
 
-    def is_of_kind(self, claim: Claim) -> bool:
+    def is_of_kind(self, claim: PVC) -> bool:
         return (
             self.storage_class == claim.storage_class
             and self.mode == claim.mode
@@ -49,7 +49,7 @@ class Volume(Object):
             and not self.terminating
         )
 
-    def suits(self, claim: Claim) -> bool:
+    def suits(self, claim: PVC) -> bool:
         """All that is asked even of a volume that names the claim."""
         return self.size >= claim.size and self.is_of_kind(claim)
 
@@ -68,12 +68,12 @@ class StorageClass(Object):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Driver(Object):
+class CSIDriver(Object):
     reports_capacity: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Capacity(Object):
+class CSIStorageCapacity(Object):
     storage_class: str
     topology: Selector
     free: int | None
@@ -81,13 +81,13 @@ class Capacity(Object):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class AttachLimits(Object):
+class CSINode(Object):
     """A CSINode: how many volumes of each driver the node of this name can attach."""
 
     counts: Mapping[str, int]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Attachment(Object):
+class VolumeAttachment(Object):
     node: str
     volume: str

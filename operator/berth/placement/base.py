@@ -7,33 +7,33 @@ from typing import NamedTuple
 import numpy as np
 
 from berth.ledger.charges import Presence
-from berth.ledger.index.node_table import Categories, Mask, Scores
+from berth.ledger.index.node_table import LabelCodes, Mask, Scores
 from berth.ledger.index.pod_counts import Counts
 
 ROOM = "room"
 """The topic of a refusal that may end when anything leaves the node."""
 
 
-class When(Enum):
-    NOW = "bind at once"
-    LATER = "bind once the pods that are being released have gone"
+class View(Enum):
+    IDLE = "bind at once"
+    FUTURE = "bind once the pods that are being released have gone"
 
     @property
     def obstacles(self) -> tuple[Presence, ...]:
         """Whoever could be in the way, which includes those who only have a promise."""
-        return _ALL if self is When.NOW else _STAYING
+        return _ALL if self is View.IDLE else _STAYING
 
 
 _ALL = tuple(Presence)
 _STAYING = (Presence.LIVE, Presence.STUCK, Presence.PROMISED)
 
 
-class Refusal(NamedTuple):
+class FilterFailure(NamedTuple):
     reason: str
     nodes: Mask
-    topics: tuple[Hashable, ...] = ()
+    wake_events: tuple[Hashable, ...] = ()
     """What has to change for the answer to: a name, or the selector of the pods that count."""
-    culprits: Counts | Mask | None = None
+    resolvable_by_preemption: Counts | Mask | None = None
     """Non-zero on the nodes where evicting a pod could help."""
     everywhere: bool = False
     """It is about the pod, so a new node would be refused too."""
@@ -48,17 +48,17 @@ def any_in(mask: Mask) -> bool:
     return bool(mask[mask.argmax()])
 
 
-def in_domains(topology: Categories[str], counts: Counts | Scores) -> Scores:
+def in_domains(topology: LabelCodes[str], counts: Counts | Scores) -> Scores:
     """For each node, the sum of the counts over its domain; zero for a node that is in none."""
     sums = np.bincount(topology.ids, counts, len(topology.numbers)).astype(np.float32)
     sums[0] = 0
     return sums[topology.ids]
 
 
-def occupied(topology: Categories[str], counts: Counts) -> Mask:
+def occupied(topology: LabelCodes[str], counts: Counts) -> Mask:
     """The nodes whose domain has any. Few nodes have a count, so only those are looked at."""
     if topology.unique:
-        return (counts > 0) & topology.given
+        return (counts > 0) & topology.has_value
     domains = np.zeros(len(topology.numbers), np.bool_)
     domains[topology.ids[counts > 0]] = True
     domains[0] = False

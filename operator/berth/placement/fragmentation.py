@@ -21,7 +21,7 @@ _RELEARN_AFTER = 1 / 8
 _ROUNDING = np.float32(1e-4)
 
 
-class Demand:
+class DeviceDemand:
     """The commonest kinds of request for one device, and what each node is worth to them."""
 
     def __init__(self, device: str, recent: list[Resources]) -> None:
@@ -51,7 +51,7 @@ class Demand:
         (rows,) = exposed.nonzero()
         free = np.array([nodes.column(name).future[rows] for name in self._names], np.float32)
         asked = np.array([[requests.get(name, 0)] for name in self._names], np.float32)
-        worth = self._worth(np.concatenate((free, free - asked), axis=1))
+        worth = self._usable_devices(np.concatenate((free, free - asked), axis=1))
         lost = worth[: len(rows)] - worth[len(rows) :]
         least, most = lost[lost.argmin()], lost[lost.argmax()]
         if least == most:
@@ -60,7 +60,7 @@ class Demand:
         result[rows] = (lost - least) / (most - least)
         return result
 
-    def _worth(self, free: Scores) -> Scores:
+    def _usable_devices(self, free: Scores) -> Scores:
         free = np.maximum(free, 0)
         pods = free[0] * self._per_unit[0]
         for index in (1, 2):
@@ -70,12 +70,12 @@ class Demand:
         return worth
 
 
-class Mix:
+class WorkloadProfile:
     """The requests for devices that were seen lately."""
 
     def __init__(self) -> None:
         self._recent: deque[Resources] = deque(maxlen=_REMEMBERED)
-        self._demands: dict[str, Demand | None] = {}
+        self._demands: dict[str, DeviceDemand | None] = {}
         self._unlearnt = 0
 
     def learn(self, requests: Resources) -> None:
@@ -90,7 +90,7 @@ class Mix:
         for device in filter(is_extended, nodes.capacity) if self._recent else ():
             if device not in self._demands:
                 recent = [each for each in self._recent if device in each]
-                self._demands[device] = Demand(device, recent) if recent else None
+                self._demands[device] = DeviceDemand(device, recent) if recent else None
             demand = self._demands[device]
             if demand and (loss := demand.loss(nodes, requests, among)) is not None:
                 yield loss

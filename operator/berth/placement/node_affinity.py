@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from berth.ledger.index.node_table import Mask, NodeTable, Scores
 from berth.model.pods import Pod
 from berth.model.selectors import Requirement, Terms
-from berth.util.containers import Groups
+from berth.util.containers import MultiMap
 
 REASON = "node(s) didn't match Pod's node affinity/selector"
 
@@ -48,8 +48,8 @@ def score(nodes: NodeTable, pod: Pod, among: Mask) -> Scores | None:
     return weights / best if best > 0 else None
 
 
-def _rows_by_value(nodes: NodeTable, key: str) -> Groups[str | None, int]:
-    label, found = nodes.label(key), Groups[str | None, int]()
+def _rows_by_value(nodes: NodeTable, key: str) -> MultiMap[str | None, int]:
+    label, found = nodes.label(key), MultiMap[str | None, int]()
     values = list(label.numbers)
     for row, number in enumerate(label.ids.tolist()):
         found.add(values[number], row)

@@ -4,33 +4,33 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from berth.ledger.index.node_info import Room
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Amounts, Mask, NodeTable, Scores
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod
 from berth.model.resources import CPU, MEMORY, PODS, Resources, fits
 from berth.model.settings import Scoring
-from berth.placement.base import ROOM, Refusal, When
+from berth.placement.base import ROOM, FilterFailure, View
 
 Free = Mapping[str, Amounts]
 """Room on every node, by resource."""
 
 
-def free(nodes: NodeTable, requests: Resources, when: When) -> Free:
-    if when is When.NOW:
+def free(nodes: NodeTable, requests: Resources, view: View) -> Free:
+    if view is View.IDLE:
         return {name: nodes.column(name).available for name in requests}
     return {name: nodes.column(name).future for name in requests}
 
 
-def refusals(requests: Resources, room: Free) -> Iterator[Refusal]:
+def refusals(requests: Resources, free: Free) -> Iterator[FilterFailure]:
     for name, amount in requests.items():
         reason = "Too many pods" if name == PODS else f"Insufficient {name}"
-        yield Refusal(reason, room[name] < amount, (ROOM,), shortage=True)
+        yield FilterFailure(reason, free[name] < amount, (ROOM,), shortage=True)
 
 
-def enough(requests: Resources, room: Free, among: Mask) -> Mask:
+def enough(requests: Resources, free: Free, among: Mask) -> Mask:
     for name, amount in requests.items():
-        fitting = room[name] >= amount
+        fitting = free[name] >= amount
         fitting &= among
         among = fitting
     return among
@@ -41,9 +41,9 @@ def could_ever_fit(ledger: Ledger, requests: Resources, among: Mask) -> Mask:
     return enough(requests, whole, among)
 
 
-def fit_on(room: Room, requests: Resources, when: When, until: float) -> bool:
-    return fits(requests, room.future(until)) and (
-        when is When.LATER or fits(requests, room.idle())
+def fit_on(node_info: NodeInfo, requests: Resources, view: View, until: float) -> bool:
+    return fits(requests, node_info.future(until)) and (
+        view is View.FUTURE or fits(requests, node_info.idle())
     )
 
 
@@ -52,11 +52,11 @@ def score(nodes: NodeTable, pod: Pod, scoring: Scoring, scale: float = 1) -> Sco
 
     Both are linear in the rows of `nodes.load`, so one matrix product gives them.
     """
-    cpu, memory = pod.requests.get(CPU, 0), pod.requests.get(MEMORY, 0)
+    cpu, info = pod.requests.get(CPU, 0), pod.requests.get(MEMORY, 0)
     spare = scale * scoring.weights.resources * (0.5 if scoring.strategy == "spread" else -0.5)
-    gap = scale * scoring.weights.balance / 2 if cpu or memory else 0
-    factors = (spare, 0, -spare * cpu, -spare * memory), (0, gap, -gap * cpu, gap * memory)
-    both = np.array(factors, np.float32).dot(nodes.load)
+    gap = scale * scoring.weights.balance / 2 if cpu or info else 0
+    factors = (spare, 0, -spare * cpu, -spare * info), (0, gap, -gap * cpu, gap * info)
+    both = np.array(factors, np.float32).dot(nodes.score_matrix)
     spares: Scores = both[0]
     gaps = both[1]
     spares -= np.abs(gaps, gaps)

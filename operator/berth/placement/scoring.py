@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from berth.ledger.index.node_info import Room
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod
@@ -14,16 +14,16 @@ from berth.placement import (
     taints,
     topology_spread,
 )
-from berth.placement.fragmentation import Mix
+from berth.placement.fragmentation import WorkloadProfile
 
 _TIE_BREAK = 1e-3
 
 
-def best(ledger: Ledger, pod: Pod, among: Mask, mix: Mix) -> Room:
+def best(ledger: Ledger, pod: Pod, among: Mask, profile: WorkloadProfile) -> NodeInfo:
     """Each preference spans at most 1 before it is weighted. There must be a candidate."""
     nodes, scoring = ledger.nodes, ledger.settings.scoring
     weights = scoring.weights
-    losses = list(mix.losses(nodes, pod.requests, among)) if weights.fragmentation else []
+    losses = list(profile.losses(nodes, pod.requests, among)) if weights.fragmentation else []
     # Spreading is what splits the nodes that large requests need, so then it only breaks ties.
     total = resources.score(nodes, pod, scoring, _TIE_BREAK if losses else 1)
     for loss in losses:

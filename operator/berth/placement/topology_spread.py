@@ -13,7 +13,7 @@ from berth.model.constraints import NodeRules, Spread
 from berth.model.pods import Pod
 from berth.model.selectors import matches
 from berth.placement import node_affinity, taints
-from berth.placement.base import Refusal, When, scaled
+from berth.placement.base import FilterFailure, View, scaled
 
 REASON = "node(s) didn't match pod topology spread constraints"
 NO_LABEL = f"{REASON} (missing required label)"
@@ -24,26 +24,26 @@ _LIVE = (Presence.LIVE,)
 _PLANNED = (Presence.LIVE, Presence.PROMISED)
 
 
-def refusals(ledger: Ledger, pod: Pod, when: When) -> Iterator[Refusal]:
+def refusals(ledger: Ledger, pod: Pod, view: View) -> Iterator[FilterFailure]:
     nodes = ledger.nodes
     hard = [spread for spread in pod.constraints.spread if spread.hard]
     keys = tuple(spread.topology for spread in hard)
     for spread in hard:
         topology = nodes.label(spread.topology)
-        yield Refusal(NO_LABEL, ~topology.given)
+        yield FilterFailure(NO_LABEL, ~topology.has_value)
         ids, domains = _domains(nodes, pod.constraints.nodes, spread, keys)
-        tally = ledger.tallies.of(spread.pods)
+        cached = ledger.pod_counts.of(spread.pods)
         own = matches(spread.pods.labels, pod.labels)
         # A promise may be revoked, so a pod that binds now must be right with and without it.
-        strict = when is When.NOW and tally.totals[Presence.PROMISED] and not pod.template
-        for view in (_LIVE, _PLANNED) if strict else (_PLANNED,):
+        strict = view is View.IDLE and cached.totals[Presence.PROMISED] and not pod.template
+        for presences in (_LIVE, _PLANNED) if strict else (_PLANNED,):
             # The empty selector matches the pod itself, yet counts nobody.
-            if spread.pods.labels and (counts := tally.of(view)) is not None:
+            if spread.pods.labels and (counts := cached.of(presences)) is not None:
                 (rows,) = (counts > 0).nonzero()
                 sums = np.bincount(ids[rows], counts[rows], len(topology.numbers))
                 least = sums[domains].min() if len(domains) >= spread.min_domains else 0
                 skewed = sums > least + spread.max_skew - own
-                yield Refusal(REASON, skewed.take(topology.ids), (spread.pods,), counts)
+                yield FilterFailure(REASON, skewed.take(topology.ids), (spread.pods,), counts)
 
 
 def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
@@ -51,7 +51,7 @@ def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
     for spread in pod.constraints.spread:
         if spread.hard or not spread.pods.labels:
             continue
-        counts = ledger.tallies.of(spread.pods).of(_PLANNED)
+        counts = ledger.pod_counts.of(spread.pods).of(_PLANNED)
         topology = nodes.label(spread.topology)
         ids, domains = _domains(nodes, pod.constraints.nodes, spread, ())
         sums = np.zeros(len(topology.numbers), np.float32)
@@ -61,7 +61,7 @@ def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
         if not spread.implied:
             sums[0] = sums[1:].max(initial=0) + 1
         elif counts is not None:
-            sums[0] = counts[~topology.given].sum()
+            sums[0] = counts[~topology.has_value].sum()
         # A key with many domains counts for more.
         crowd = (sums * np.float32(math.log(len(domains) + 2) / spread.max_skew))[topology.ids]
         result = -crowd if result is None else result - crowd
@@ -78,7 +78,7 @@ def _domains(nodes: NodeTable, rules: NodeRules, spread: Spread, keys: tuple[str
         if tolerations is not None:
             counted = counted & ~taints.tainted(nodes, tolerations)
         for key in keys:
-            counted = counted & nodes.label(key).given
+            counted = counted & nodes.label(key).has_value
         ids = np.where(counted, nodes.label(spread.topology).ids, 0)
         return ids, np.flatnonzero(np.bincount(ids)[1:]) + 1
 

@@ -89,7 +89,7 @@ class _Cluster:
     @property
     def due(self) -> float:
         end = self._ends[0][0] if self._ends else NEVER
-        return max(min(self._scheduler.due, end), self._ledger.now)
+        return max(min(self._scheduler.next_cycle_at, end), self._ledger.now)
 
     def submit(self, job: Job) -> Run:
         run, size = Run(job), len(job.members)
@@ -134,13 +134,13 @@ class _Cluster:
 
     def cycle(self) -> None:
         now = self._ledger.now
-        for decision in self._scheduler.run(now):
+        for decision in self._scheduler.run_cycle(now):
             match decision:
-                case decisions.Fault(_, error):
+                case decisions.InternalError(_, error):
                     raise error
                 case decisions.Bind(pod, hold):
                     self._bind(pod, hold)
-                case decisions.Announce(pod, report) if report.node:
+                case decisions.UpdatePodCondition(pod, report) if report.node:
                     run = self._runs[pod.uid]
                     run.held = min(run.held, now)
                 case decisions.Evict(_, victims):

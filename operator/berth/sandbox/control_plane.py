@@ -13,7 +13,7 @@ from typing import Self
 import aiohttp
 import yaml
 
-from berth.kube.client.api import Api, Json
+from berth.kube.client.api import Client, Json
 from berth.kube.client.login import Login
 from berth.sandbox.binaries import find_binaries
 from berth.sandbox.credentials import Credentials
@@ -70,11 +70,11 @@ class ControlPlane:
         return self.supervisor.processes
 
     @asynccontextmanager
-    async def connect(self, *, connections: int = 64) -> AsyncIterator[Api]:
+    async def connect(self, *, connections: int = 64) -> AsyncIterator[Client]:
         """Open an administrator's connection in the running event loop."""
         login = await Login.load(self.kubeconfig)
         login.configuration.proxy = None
-        async with Api(login, connections=connections) as api:
+        async with Client(login, connections=connections) as api:
             yield api
 
     async def kubectl(self, *args: str | Path, stdin: str = "") -> str:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from berth.kube.client.api import STRATEGIC_PATCH, Api, Json
+from berth.kube.client.api import STRATEGIC_PATCH, Client, Json
 from berth.sandbox import statuses
 from berth.sandbox.admission import Demand, Misfit, demand_of, misfit
 from berth.sandbox.mirror import Mirror
@@ -46,7 +46,7 @@ class Resident:
 class Kubelets(Simulator):
     """`refusals` lists each pod that was bound to a node with no room for it."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Client) -> None:
         self.refusals: list[Refusal] = []
         self._nodes: dict[str, Json] = {}
         self._residents: defaultdict[str, dict[str, Resident]] = defaultdict(dict)

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import aiohttp
 
-from berth.kube.client.api import Api, ApiError, Json
+from berth.kube.client.api import ApiError, Client, Json
 
 RETRY_SECONDS = 0.2
 LONGEST_LINE = 4 * 2**20
@@ -23,7 +23,7 @@ class Mirror:
 
     def __init__(
         self,
-        api: Api,
+        api: Client,
         path: str,
         *,
         changed: Callable[[Json], None],

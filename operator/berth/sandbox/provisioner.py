@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from berth.kube.client.api import MERGE_PATCH, Api, Json
+from berth.kube.client.api import MERGE_PATCH, Client, Json
 from berth.sandbox.mirror import Mirror
 from berth.sandbox.simulator import Simulator, as_of
 from berth.sandbox.statuses import now
@@ -50,7 +50,7 @@ class Parameters:
 
 
 class Provisioner(Simulator):
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Client) -> None:
         self._claims = Mirror(
             api, "/api/v1/persistentvolumeclaims", changed=self._on_claim, removed=self._drop_plan
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from berth.kube.client.api import Api, Json
+from berth.kube.client.api import Client, Json
 from berth.sandbox.berth_process import BerthProcess
 from berth.sandbox.control_plane import ControlPlane
 from berth.sandbox.fleet import fleet
@@ -28,7 +28,7 @@ DEFAULT_CLASS: Json = {
 @dataclass(frozen=True)
 class Sandbox:
     plane: ControlPlane
-    api: Api
+    api: Client
     kubelets: Kubelets
     berth: BerthProcess
 

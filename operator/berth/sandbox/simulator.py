@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import structlog
 
-from berth.kube.client.api import Api, ApiError, Json
+from berth.kube.client.api import ApiError, Client, Json
 from berth.sandbox.mirror import RETRY_SECONDS, Mirror
 
 log = structlog.get_logger()
@@ -21,7 +21,7 @@ class Simulator:
     the version that they were planned from, so a conflict only means that a new plan is on its way.
     """
 
-    def __init__(self, api: Api, *mirrors: Mirror) -> None:
+    def __init__(self, api: Client, *mirrors: Mirror) -> None:
         self._api = api
         self._mirrors = mirrors
         self._group = asyncio.TaskGroup()

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from berth.ledger.holds import Hold
 from berth.model.gangs import GangStatus
-from berth.model.objects import CustomObject, Object, Ref
-from berth.model.pods import Pod, Report
+from berth.model.objects import CustomObject, Object, ObjectRef
+from berth.model.pods import Pod, ScheduledCondition
 from berth.model.queues import QueueStatus
-from berth.model.reservations import Blueprint, Reservation, ReservationStatus, SetStatus
+from berth.model.reservations import ObjectTemplate, Reservation, ReservationStatus, SetStatus
 
 Status = ReservationStatus | SetStatus | GangStatus | QueueStatus
 
@@ -30,14 +30,14 @@ class BindVolumes:
 
 
 @dataclass(frozen=True, slots=True)
-class Announce:
+class UpdatePodCondition:
     pod: Pod
-    report: Report
+    condition: ScheduledCondition
 
 
 class Victim(NamedTuple):
     pod: Pod
-    beneficiary: Pod | None
+    preemptor: Pod | None
     reason: str
     message: str
     handed_over: bool = False
@@ -53,7 +53,7 @@ class Evict:
 
 
 @dataclass(frozen=True, slots=True)
-class Unclaim:
+class CancelHandOver:
     """Undo a hand-over that will not happen."""
 
     pod: Pod
@@ -71,10 +71,10 @@ class CreatePlaceholder:
 
 
 @dataclass(frozen=True, slots=True)
-class ApplyMember:
-    owner: Ref
+class ApplySetMember:
+    owner: ObjectRef
     name: str
-    blueprint: Blueprint
+    blueprint: ObjectTemplate
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +93,7 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class InternalError:
     """A bug in Berth that one object ran into. The others carry on."""
 
     subject: Object
@@ -101,15 +101,15 @@ class Fault:
 
 
 Decision = (
-    Fault
+    InternalError
     | Bind
     | BindVolumes
-    | Announce
+    | UpdatePodCondition
     | Evict
-    | Unclaim
+    | CancelHandOver
     | WriteStatus
     | CreatePlaceholder
-    | ApplyMember
+    | ApplySetMember
     | Delete
     | Event
 )

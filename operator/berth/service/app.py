@@ -9,20 +9,20 @@ from pathlib import Path
 import structlog
 
 from berth.kube import preflight
-from berth.kube.client.api import Api
+from berth.kube.client.api import Client
 from berth.kube.client.login import Login
-from berth.kube.informer.ingest import Cache
-from berth.kube.informer.relist import Sync
+from berth.kube.informer.ingest import Ingest
+from berth.kube.informer.relist import Relister
 from berth.kube.informer.watches import Watches
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
 from berth.service import auditor
-from berth.service.background_thread import SideLoop
+from berth.service.background_thread import BackgroundThread
 from berth.service.endpoints import Endpoints
 from berth.service.metrics import Metrics
 from berth.service.replica import Replica
-from berth.service.tasks import race
+from berth.service.tasks import run_until_first_exits
 
 log = structlog.get_logger()
 
@@ -42,16 +42,16 @@ class App:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._metrics = Metrics()
-        self._cache = Cache(Ledger(options.settings, time.time()))
-        self._replica = Replica(self._cache, self._metrics, self._stop)
-        self._side = SideLoop()
+        self._ingest = Ingest(Ledger(options.settings, time.time()))
+        self._replica = Replica(self._ingest, self._metrics, self._stop)
+        self._side = BackgroundThread()
         self._stops: asyncio.Queue[BaseException | None] = asyncio.Queue()
 
     async def run(self) -> None:
         """Returns after SIGTERM or SIGINT, and raises if any part fails."""
         self._trap_signals()
-        endpoints = Endpoints(self._cache, self._metrics, self._update_metrics)
-        await race(
+        endpoints = Endpoints(self._ingest, self._metrics, self._update_metrics)
+        await run_until_first_exits(
             self._until_stopped(),
             self._schedule(),
             endpoints.run(self._side, self._options.host, self._options.port),
@@ -59,18 +59,18 @@ class App:
         log.info("stopped")
 
     async def _schedule(self) -> None:
-        options, cache, replica = self._options, self._cache, self._replica
+        options, ingest, replica = self._options, self._ingest, self._replica
         login = await Login.load(options.kubeconfig)
         await preflight.check(login, options.settings, leader_elect=options.leader_elect)
-        async with Api(login) as api:
-            sync = Sync(api, cache, self._drifted)
-            watches = Watches(login, cache, sync)
-            await race(
-                replica.run_elected(login, sync, self._side)
+        async with Client(login) as api:
+            relister = Relister(api, ingest, self._drifted)
+            watches = Watches(login, ingest, relister)
+            await run_until_first_exits(
+                replica.run_elected(login, relister, self._side)
                 if options.leader_elect
                 else replica.run_alone(login),
-                auditor.run(cache, sync, self._drifted, self._repair),
-                sync.run(watches.restart),
+                auditor.run(ingest, relister, self._drifted, self._repair),
+                relister.run(watches.restart),
                 watches.run(self._trap_signals),
                 login.keep_fresh(),
             )
@@ -78,19 +78,19 @@ class App:
     def _update_metrics(self) -> None:
         term = self._replica.term
         self._metrics.leader.set(term is not None)
-        self._metrics.synced.set(self._cache.fresh.is_set())
-        scheduler, outbox = (term.scheduler, term.outbox) if term else (None, None)
-        self._metrics.update(self._cache.ledger, scheduler, outbox)
+        self._metrics.synced.set(self._ingest.synced.is_set())
+        scheduler, write_queue = (term.scheduler, term.write_queue) if term else (None, None)
+        self._metrics.update(self._ingest.ledger, scheduler, write_queue)
 
     def _drifted(self, differences: list[str]) -> None:
         log.error("the ledger had drifted", differences=differences[:_DIFFERENCES_LOGGED])
         self._metrics.drift.inc(len(differences))
 
     def _repair(self) -> None:
-        self._cache.ledger = audit.rebuilt(self._cache.ledger)
+        self._ingest.ledger = audit.rebuilt(self._ingest.ledger)
         if term := self._replica.term:
-            term.scheduler.context.ledger = self._cache.ledger
-        self._cache.changed.set()
+            term.scheduler.context.ledger = self._ingest.ledger
+        self._ingest.changed.set()
 
     def _trap_signals(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from berth.kube.informer.ingest import Cache
-from berth.kube.informer.relist import Sync
+from berth.kube.informer.ingest import Ingest
+from berth.kube.informer.relist import Relister
 from berth.ledger import audit
 from berth.model.settings import Settings
 from berth.service import memory
@@ -20,24 +20,27 @@ def period(settings: Settings, objects: int) -> float:
 
 
 async def run(
-    cache: Cache, sync: Sync, drifted: Callable[[list[str]], None], repair: Callable[[], None]
+    ingest: Ingest,
+    relister: Relister,
+    drifted: Callable[[list[str]], None],
+    repair: Callable[[], None],
 ) -> None:
     while True:
-        await cache.fresh.wait()
-        objects = sum(map(len, cache.ledger.stores.values()))
-        await asyncio.sleep(period(cache.ledger.settings, objects))
-        await cache.fresh.wait()
-        await sync.audit()
-        if differences := await _compare(cache):
+        await ingest.synced.wait()
+        objects = sum(map(len, ingest.ledger.stores.values()))
+        await asyncio.sleep(period(ingest.ledger.settings, objects))
+        await ingest.synced.wait()
+        await relister.audit()
+        if differences := await _compare(ingest):
             drifted(differences)
             repair()
         memory.give_back()
 
 
-async def _compare(cache: Cache) -> list[str]:
+async def _compare(ingest: Ingest) -> list[str]:
     """Both sides start from the same instant, so what happens meanwhile cannot tell them apart."""
-    incremental = audit.snapshot(cache.ledger)
-    fresh, steps = audit.rebuild(cache.ledger)
+    incremental = audit.snapshot(ingest.ledger)
+    fresh, steps = audit.rebuild(ingest.ledger)
     deadline = time.perf_counter() + _SLICE_SECONDS
     for _ in steps:
         if time.perf_counter() > deadline:

@@ -10,23 +10,25 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from berth.errors import SetupError
-from berth.kube.informer.ingest import Cache
-from berth.service.background_thread import SideLoop, run_on
+from berth.kube.informer.ingest import Ingest
+from berth.service.background_thread import BackgroundThread, run_on
 from berth.service.metrics import Metrics
-from berth.service.tasks import race
+from berth.service.tasks import run_until_first_exits
 
 STALLED_SECONDS = 30.0
 _SCRAPE_SECONDS = 0.5
 
 
 class Endpoints:
-    def __init__(self, cache: Cache, metrics: Metrics, update_metrics: Callable[[], None]) -> None:
-        self._cache, self._metrics, self._update_metrics = cache, metrics, update_metrics
+    def __init__(
+        self, ingest: Ingest, metrics: Metrics, update_metrics: Callable[[], None]
+    ) -> None:
+        self._ingest, self._metrics, self._update_metrics = ingest, metrics, update_metrics
         self._main = asyncio.get_running_loop()
         self._pulse = time.monotonic()
 
-    async def run(self, side: SideLoop, host: str, port: int) -> None:
-        await race(side.run(self._serve(host, port)), self._beat())
+    async def run(self, side: BackgroundThread, host: str, port: int) -> None:
+        await run_until_first_exits(side.run(self._serve(host, port)), self._beat())
 
     async def _beat(self) -> None:
         while True:
@@ -57,7 +59,7 @@ class Endpoints:
         return web.Response(text="ok\n")
 
     async def _readyz(self, _: web.Request) -> web.Response:
-        if stale := self._cache.stale:
+        if stale := self._ingest.stale:
             return web.Response(status=503, text=f"not in sync: {', '.join(stale)}\n")
         return web.Response(text="ok\n")
 

@@ -5,11 +5,11 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from berth.kube.client.api import Api
-from berth.kube.informer.ingest import Cache
-from berth.kube.write.context import Desk
+from berth.kube.client.api import Client
+from berth.kube.informer.ingest import Ingest
+from berth.kube.write.context import WriteContext
 from berth.kube.write.dispatch import dispatch
-from berth.kube.write.queue import Outbox
+from berth.kube.write.queue import WriteQueue
 from berth.model.times import NEVER
 from berth.scheduler.scheduler import Scheduler
 from berth.service.metrics import Metrics
@@ -19,42 +19,44 @@ _SLICE_SECONDS = 0.02
 _BREATH_SECONDS = 0.002
 
 
-class Term:
+class LeaderLoop:
     def __init__(
         self,
-        api: Api,
-        cache: Cache,
+        api: Client,
+        ingest: Ingest,
         metrics: Metrics,
         identity: str,
         crashed: Callable[[BaseException], None],
     ) -> None:
-        self._cache, self._metrics = cache, metrics
-        cache.ledger.advance(time.time())
-        self.scheduler = Scheduler(cache.ledger)
-        self.outbox = Outbox(crashed)
-        self._desk = Desk(api, cache, self.scheduler, self.outbox, metrics, identity)
+        self._ingest, self._metrics = ingest, metrics
+        ingest.ledger.advance(time.time())
+        self.scheduler = Scheduler(ingest.ledger)
+        self.write_queue = WriteQueue(crashed)
+        self._context = WriteContext(
+            api, ingest, self.scheduler, self.write_queue, metrics, identity
+        )
 
     async def run(self) -> None:
-        cache = self._cache
+        ingest = self._ingest
         while True:
-            await self.outbox.has_room.wait()
-            await cache.fresh.wait()
-            cache.changed.clear()
+            await self.write_queue.has_room.wait()
+            await ingest.synced.wait()
+            ingest.changed.clear()
             took = self._cycle()
             # kopf takes in one object for each pass of the loop, so it needs a real pause.
             await asyncio.sleep(max(min(took, _SLICE_SECONDS) / 2, _BREATH_SECONDS))
-            if (wait := self.scheduler.due - time.time()) > 0:
+            if (wait := self.scheduler.next_cycle_at - time.time()) > 0:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(None if wait == NEVER else wait):
-                        await cache.changed.wait()
+                        await ingest.changed.wait()
 
     def _cycle(self) -> float:
         started = time.perf_counter()
         deadline = started + _SLICE_SECONDS
-        decisions = self.scheduler.run(time.time(), lambda: time.perf_counter() < deadline)
-        self.outbox.expect_binds(self.scheduler.has_backlog)
+        decisions = self.scheduler.run_cycle(time.time(), lambda: time.perf_counter() < deadline)
+        self.write_queue.expect_binds(self.scheduler.has_backlog)
         for decision in decisions:
-            dispatch(self._desk, decision)
+            dispatch(self._context, decision)
         took = time.perf_counter() - started
         self._metrics.cycle.observe(took)
         return took

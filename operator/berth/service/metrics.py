@@ -5,14 +5,14 @@ from collections import Counter as Tally
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from berth.kube.write.queue import Outbox
+from berth.kube.write.queue import WriteQueue
 from berth.ledger.holds import HoldKind
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod, Reason
 from berth.model.resources import CPU
 from berth.scheduler.controllers import queue as queue_controller
 from berth.scheduler.scheduler import Scheduler
-from berth.scheduler.state.fair_share import Shares
+from berth.scheduler.state.fair_share import FairShares
 
 _LATENCIES = (0.5, 1, 2, 5, 10, 30, 60, 300, 900, 3600, 14400)
 _CYCLE_TIMES = (0.0005, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
@@ -67,23 +67,25 @@ class Metrics:
     def event_shed(self) -> None:
         self._shed.inc()
 
-    def update(self, ledger: Ledger, scheduler: Scheduler | None, outbox: Outbox | None) -> None:
+    def update(
+        self, ledger: Ledger, scheduler: Scheduler | None, write_queue: WriteQueue | None
+    ) -> None:
         holds = Tally(kind for kind, _ in ledger.all_holds())
         for kind in HoldKind:
             self._holds.labels(kind).set(holds[kind])
-        parked = scheduler.context.waitlist.parked if scheduler else {}
+        parked = scheduler.context.scheduling_queue.unschedulable if scheduler else {}
         reports = (
-            scheduler.report_of(uid) for uid in parked if scheduler and uid in ledger.pods.by_uid
+            scheduler.condition_of(uid) for uid in parked if scheduler and uid in ledger.pods.by_uid
         )
         reasons = Tally(report.reason for report in reports if report)
         for reason in Reason:
             self._pending.labels(reason).set(reasons[reason])
-        self._writes.labels("urgent").set(outbox.urgent if outbox else 0)
-        self._writes.labels("status").set(len(outbox.statuses) if outbox else 0)
-        self._writes.labels("event").set(len(outbox.events) if outbox else 0)
+        self._writes.labels("urgent").set(write_queue.urgent if write_queue else 0)
+        self._writes.labels("status").set(len(write_queue.statuses) if write_queue else 0)
+        self._writes.labels("event").set(len(write_queue.events) if write_queue else 0)
         self._queues.clear()
-        shares = Shares(ledger)
-        for name, queue in ledger.accounts.queues.items():
+        shares = FairShares(ledger)
+        for name, queue in ledger.queues.by_name.items():
             status = queue_controller.status(ledger, shares, name)
             states = dict(zip(status._fields, status[:4], strict=False))
             for state, amounts in {

@@ -9,17 +9,17 @@ from functools import partial
 
 import structlog
 
-from berth.kube.client.api import Api
+from berth.kube.client.api import Client
 from berth.kube.client.login import Login
-from berth.kube.informer.ingest import Cache
-from berth.kube.informer.relist import Sync
+from berth.kube.informer.ingest import Ingest
+from berth.kube.informer.relist import Relister
 from berth.kube.leader_election import Elector, Leadership
-from berth.kube.write.queue import LESSER_AT_ONCE, URGENT_AT_ONCE
+from berth.kube.write.queue import BACKGROUND_AT_ONCE, URGENT_AT_ONCE
 from berth.service import memory
-from berth.service.background_thread import SideLoop
-from berth.service.leader_loop import Term
+from berth.service.background_thread import BackgroundThread
+from berth.service.leader_loop import LeaderLoop
 from berth.service.metrics import Metrics
-from berth.service.tasks import race
+from berth.service.tasks import run_until_first_exits
 
 log = structlog.get_logger()
 
@@ -30,40 +30,44 @@ _ANSWER_SECONDS = 2.0
 
 class Replica:
     def __init__(
-        self, cache: Cache, metrics: Metrics, crashed: Callable[[BaseException], None]
+        self, ingest: Ingest, metrics: Metrics, crashed: Callable[[BaseException], None]
     ) -> None:
-        self._cache, self._metrics, self._crashed = cache, metrics, crashed
-        self._settings = cache.ledger.settings
+        self._ingest, self._metrics, self._crashed = ingest, metrics, crashed
+        self._settings = ingest.ledger.settings
         self._identity = f"{socket.gethostname()}_{uuid.uuid4()}"
         self._leadership = Leadership()
         self._news = asyncio.Event()
         self._writes_in_doubt = False
-        self.term: Term | None = None
+        self.term: LeaderLoop | None = None
 
     async def run_alone(self, login: Login) -> None:
         await self._warm_up()
         self._leadership.extend(math.inf)
         await self._serve(login, self._leadership.term)
 
-    async def run_elected(self, login: Login, sync: Sync, side: SideLoop) -> None:
+    async def run_elected(self, login: Login, relister: Relister, side: BackgroundThread) -> None:
         await self._warm_up()
         notify = partial(asyncio.get_running_loop().call_soon_threadsafe, self._news.set)
         # In this order, the last writes are made under a Lease that is still being renewed.
-        await race(self._take_turns(login, sync), side.run(self._campaign(login, notify)))
+        await run_until_first_exits(
+            self._take_turns(login, relister), side.run(self._campaign(login, notify))
+        )
 
     async def _warm_up(self) -> None:
-        await self._cache.fresh.wait()
-        log.info("synced", nodes=self._cache.ledger.nodes.count, pods=len(self._cache.ledger.pods))
+        await self._ingest.synced.wait()
+        log.info(
+            "synced", nodes=self._ingest.ledger.nodes.count, pods=len(self._ingest.ledger.pods)
+        )
         memory.settle()
 
     async def _campaign(self, login: Login, notify: Callable[[], object]) -> None:
         """On the side loop, with connections of its own, which no burst of binds can use up."""
         login, name = login.copy(), self._settings.scheduler_names[0]
-        async with Api(login, connections=2) as api:
+        async with Client(login, connections=2) as api:
             election = self._settings.leader_election
             elector = Elector(api, election, name, self._identity, self._leadership)
             try:
-                await race(elector.run(notify), login.keep_fresh())
+                await run_until_first_exits(elector.run(notify), login.keep_fresh())
             finally:
                 # A write that may yet land needs the time that a Lease takes to expire.
                 if self._writes_in_doubt:
@@ -71,12 +75,14 @@ class Replica:
                 else:
                     await elector.release()
 
-    async def _take_turns(self, login: Login, sync: Sync) -> None:
+    async def _take_turns(self, login: Login, relister: Relister) -> None:
         while True:
-            await race(self._stand_by(), self._until_term_is_not(None))
+            await run_until_first_exits(self._stand_by(), self._until_term_is_not(None))
             if (number := self._leadership.current) is not None:
-                sync.doubt_all()
-                await race(self._serve(login, number), self._until_term_is_not(number))
+                relister.mark_all_stale()
+                await run_until_first_exits(
+                    self._serve(login, number), self._until_term_is_not(number)
+                )
                 log.warning("no longer the leader")
 
     async def _until_term_is_not(self, number: int | None) -> None:
@@ -87,27 +93,29 @@ class Replica:
     async def _stand_by(self) -> None:
         """With no cycle to take them, the ledger's notes of what changed would pile up."""
         while True:
-            self._cache.changed.clear()
-            self._cache.ledger.take_changes()
+            self._ingest.changed.clear()
+            self._ingest.ledger.take_changes()
             await asyncio.sleep(1)
 
     async def _serve(self, login: Login, number: int) -> None:
-        await self._cache.fresh.wait()
+        await self._ingest.synced.wait()
         log.info("scheduling", names=self._settings.scheduler_names, identity=self._identity)
         check = partial(self._leadership.check, number)
-        connections = URGENT_AT_ONCE + LESSER_AT_ONCE
-        async with Api(
+        connections = URGENT_AT_ONCE + BACKGROUND_AT_ONCE
+        async with Client(
             login, connections=connections, before_write=check, direct_posts=True
         ) as api:
-            self.term = term = Term(api, self._cache, self._metrics, self._identity, self._crashed)
+            self.term = term = LeaderLoop(
+                api, self._ingest, self._metrics, self._identity, self._crashed
+            )
             try:
                 await term.run()
             finally:
                 if self._leadership.current == number:
                     asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._leadership.retire)
-                    cut_off = await term.outbox.close(_DRAIN_SECONDS + _ANSWER_SECONDS)
+                    cut_off = await term.write_queue.close(_DRAIN_SECONDS + _ANSWER_SECONDS)
                     self._writes_in_doubt = cut_off and api.writes_abandoned > 0
                 else:
-                    await term.outbox.close(0)
-                    self._cache.ledger.start_afresh()
+                    await term.write_queue.close(0)
+                    self._ingest.ledger.reset_in_flight()
                 self.term = None

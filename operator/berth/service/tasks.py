@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 
-async def race(*parts: Coroutine[Any, Any, object]) -> None:
+async def run_until_first_exits(*parts: Coroutine[Any, Any, object]) -> None:
     """Run until one part ends, then cancel the others, each once those before it have finished.
 
     Raises what the first part to fail raised.

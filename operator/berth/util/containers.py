@@ -10,7 +10,7 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)
 
 
-class Groups(Generic[K, V]):
+class MultiMap(Generic[K, V]):
     """Values by key, in the order in which they came."""
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class Groups(Generic[K, V]):
             self.discard(key, value)
 
 
-class Alarms(Generic[K]):
+class Deadlines(Generic[K]):
     """At most one time for each key."""
 
     def __init__(self) -> None:

@@ -19,7 +19,7 @@ class Store(Generic[T]):
     def __len__(self) -> int:
         return len(self.by_uid)
 
-    def named(self, key: Hashable) -> T | None:
+    def get_by_key(self, key: Hashable) -> T | None:
         return self._by_key.get(key)
 
     def put(self, value: T) -> None:

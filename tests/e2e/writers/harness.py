@@ -7,17 +7,17 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from berth.kube.client.api import Api
+from berth.kube.client.api import Client
 from berth.kube.client.login import Login
-from berth.kube.informer.ingest import Cache
+from berth.kube.informer.ingest import Ingest
 from berth.kube.kinds import KINDS
 from berth.kube.leader_election import Elector, Leadership
-from berth.kube.write.context import Desk
+from berth.kube.write.context import WriteContext
 from berth.kube.write.dispatch import dispatch
-from berth.kube.write.queue import Outbox
+from berth.kube.write.queue import WriteQueue
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Election, Settings
-from berth.scheduler.decisions import Announce, Fault
+from berth.scheduler.decisions import InternalError, UpdatePodCondition
 from berth.scheduler.scheduler import Scheduler
 from berth.service.metrics import Metrics
 from tests.e2e.cluster import TIMEOUT
@@ -28,7 +28,7 @@ async def connect(proxy):
     """Berth's ServiceAccount, through the proxy."""
     login = await Login.load(proxy.kubeconfig)
     login.configuration.proxy = None
-    async with Api(login, direct_posts=True) as api:
+    async with Client(login, direct_posts=True) as api:
         yield api
 
 
@@ -52,7 +52,7 @@ class Writers:
 
     async def look(self):
         """Take in what the API server has now, without using the proxy."""
-        self._cache = self._cache or Cache(Ledger(Settings(**self.config), time.time()))
+        self._cache = self._cache or Ingest(Ledger(Settings(**self.config), time.time()))
         kinds = [kind for kind in KINDS if not kind.optional]
         lists = await asyncio.gather(*(self._cluster.api.items(kind.path()) for kind in kinds))
         for kind, items in zip(kinds, lists, strict=True):
@@ -62,7 +62,7 @@ class Writers:
             for item in items:
                 self._cache.put(kind, item)
             self._known[kind] = uids
-        self._cache.fresh.set()
+        self._cache.synced.set()
 
     async def decide(self):
         """Look, and run one cycle. Its decisions wait for `write`."""
@@ -71,8 +71,8 @@ class Writers:
         self._run()
 
     def _run(self):
-        self._decisions += self._scheduler.run(time.time())
-        assert not [each for each in self._decisions if isinstance(each, Fault)]
+        self._decisions += self._scheduler.run_cycle(time.time())
+        assert not [each for each in self._decisions if isinstance(each, InternalError)]
 
     async def write(self, *, reports=False):
         """Carry out the decisions, and return when all writes have ended.
@@ -81,14 +81,16 @@ class Writers:
         comes from the writer under test.
         """
         crashes = []
-        outbox = Outbox(crashes.append)
-        desk = Desk(self._api, self._cache, self._scheduler, outbox, Metrics(), "test")
+        write_queue = WriteQueue(crashes.append)
+        context = WriteContext(
+            self._api, self._cache, self._scheduler, write_queue, Metrics(), "test"
+        )
         decisions, self._decisions = self._decisions, []
         for decision in decisions:
-            if reports or not isinstance(decision, Announce):
-                dispatch(desk, decision)
+            if reports or not isinstance(decision, UpdatePodCondition):
+                dispatch(context, decision)
         deadline = time.monotonic() + TIMEOUT
-        await outbox.close(TIMEOUT)
+        await write_queue.close(TIMEOUT)
         if crashes:
             raise crashes[0]
         assert time.monotonic() < deadline, "a writer did not finish"
@@ -97,7 +99,7 @@ class Writers:
         """Decide and write until the scheduler has nothing more to do at once."""
         await self.decide()
         await self.write(reports=True)
-        while self._scheduler.due <= time.time():
+        while self._scheduler.next_cycle_at <= time.time():
             self._run()
             await self.write(reports=True)
 

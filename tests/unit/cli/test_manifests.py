@@ -7,9 +7,9 @@ import yaml
 
 from berth.cli.manifests import dry_apply, load
 from berth.cli.manifests.load import BadManifest
-from berth.explain.dry_run import Rehearsal
+from berth.explain.dry_run import DryRunScheduler
 from berth.explain.tasks import Explainer, Verdict
-from berth.model.storage import Claim
+from berth.model.storage import PVC
 from tests import objects
 from tests.objects import deployment, job, manifest, node, pod, priority_class, reservation
 from tests.world import World
@@ -114,7 +114,7 @@ def test_priorities_come_from_classes_anywhere_in_the_file():
     classes = priority_class("usual", 5, globalDefault=True), priority_class("polite", 9)
     classes[1]["preemptionPolicy"] = "Never"
     found = pods(pod("a"), pod("b", priority_class="polite"), *classes)
-    assert [(each.priority, each.preempts) for each in found] == [(5, True), (9, False)]
+    assert [(each.priority, each.can_preempt) for each in found] == [(5, True), (9, False)]
 
 
 def test_limit_ranges_and_runtime_classes_add_to_the_requests():
@@ -135,7 +135,7 @@ def test_claims_are_made_for_templates_and_get_the_default_class():
         objects.storage_class("fast", annotations=default),
         objects.stateful_set(pod("db", volumes=scratch), claims=[template]),
     )
-    claims = {each.name: each.storage_class for each in found.objects if isinstance(each, Claim)}
+    claims = {each.name: each.storage_class for each in found.objects if isinstance(each, PVC)}
     assert claims == {"data-db-0": "fast", "db-0-tmp": "fast"}
     assert verdicts(World(node("a")), found) == [Verdict.FITS]
 
@@ -159,7 +159,7 @@ def test_a_reservation_set_is_placed_all_or_none(replicas, verdict):
 
 
 def verdicts(world, found):
-    rehearsal = Rehearsal(world.ledger)
+    rehearsal = DryRunScheduler(world.ledger)
     rehearsal.add(found.objects)
     explainer = Explainer(rehearsal)
     return [explainer.explain(each).verdict for _, each in found.tasks]

@@ -9,7 +9,7 @@ import pytest
 from berth.cli import as_json, as_text
 from berth.cli.answers import Answer
 from berth.explain import cluster
-from berth.explain.dry_run import Rehearsal
+from berth.explain.dry_run import DryRunScheduler
 from berth.explain.tasks import Explainer
 from tests.objects import gang, node, pod, queue, reservation
 from tests.unit.explain.test_explain import listed, surveyed
@@ -31,7 +31,7 @@ def world():
 
 
 def show(world, how):
-    explainer = Explainer(Rehearsal(listed(world)))
+    explainer = Explainer(DryRunScheduler(listed(world)))
     how.explanations(Answer([("", explainer.explain(each)) for each in world.all()], []))
     yield
     for command, ask in (

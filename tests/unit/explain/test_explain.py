@@ -3,9 +3,9 @@
 import pytest
 
 from berth.explain import cluster
-from berth.explain.cluster import Doing, Split, Why
-from berth.explain.dry_run import Rehearsal
-from berth.explain.tasks import Explainer, Limit, Miss, Muster, Verdict, recorded
+from berth.explain.cluster import HoldCause, PodActivity, ResourceBreakdown
+from berth.explain.dry_run import DryRunScheduler
+from berth.explain.tasks import Explainer, GangProgress, Limit, NearMiss, Verdict, recorded
 from berth.ledger.ledger import Ledger
 from berth.model.reservations import Reservation
 from berth.model.times import NEVER, timestamp
@@ -33,12 +33,12 @@ def listed(world):
 
 
 def explained(world, name):
-    return Explainer(Rehearsal(listed(world))).explain(world.get(name))
+    return Explainer(DryRunScheduler(listed(world))).explain(world.get(name))
 
 
 def surveyed(world):
     ledger = listed(world)
-    cluster.take_up_holds(ledger)
+    cluster.recover_holds(ledger)
     return ledger
 
 
@@ -53,12 +53,12 @@ def test_it_counts_what_blocks_a_pod_and_ranks_the_nearest_misses():
     assert (found.reason, found.message) == world.report("big")[:2]
     assert (found.nodes, found.blockers[0]) == (4, ("Insufficient cpu", 3))
     assert [("taint" in reason, count) for reason, count in found.blockers[1:]] == [(True, 1)]
-    assert found.misses == (Miss("near", {"cpu": 1500}), Miss("far", {"cpu": 5000}))
+    assert found.misses == (NearMiss("near", {"cpu": 1500}), NearMiss("far", {"cpu": 5000}))
 
 
 def test_a_pod_too_large_for_every_node_is_told_by_how_much():
     found = explained(World(node("a", 4), node("b", 6), pod("big", 7)), "big")
-    assert found.misses[0] == Miss("b", {"cpu": 1000})
+    assert found.misses[0] == NearMiss("b", {"cpu": 1000})
 
 
 def test_only_holds_without_which_it_would_fit_are_in_the_way():
@@ -77,21 +77,23 @@ def test_it_names_the_ancestor_whose_limit_is_in_the_way():
 
 def test_a_gang_is_told_how_many_fit_and_what_stops_the_next():
     found = explained(World(node("a", 5), *gang("g", 3, 2)), "g-0")
-    assert found.gang == Muster("default/g", 3, 0, 3, fitting=2)
-    assert found.misses == (Miss("a", {"cpu": 1000}),)
+    assert found.gang == GangProgress("default/g", 3, 0, 3, fitting=2)
+    assert found.misses == (NearMiss("a", {"cpu": 1000}),)
 
 
 def test_a_pipelined_pod_awaits_those_that_are_leaving():
     world = World(node("a", 4), pod("old", 3, node="a", grace=90), pod("stays", 1, node="a"))
     found = explained(world.terminate("old").add(pod("new", 3)).settle(), "new")
     assert (found.verdict, found.node, found.start) == (Verdict.PIPELINED, "a", START + 90)
-    assert [(each.pod.name, each.doing) for each in found.awaits] == [("old", Doing.TERMINATING)]
+    assert [(each.pod.name, each.activity) for each in found.awaits] == [
+        ("old", PodActivity.TERMINATING)
+    ]
 
 
 def test_it_foresees_a_preemption():
     world = World(node("a", 4), pod("low", 4, node="a"), pod("high", 4, priority=9))
     (awaited,) = explained(world, "high").awaits
-    assert (awaited.pod.name, awaited.doing) == ("low", Doing.TO_BE_EVICTED)
+    assert (awaited.pod.name, awaited.activity) == ("low", PodActivity.TO_BE_EVICTED)
 
 
 @pytest.mark.parametrize(("deadline", "start"), [(600, START + 600), (None, NEVER)])
@@ -100,7 +102,7 @@ def test_a_starved_pod_has_an_expected_start_or_an_unknown_one(deadline, start):
     world = World(node("a", 4), job, pod("big", 4, annotations=STARVES)).wait(5)
     found, (held,) = explained(world, "big"), cluster.holds(surveyed(world))
     assert (found.verdict, found.start) == (Verdict.PIPELINED, start)
-    assert (held.why, held.start) == (Why.STARVATION, start)
+    assert (held.why, held.start) == (HoldCause.STARVATION, start)
     assert [(each.pod.name, each.until) for each in found.awaits] == [("job", start)]
 
 
@@ -108,7 +110,7 @@ def test_the_rehearsal_places_pods_where_the_scheduler_then_does():
     world = World(node("a", 4), node("b", 7), reservation("r", 2)).settle()
     world.add(*gang("g", 4, 1, minimum=2), pod("own", 2, labels={"owner": "r"}))
     world.add(*(pod(f"p{size}", size) for size in (3, 2, 4)))
-    explainer = Explainer(Rehearsal(listed(world)))
+    explainer = Explainer(DryRunScheduler(listed(world)))
     foreseen = {each.name: explainer.explain(each) for each in world.all()}
     world.settle()
     assert {name: each.node for name, each in foreseen.items()} == {
@@ -138,8 +140,8 @@ def test_a_pod_that_lacks_no_room_gets_no_evidence_about_room(manifest, verdict,
 def test_a_reservation_is_explained_like_a_pod():
     world = World(node("a", 4), reservation("r", 5)).settle()
     ledger = listed(world)
-    found = Explainer(Rehearsal(ledger)).explain(ledger.task(world.get("r", Reservation).uid))
-    assert found.misses == (Miss("a", {"cpu": 1000}),)
+    found = Explainer(DryRunScheduler(ledger)).explain(ledger.task(world.get("r", Reservation).uid))
+    assert found.misses == (NearMiss("a", {"cpu": 1000}),)
 
 
 def test_the_recorded_reason_needs_no_cluster():
@@ -151,7 +153,7 @@ def test_the_recorded_reason_needs_no_cluster():
 def test_a_nodes_room_is_split_into_parts_that_add_up():
     world = World(node("a", 16), pod("x", 3, node="a"), pod("y", 2, node="a"), reservation("r", 4))
     (room,) = cluster.nodes(surveyed(world.settle().terminate("y")))
-    assert room.resources["cpu"] == Split(16000, 3000, 2000, 4000, 7000)
+    assert room.resources["cpu"] == ResourceBreakdown(16000, 3000, 2000, 4000, 7000)
 
 
 def test_every_kind_of_hold_is_listed_as_the_scheduler_has_it():
@@ -165,8 +167,8 @@ def test_every_kind_of_hold_is_listed_as_the_scheduler_has_it():
         (kind, name) for kind, names in world.holds().items() for name in names
     }
     assert {name: each.why for name, each in found.items()} == {
-        **{"now": Why.RESERVED, "later": Why.BOOKED, "warm": Why.OPERATING},
-        **{"disk": Why.VOLUMES, "new": Why.RELEASE},
+        **{"now": HoldCause.RESERVED, "later": HoldCause.BOOKED, "warm": HoldCause.OPERATING},
+        **{"disk": HoldCause.VOLUMES, "new": HoldCause.RELEASE},
     }
     assert (found["now"].expires, found["later"].start) == (START + 3600, START + 7200)
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from berth.kube.client.api import Api, ApiError
+from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
 
 OK = b"HTTP/1.1 201 Created\r\nContent-Length: 2\r\n\r\nok"
@@ -39,7 +39,7 @@ async def api(server):
     async with await asyncio.start_server(server.serve, "127.0.0.1") as listening:
         login = Login()
         login.configuration.host = f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}/under"
-        async with Api(login, direct_posts=True) as api:
+        async with Client(login, direct_posts=True) as api:
             yield api
 
 

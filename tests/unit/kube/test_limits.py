@@ -190,11 +190,11 @@ def test_nothing_that_a_tenant_writes_harms_another(make):
         for value in world.objects.values():
             task = world.ledger.task(value.uid)
             if isinstance(value, Pod) and value.running:
-                assert world.ledger.charges[value.uid].now == value.requests
-            elif task and task.problem and world.ledger.waits(task):
+                assert world.ledger.charges[value.uid].from_idle == value.requests
+            elif task and task.problem and world.ledger.is_pending_for_us(task):
                 refused += 1
-                assert task.report.reason == task.problem.reason
-                assert task.report.message.isprintable()
+                assert task.condition.reason == task.problem.reason
+                assert task.condition.message.isprintable()
     assert refused > 30
 
 
@@ -286,5 +286,5 @@ def test_json_as_deep_as_the_api_server_stores_is_read():
     raw = stored(pod("x", 1, annotations={"brackets": '\\"[{' * 99}))
     raw["metadata"]["managedFields"] = [{"fieldsV1": "DEEP"}]
     text = json.dumps([raw, raw]).replace('"DEEP"', '{"f:a]":' * 9990 + "{}" + "}" * 9990)
-    deep_json.tolerate()
+    deep_json.install_decoder()
     assert [kinds.parse(each) for each in json.loads(text)] == [kinds.parse(raw)] * 2

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from berth.kube import kinds
 from berth.kube.parse import schemas
 from berth.model.constraints import Taint
-from berth.model.objects import Ref
+from berth.model.objects import ObjectRef
 from berth.model.reservation_terms import KOORDINATOR_PREFIX, Owner
 from berth.model.reservations import Condition, Phase, ReservationStatus
 from berth.model.selectors import matches
@@ -40,14 +40,14 @@ def fields(part, path=()):
 
 def test_a_stored_reservation_is_read_whole():
     read = kinds.parse(RESERVATION)
-    offer, template = read.offer, read.template
+    offer, template = read.terms, read.template
     assert (read.problem, read.starts, read.expires) == ("", MONDAY, MONDAY + 86400)
-    assert (read.member_of, read.revision) == (Ref(name="s", uid="s-uid"), "0123456789ab")
+    assert (read.member_of, read.revision) == (ObjectRef(name="s", uid="s-uid"), "0123456789ab")
     assert (template.namespace, template.queue, template.priority) == ("team", "research", 5)
     assert read.amounts == {"cpu": 2000, "memory": 2**30}
     by_name, by_job = offer.owners
-    assert by_name == Owner(Ref("team", "p", "p-uid"))
-    assert by_job.controller == Ref("team", "j", "j-uid", "Job", "batch/v1", controller=True)
+    assert by_name == Owner(ObjectRef("team", "p", "p-uid"))
+    assert by_job.controller == ObjectRef("team", "j", "j-uid", "Job", "batch/v1", controller=True)
     selected = [matches(by_job.labels, {"app": "web", "tier": each}) for each in ("gold", "tin")]
     assert selected == [True, False]
     assert (offer.once, offer.restricted, offer.unschedulable) == (True, True, True)
@@ -60,7 +60,7 @@ def test_a_stored_reservation_is_read_whole():
         nominated="n2",
         allocatable={"cpu": 2000, "memory": 2**30},
         allocated={"cpu": 1500},
-        owners=(Ref("team", "p", "p-uid"),),
+        owners=(ObjectRef("team", "p", "p-uid"),),
         conditions=(Condition("Resized", False, "InsufficientRoom", "It cannot grow.", MONDAY),),
     )
 
@@ -81,9 +81,9 @@ def test_stored_annotations_are_read_whole(prefix):
         kinds.parse(json.loads(json.dumps(each).replace("berth.dev/", prefix)))
         for each in (OPERATING, ASKING)
     )
-    offer, wish = giver.offer, asker.wish
-    assert (giver.consumes, offer.claimant) == ("r-uid", Ref("team", "p", "p-uid"))
-    assert (offer.owners, offer.order, offer.prefix) == ((Owner(Ref("team")),), 2, prefix)
+    offer, wish = giver.terms, asker.reservation_affinity
+    assert (giver.reservation_uid, offer.claimant) == ("r-uid", ObjectRef("team", "p", "p-uid"))
+    assert (offer.owners, offer.order, offer.prefix) == ((Owner(ObjectRef("team")),), 2, prefix)
     assert (wish.required, wish.name, wish.exact, wish.prefix) == (True, "s-0", {"cpu"}, prefix)
     assert [each.key for each in wish.tolerations] == ["k"]
     (term,) = wish.terms
@@ -181,4 +181,4 @@ def test_whatever_a_template_holds_it_is_placed_or_says_why_not(part, data):
     world = World(node("n1", 4), stored(made))
     world.cycle()
     world.cycle()
-    assert world.ledger.reserved.current["uid"].status.condition("Scheduled")
+    assert world.ledger.reservations.effective["uid"].status.condition("Scheduled")

@@ -8,9 +8,9 @@ import pytest
 
 from berth.kube import kinds
 from berth.kube.client.api import ApiError
-from berth.kube.informer.ingest import Cache
+from berth.kube.informer.ingest import Ingest
 from berth.kube.write import volumes
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 from berth.scheduler.decisions import BindVolumes
 from tests.objects import SELECTED_NODE, claim, node, pod, storage_class
 from tests.placing import NO_PROVISIONER, free_volume
@@ -45,22 +45,22 @@ async def attempt(meanwhile):
     [decision] = [each for each in world.cycle() if isinstance(each, BindVolumes)]
     server = Server(
         {
-            CLAIM: stored(data, world.get("data", Claim).uid, 100),
-            VOLUME: stored(pv, world.get("pv", Volume).uid, 101),
+            CLAIM: stored(data, world.get("data", PVC).uid, 100),
+            VOLUME: stored(pv, world.get("pv", PV).uid, 101),
         }
     )
     meanwhile(server)
-    cache = Cache(world.ledger)
-    cache.fresh.set()
+    cache = Ingest(world.ledger)
+    cache.synced.set()
     cache.changed.set()  # Or it would move the ledger's clock to the real time.
-    desk = SimpleNamespace(
+    context = SimpleNamespace(
         api=server,
-        cache=cache,
+        ingest=cache,
         scheduler=world.scheduler,
-        outbox=SimpleNamespace(slot=nullcontext),
-        answer=lambda report: report(world.scheduler),
+        write_queue=SimpleNamespace(slot=nullcontext),
+        report_result=lambda report: report(world.scheduler),
     )
-    await volumes.bind(desk, decision)
+    await volumes.bind(context, decision)
     world.cycle()
     return server, world
 
@@ -73,7 +73,7 @@ async def test_a_claim_ref_is_whole_and_carries_the_version_that_was_read():
     server, world = await attempt(lambda server: None)
     [body] = server.written
     assert body["metadata"]["resourceVersion"] == "101"
-    assert body["spec"]["claimRef"]["uid"] == world.get("data", Claim).uid
+    assert body["spec"]["claimRef"]["uid"] == world.get("data", PVC).uid
     assert world.holds() == {"assumed": {"p"}}
 
 

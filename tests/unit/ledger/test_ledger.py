@@ -7,7 +7,7 @@ import pytest
 
 from berth.kube import kinds
 from berth.ledger import audit
-from berth.ledger.holds import Hold, State
+from berth.ledger.holds import Hold, TaskStatus
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.objects import Node
@@ -23,7 +23,7 @@ def value(manifest, uid, version):
 
 def cpus(ledger, name="n1"):
     """Idle and future, in cores."""
-    room = ledger.nodes.rooms[name]
+    room = ledger.nodes.by_name[name]
     return room.idle()["cpu"] / 1000, room.future()["cpu"] / 1000
 
 
@@ -67,7 +67,7 @@ def test_a_namesake_displaces_an_object_whose_deletion_was_never_seen():
 def test_a_freed_row_starts_clean():
     world = World(*(node(f"n{i}", 4, gpu=8) for i in range(8))).settle()
     world.remove("n3", kind=Node).add(node("plain", 4)).settle()
-    row = world.ledger.nodes.rooms["plain"].row
+    row = world.ledger.nodes.by_name["plain"].row
     assert (row, world.ledger.nodes.column("nvidia.com/gpu").available[row]) == (3, 0)
 
 
@@ -83,7 +83,7 @@ def test_a_transaction_that_fails_leaves_nothing(world):
     def attempt():
         with Transaction(ledger) as transaction:
             transaction.evict(world.get("victim").uid, waits)
-            transaction.hold(waits, Hold("n1", State.PIPELINED, 0))
+            transaction.hold(waits, Hold("n1", TaskStatus.PIPELINED, 0))
             assert audit.snapshot(ledger) != before
             raise KeyError
 
@@ -95,7 +95,7 @@ def test_a_transaction_that_fails_leaves_nothing(world):
 
 def test_an_illegal_transition_is_refused_and_undone(world):
     with Transaction(world.ledger) as transaction:
-        transaction.hold(world.get("waits").uid, Hold("n1", State.BINDING, 0))
+        transaction.hold(world.get("waits").uid, Hold("n1", TaskStatus.BINDING, 0))
         with pytest.raises(AssertionError, match="from PENDING to BINDING"):
             transaction.commit()
     assert world.holds() == {}
@@ -104,6 +104,6 @@ def test_an_illegal_transition_is_refused_and_undone(world):
 def test_an_audit_finds_a_leak(world):
     ledger = world.ledger
     ghost = ledger.charges[world.get("victim").uid]
-    ledger.post("ghost", ghost._replace(pod=replace(ghost.pod, uid="ghost")))
+    ledger.replace_entry("ghost", ghost._replace(pod=replace(ghost.pod, uid="ghost")))
     found = audit.differences(audit.snapshot(ledger), audit.snapshot(audit.rebuilt(ledger)))
     assert {"charges: ghost", "nodes: n1"} <= set(found)

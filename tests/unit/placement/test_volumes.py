@@ -2,7 +2,7 @@
 
 import pytest
 
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 from tests.objects import SELECTED_NODE, ZONE, claim, node, pod, storage_class
 from tests.placing import (
     DRIVER,
@@ -32,7 +32,7 @@ def cluster(*more):
 
 
 def claimed(world):
-    return {each.claim.name: each.name for each in world.settle().all(Volume) if each.claim}
+    return {each.claim.name: each.name for each in world.settle().all(PV) if each.claim}
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_one_pod_mixes_an_existing_volume_with_a_provisioned_one():
         pod("p", claims=["old", "new"]),
     )
     assert claimed(world) == {"old": "pv"}
-    assert world.get("new", Claim).selected_node == "b"
+    assert world.get("new", PVC).selected_node == "b"
 
 
 def test_pods_that_share_an_unbound_claim_go_to_one_node():
@@ -138,7 +138,7 @@ def test_more_nodes_cannot_help_a_pod_whose_selected_node_is_full():
 
 def test_a_restart_resumes_on_the_selected_node():
     world = cluster(claim("data", "disk"), USER).settle()
-    selected = world.get("data", Claim).selected_node
+    selected = world.get("data", PVC).selected_node
     world.restart().add(pod("busy", cpu=3, node=selected)).settle()
     assert world.add(*bound_claim("data", "disk")).settle().node("p") == selected
 
@@ -148,7 +148,7 @@ def test_an_ephemeral_claim_must_belong_to_the_pod():
     assert '"p-tmp" is not created yet' in world.report("p").message
     world.add(*bound_claim("p-tmp")).settle()
     assert '"p-tmp" was not created for this pod' in world.report("p").message
-    assert world.change("p-tmp", Claim, controller_uid=world.get("p").uid).settle().node("p")
+    assert world.change("p-tmp", PVC, controller_uid=world.get("p").uid).settle().node("p")
 
 
 def test_capacity_is_checked_against_the_largest_volume_too():

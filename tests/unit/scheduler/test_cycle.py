@@ -29,7 +29,7 @@ def test_a_pod_that_does_not_fit_blocks_nobody():
 
 def test_a_cycle_that_is_cut_short_leaves_the_rest_to_the_next():
     world = World(node("n1", 4), pod("a", 1), pod("b", 1))
-    turns = [world.scheduler.run(world.now, lambda: False) for _ in range(2)]
+    turns = [world.scheduler.run_cycle(world.now, lambda: False) for _ in range(2)]
     assert [[each.pod.name for each in turn] for turn in turns] == [["a"], ["b"]]
 
 
@@ -62,20 +62,24 @@ def test_room_is_held_however_long_the_outcome_of_a_bind_takes():
 def test_freed_room_is_offered_to_one_task_at_a_time(monkeypatch):
     world = World(node("n1", 4), pod("first", 4, node="n1"), *(pod(f"p{i}", 4) for i in range(50)))
     world.wait(10)
-    tried, attempt = [], allocate.attempt
-    monkeypatch.setattr(allocate, "attempt", lambda c, p: tried.append(p.name) or attempt(c, p))
+    tried, attempt = [], allocate.schedule_job
+    monkeypatch.setattr(
+        allocate, "schedule_job", lambda c, p: tried.append(p.name) or attempt(c, p)
+    )
     world.remove("first").settle()
     assert tried == bound(world) == ["p0"]
 
 
 def test_no_cycle_is_due_while_nothing_changes():
-    assert World(node("n1", 4), pod("huge", 5)).wait(10).scheduler.due == NEVER
+    assert World(node("n1", 4), pod("huge", 5)).wait(10).scheduler.next_cycle_at == NEVER
 
 
 def test_a_bug_that_one_pod_runs_into_spares_the_others(monkeypatch):
-    attempt = allocate.attempt
-    monkeypatch.setattr(allocate, "attempt", lambda c, p: 1 / 0 if p.name == "a" else attempt(c, p))
+    attempt = allocate.schedule_job
+    monkeypatch.setattr(
+        allocate, "schedule_job", lambda c, p: 1 / 0 if p.name == "a" else attempt(c, p)
+    )
     world = World(node("n1", 4), pod("a", 1), pod("b", 1))
-    made = {type(each).__name__: each for each in world.scheduler.run(world.now)}
-    assert (made["Fault"].subject.name, made["Bind"].pod.name) == ("a", "b")
-    assert made["Announce"].report.reason == "SchedulerError"
+    made = {type(each).__name__: each for each in world.scheduler.run_cycle(world.now)}
+    assert (made["InternalError"].subject.name, made["Bind"].pod.name) == ("a", "b")
+    assert made["UpdatePodCondition"].condition.reason == "SchedulerError"

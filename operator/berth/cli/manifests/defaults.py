@@ -3,8 +3,8 @@
 import copy
 from collections.abc import Iterable, Iterator
 
-from berth.kube.client.api import Api
-from berth.kube.informer.list_once import items, together
+from berth.kube.client.api import Client
+from berth.kube.informer.list_once import gather_forbidden, items
 from berth.kube.parse.schemas import PREFERRED, REQUIRED
 from berth.kube.parse.values import EMPTY, Invalid, Json
 
@@ -21,14 +21,16 @@ _TOLERATED = [
 _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 
 
-async def policies(api: Api) -> list[Json]:
+async def policies(api: Client) -> list[Json]:
     """The cluster's objects from which the defaults come."""
 
     async def read(api_version: str, kind: str) -> list[Json]:
         found = await items(api, api_version, POLICIES[api_version, kind])
         return [each | {"kind": kind} for each in found]
 
-    return [each for found in await together(read(*kind) for kind in POLICIES) for each in found]
+    return [
+        each for found in await gather_forbidden(read(*kind) for kind in POLICIES) for each in found
+    ]
 
 
 class Admission:

@@ -8,7 +8,7 @@ from itertools import count
 from berth.cli.manifests import expand
 from berth.cli.manifests.defaults import POLICIES, Admission
 from berth.cli.manifests.load import Document
-from berth.cli.manifests.validate import meant, review
+from berth.cli.manifests.validate import review, suggest
 from berth.kube import kinds
 from berth.kube.parse.values import EMPTY, Invalid, Json
 from berth.kube.wellknown import REVISION
@@ -16,7 +16,7 @@ from berth.ledger.ledger import Ledger
 from berth.model.objects import Object
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation, ReservationSet
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 from berth.model.times import timestamp
 
 _READ = {(kind.api_version, kind.name) for kind in kinds.KINDS}
@@ -25,13 +25,13 @@ _NAMESPACED = {
     *("Pod", "PersistentVolumeClaim", "PodGroup", "PodDisruptionBudget", "LimitRange"),
     *("CSIStorageCapacity", *(kind for _, kind in expand.WORKLOADS)),
 }
-_LEFT_AS_THEY_ARE = (Pod, Claim, Volume, Reservation, ReservationSet)
+_LEFT_AS_THEY_ARE = (Pod, PVC, PV, Reservation, ReservationSet)
 """What has been placed or bound stays so when its manifest is applied again."""
 _NEWER_THAN_ANY = 2**62
 
 
 @dataclass
-class Drafts:
+class DryApplyResult:
     objects: list[Object] = field(default_factory=list)
     """What is new to the cluster, or changed."""
     tasks: list[tuple[str, Pod]] = field(default_factory=list)
@@ -53,16 +53,16 @@ def check(documents: list[Document]) -> None:
             for version, name in sorted(_KNOWN)
             if "." not in group or version.startswith(f"{group}/")
         }
-        if name := meant(kind, near):
+        if name := suggest(kind, near):
             message = f"no such kind as {api_version} {kind}: did you mean {near[name]} {name}?"
             raise document.fault(message, "apiVersion" if name == kind else "kind")
 
 
 def draft(
     documents: list[Document], policies: list[Json], ledger: Ledger, namespace: str
-) -> Drafts:
+) -> DryApplyResult:
     """The documents have been checked. `policies` are the cluster's, for `Admission`."""
-    result, numbers = Drafts(), count()
+    result, numbers = DryApplyResult(), count()
 
     def created(raw: Json) -> Json:
         number, given = next(numbers), raw["metadata"]
@@ -125,8 +125,8 @@ def _or_fault(document: Document, title: str, values: Iterator[Object]) -> list[
         raise document.fault(f"{title} has a field of the wrong type") from None
 
 
-def _enter(drafts: Drafts, title: str, value: Object, ledger: Ledger) -> None:
-    live = ledger.stores[type(value)].named(value.key)
+def _enter(drafts: DryApplyResult, title: str, value: Object, ledger: Ledger) -> None:
+    live = ledger.stores[type(value)].get_by_key(value.key)
     if live and isinstance(value, _LEFT_AS_THEY_ARE):
         drafts.notes.append(f"{title}: what exists already is taken as it is in the cluster.")
         task = ledger.task(live.uid)

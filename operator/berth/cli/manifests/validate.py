@@ -102,7 +102,7 @@ def review(document: Document) -> None:
         raise document.fault(f"this {kind} has no metadata.name", "metadata")
 
 
-def meant(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str]) -> str:
     """The known word of which this looks like a misspelling, if any."""
     lower = {each.lower(): each for each in known}
     alike = get_close_matches(normalize("NFKC", word).lower(), lower, 1, _ALIKE)
@@ -121,7 +121,7 @@ def _look_closer(value: Any, shape: Any, path: str) -> None:
         for key, each in value.items():
             if key in shape:
                 _look_closer(each, shape[key], f"{path}.{key}")
-            elif alike := meant(key, shape.keys() - value.keys()):
+            elif alike := suggest(key, shape.keys() - value.keys()):
                 raise Invalid(f"{path}.{key}: no such field: did you mean {alike}?")
         if "containers" in shape and not value.get("containers"):
             raise Invalid(f"{path}: there are no containers")

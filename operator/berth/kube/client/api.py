@@ -14,7 +14,7 @@ import aiohttp
 from kubernetes_asyncio.client.exceptions import ApiException
 from kubernetes_asyncio.client.rest import RESTClientObject
 
-from berth.kube.client.fast_post import Poster, Reply
+from berth.kube.client.fast_post import PostPool, Reply
 from berth.kube.client.login import Login
 
 Json = dict[str, Any]
@@ -44,7 +44,7 @@ class ApiError(Exception):
         return 400 <= self.status < 500 and self.status != 408
 
 
-class Api:
+class Client:
     """A pool of connections. `before_write` runs just before each write, and may raise."""
 
     def __init__(
@@ -61,7 +61,7 @@ class Api:
         """Writes that were cancelled while they awaited their answer."""
         self._transport = RESTClientObject(login.configuration, maxsize=connections)
         direct = direct_posts and not login.configuration.proxy
-        self._poster = Poster(login, before_write) if direct else None
+        self._poster = PostPool(login, before_write) if direct else None
 
     async def __aenter__(self) -> Self:
         return self

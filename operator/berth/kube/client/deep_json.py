@@ -21,7 +21,7 @@ class _Decoder(json.JSONDecoder):
             return super().decode(_pruned(s), *options)
 
 
-def tolerate() -> None:
+def install_decoder() -> None:
     """For the whole process, since kopf and aiohttp call `json.loads` and take no other."""
     json._default_decoder = _Decoder()  # type: ignore[attr-defined]
 

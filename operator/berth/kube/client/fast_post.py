@@ -78,7 +78,7 @@ class _Connection(asyncio.Protocol):
             self._reply.set_exception(error)
 
 
-class Poster:
+class PostPool:
     """It opens a connection for each request under way, so the caller has to bound those."""
 
     def __init__(self, login: Login, before_write: Callable[[], None]) -> None:

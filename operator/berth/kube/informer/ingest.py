@@ -5,7 +5,7 @@ import time
 
 import structlog
 
-from berth.kube.client.api import Api, Json
+from berth.kube.client.api import Client, Json
 from berth.kube.kinds import KINDS, Kind, kind_of
 from berth.ledger.ledger import Ledger
 from berth.model.objects import Object
@@ -13,11 +13,11 @@ from berth.model.objects import Object
 log = structlog.get_logger()
 
 
-class Cache:
+class Ingest:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.changed = asyncio.Event()
-        self.fresh = asyncio.Event()
+        self.synced = asyncio.Event()
         """Set while every kind is being watched and has been checked against a list."""
         self.unreadable: dict[str, int] = {}
         self._stale = set(KINDS)
@@ -44,12 +44,14 @@ class Cache:
     def has_seen(self, kind: Kind, uid: str, version: int) -> bool:
         return self.ledger.has_seen(kind.model, uid, version) or self.unreadable.get(uid) == version
 
-    async def refresh(self, api: Api, value: Object) -> Json | None:
+    async def refresh(self, api: Client, value: Object) -> Json | None:
         """Read an object again, without waiting for the watch. None if it is gone."""
         kind = kind_of(value)
         return await self.fetch(api, kind, value.namespace, value.name, value.uid)
 
-    async def fetch(self, api: Api, kind: Kind, namespace: str, name: str, uid: str) -> Json | None:
+    async def fetch(
+        self, api: Client, kind: Kind, namespace: str, name: str, uid: str
+    ) -> Json | None:
         raw = await api.get(kind.path(namespace, name))
         if raw is not None:
             self.put(kind, raw)
@@ -69,9 +71,9 @@ class Cache:
         else:
             self._stale.add(kind)
         if self._stale:
-            self.fresh.clear()
+            self.synced.clear()
         else:
-            self.fresh.set()
+            self.synced.set()
             self.changed.set()
 
     def _tick(self) -> None:

@@ -5,8 +5,8 @@ import time
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 
-from berth.kube.client.api import Api, ApiError, Json
-from berth.kube.informer.ingest import Cache
+from berth.kube.client.api import ApiError, Client, Json
+from berth.kube.informer.ingest import Ingest
 from berth.kube.kinds import KINDS, Kind
 from berth.ledger.ledger import Ledger
 from berth.model.gangs import Gang
@@ -29,22 +29,22 @@ class Forbidden(Exception):
         super().__init__(f"you may not list {', '.join(self.resources[:3])}{more}")
 
 
-async def take(api: Api, settings: Settings, kinds: Iterable[Kind] = KINDS) -> Ledger:
-    cache = Cache(Ledger(settings, time.time()))
+async def load_ledger(api: Client, settings: Settings, kinds: Iterable[Kind] = KINDS) -> Ledger:
+    ingest = Ingest(Ledger(settings, time.time()))
 
     async def read(kind: Kind) -> None:
         try:
             async for page in api.pages(kind.path()):
                 for raw in page["items"]:
-                    cache.put(kind, raw)
+                    ingest.put(kind, raw)
         except ApiError as error:
             await _unless_absent(api, error, kind.api_version, kind.plural)
 
-    await together(map(read, kinds))
-    return cache.ledger
+    await gather_forbidden(map(read, kinds))
+    return ingest.ledger
 
 
-async def items(api: Api, api_version: str, plural: str, namespace: str = "") -> list[Json]:
+async def items(api: Client, api_version: str, plural: str, namespace: str = "") -> list[Json]:
     """List a kind that the scheduler itself has no use for."""
     scope = f"/namespaces/{namespace}" if namespace else ""
     try:
@@ -54,7 +54,7 @@ async def items(api: Api, api_version: str, plural: str, namespace: str = "") ->
         return []
 
 
-async def together(reads: Iterable[Awaitable[T]]) -> list[T]:
+async def gather_forbidden(reads: Iterable[Awaitable[T]]) -> list[T]:
     """Let all finish, so that one error can name every missing permission."""
     results = await asyncio.gather(*reads, return_exceptions=True)
     errors = [each for each in results if isinstance(each, BaseException)]
@@ -66,7 +66,7 @@ async def together(reads: Iterable[Awaitable[T]]) -> list[T]:
     return [each for each in results if not isinstance(each, BaseException)]
 
 
-async def _unless_absent(api: Api, error: ApiError, api_version: str, plural: str) -> None:
+async def _unless_absent(api: Client, error: ApiError, api_version: str, plural: str) -> None:
     """A kind that is not installed has no objects, though RBAC refuses it like any other."""
     if error.status == 403:
         served = await api.get(_root(api_version)) or {"resources": []}

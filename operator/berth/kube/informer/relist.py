@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import structlog
 
-from berth.kube.client.api import METADATA_LIST, Api, ApiError
-from berth.kube.informer.ingest import Cache
+from berth.kube.client.api import METADATA_LIST, ApiError, Client
+from berth.kube.informer.ingest import Ingest
 from berth.kube.kinds import KINDS, Kind
 
 log = structlog.get_logger()
@@ -37,7 +37,7 @@ class _Listed(NamedTuple):
 
 
 @dataclass
-class _Gap:
+class _ListDiff:
     """How the ledger differs from a list."""
 
     vanished: set[str]
@@ -48,71 +48,71 @@ class _Gap:
 
 @dataclass
 class _Stream:
-    hang_up: Callable[[], None] | None = None
+    close_watch: Callable[[], None] | None = None
     interruptions: int = 0
     handled_at: float = 0.0
     version: int = 0
-    trouble: asyncio.Event = field(default_factory=asyncio.Event)
+    needs_relist: asyncio.Event = field(default_factory=asyncio.Event)
     connected: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Sync:
-    def __init__(self, api: Api, cache: Cache, on_drift: Callable[[list[str]], None]) -> None:
+class Relister:
+    def __init__(self, api: Client, ingest: Ingest, on_drift: Callable[[list[str]], None]) -> None:
         self._api = api
-        self._cache = cache
+        self._ingest = ingest
         self._on_drift = on_drift
         self._streams = {kind: _Stream() for kind in KINDS}
 
     def interrupted(self, kind: Kind) -> None:
         self._streams[kind].connected.clear()
-        self._doubt(kind)
+        self._mark_stale(kind)
 
-    def watching(self, kind: Kind, hang_up: Callable[[], None]) -> None:
-        self._streams[kind].hang_up = hang_up
+    def watching(self, kind: Kind, close_watch: Callable[[], None]) -> None:
+        self._streams[kind].close_watch = close_watch
         self._streams[kind].connected.set()
 
     def handled(self, kind: Kind, version: int) -> None:
         stream = self._streams[kind]
         stream.handled_at, stream.version = time.monotonic(), max(stream.version, version)
 
-    def doubt_all(self) -> None:
+    def mark_all_stale(self) -> None:
         """Trust nothing until it is checked again: another leader may have been writing."""
         for kind in KINDS:
-            self._doubt(kind)
+            self._mark_stale(kind)
 
     async def run(self, restart_watches: Callable[[], None]) -> None:
-        self.doubt_all()
+        self.mark_all_stale()
         await asyncio.gather(*(self._keep_fresh(kind, restart_watches) for kind in KINDS))
 
     async def audit(self) -> None:
         """What a watch lost without reporting a gap is drift. What it is late with is not."""
         for kind, stream in self._streams.items():
-            if stream.trouble.is_set() or not self._cache.fresh.is_set():
+            if stream.needs_relist.is_set() or not self._ingest.synced.is_set():
                 return
             before = stream.interruptions
             try:
-                missed, lost = await self._reconcile(kind, patient=True)
+                missed, lost = await self._reconcile(kind, is_audit=True)
             except ApiError as error:
                 log.warning("cannot list", kind=kind.resource, error=str(error))
-                self._doubt(kind)
+                self._mark_stale(kind)
                 return
             if missed and stream.interruptions == before:
                 if lost:
                     self._on_drift([f"{kind.resource}: {name}" for name in missed])
                 else:
                     log.warning("the watch is far behind", kind=kind.resource)
-                if stream.hang_up:
-                    stream.hang_up()
-                self._doubt(kind)
+                if stream.close_watch:
+                    stream.close_watch()
+                self._mark_stale(kind)
 
-    def _doubt(self, kind: Kind) -> None:
+    def _mark_stale(self, kind: Kind) -> None:
         self._streams[kind].interruptions += 1
-        self._streams[kind].trouble.set()
-        self._cache.mark(kind, fresh=False)
+        self._streams[kind].needs_relist.set()
+        self._ingest.mark(kind, fresh=False)
 
     async def _keep_fresh(self, kind: Kind, restart_watches: Callable[[], None]) -> None:
         stream, unwatched_since = self._streams[kind], None
-        while await stream.trouble.wait():
+        while await stream.needs_relist.wait():
             before = stream.interruptions
             try:
                 if not stream.connected.is_set() and await self._exists(kind):
@@ -128,15 +128,15 @@ class Sync:
                         await asyncio.wait_for(stream.connected.wait(), _RETRY_SECONDS)
                     continue
                 unwatched_since = None
-                await self._reconcile(kind, patient=False)
+                await self._reconcile(kind, is_audit=False)
             except ApiError as error:
                 log.warning("cannot list", kind=kind.resource, error=str(error))
                 unwatched_since = None
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
             if stream.interruptions == before:
-                stream.trouble.clear()
-                self._cache.mark(kind, fresh=True)
+                stream.needs_relist.clear()
+                self._ingest.mark(kind, fresh=True)
 
     async def _exists(self, kind: Kind) -> bool:
         try:
@@ -147,32 +147,32 @@ class Sync:
             raise
         return True
 
-    async def _reconcile(self, kind: Kind, *, patient: bool) -> tuple[list[str], bool]:
+    async def _reconcile(self, kind: Kind, *, is_audit: bool) -> tuple[list[str], bool]:
         """Returns the objects of which the watch had not told, and whether it had lost them."""
-        cache = self._cache
+        ingest = self._ingest
         gap = await self._list(kind)
-        lost = await self._await_watch(kind, gap, patient=patient and gap.served)
-        known = cache.ledger.stores[kind.model].by_uid
+        lost = await self._await_watch(kind, gap, is_audit=is_audit and gap.served)
+        known = ingest.ledger.stores[kind.model].by_uid
         missed = [known[uid].path for uid in gap.vanished]
         missed += [each.name for each in gap.behind.values()]
         for uid in gap.vanished:
-            cache.remove(kind, uid)
+            ingest.remove(kind, uid)
         for uid, each in gap.behind.items():
-            if not cache.has_seen(kind, uid, each.version):
-                await cache.fetch(self._api, kind, each.namespace, each.name, uid)
+            if not ingest.has_seen(kind, uid, each.version):
+                await ingest.fetch(self._api, kind, each.namespace, each.name, uid)
         return missed if gap.served else [], lost
 
-    async def _list(self, kind: Kind) -> _Gap:
-        cache = self._cache
+    async def _list(self, kind: Kind) -> _ListDiff:
+        ingest = self._ingest
         # UIDs are never reused, so one that was known before the list and is not in it is gone.
-        gap = _Gap({each.uid for each in cache.ledger.stores[kind.model] if kind.owns(each)})
+        gap = _ListDiff({each.uid for each in ingest.ledger.stores[kind.model] if kind.owns(each)})
         try:
             async for page in self._api.pages(kind.path(), accept=METADATA_LIST):
                 gap.version = int(page["metadata"]["resourceVersion"])
                 for metadata in (item["metadata"] for item in page["items"]):
                     uid, version = metadata["uid"], int(metadata["resourceVersion"])
                     gap.vanished.discard(uid)
-                    if not cache.has_seen(kind, uid, version):
+                    if not ingest.has_seen(kind, uid, version):
                         namespace = metadata.get("namespace", "")
                         gap.behind[uid] = _Listed(namespace, metadata["name"], version)
         except ApiError as error:
@@ -181,30 +181,30 @@ class Sync:
             gap.served = False
         return gap
 
-    async def _await_watch(self, kind: Kind, gap: _Gap, *, patient: bool) -> bool:
+    async def _await_watch(self, kind: Kind, gap: _ListDiff, *, is_audit: bool) -> bool:
         """Let the watch close the gap. False if it was still at work when time ran out.
 
         Time is counted in polls, so that a pause of this process is not blamed on the watch.
         """
-        cache, stream = self._cache, self._streams[kind]
+        ingest, stream = self._ingest, self._streams[kind]
         silent = overtaken = 0.0
         for _ in range(round(_LAGGING_SECONDS / _POLL_SECONDS)):
             handled_at = stream.handled_at
-            known = cache.ledger.stores[kind.model].by_uid
+            known = ingest.ledger.stores[kind.model].by_uid
             gap.vanished = {uid for uid in gap.vanished if uid in known}
             gap.behind = {
                 uid: each
                 for uid, each in gap.behind.items()
-                if not cache.has_seen(kind, uid, each.version)
+                if not ingest.has_seen(kind, uid, each.version)
             }
-            if not (gap.behind or (gap.vanished and patient)):
+            if not (gap.behind or (gap.vanished and is_audit)):
                 return True
             if overtaken > _OVERTAKEN_SECONDS or silent > (
-                _SILENT_SECONDS if patient else _RETRY_SECONDS
+                _SILENT_SECONDS if is_audit else _RETRY_SECONDS
             ):
                 return True
             await asyncio.sleep(_POLL_SECONDS)
             silent = silent + _POLL_SECONDS if stream.handled_at == handled_at else 0
             overtaken += _POLL_SECONDS if stream.version >= gap.version else 0
-        gap.vanished &= cache.ledger.stores[kind.model].by_uid.keys()
+        gap.vanished &= ingest.ledger.stores[kind.model].by_uid.keys()
         return False

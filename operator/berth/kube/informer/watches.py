@@ -14,7 +14,7 @@ import structlog
 
 from berth.kube.client.api import PAGE_SIZE
 from berth.kube.client.login import Login
-from berth.kube.informer.ingest import Cache
+from berth.kube.informer.ingest import Ingest
 from berth.kube.kinds import KINDS, Kind
 
 log = structlog.get_logger()
@@ -26,7 +26,7 @@ class Listener(Protocol):
     def interrupted(self, kind: Kind) -> None:
         """Events of this kind may be missing from now on."""
 
-    def watching(self, kind: Kind, hang_up: Callable[[], None]) -> None: ...
+    def watching(self, kind: Kind, close_watch: Callable[[], None]) -> None: ...
 
     def handled(self, kind: Kind, version: int) -> None: ...
 
@@ -45,9 +45,9 @@ class _NoDiffs(kopf.DiffBaseStorage):
 
 
 class Watches:
-    def __init__(self, login: Login, cache: Cache, listener: Listener) -> None:
+    def __init__(self, login: Login, ingest: Ingest, listener: Listener) -> None:
         self._login = login
-        self._cache = cache
+        self._ingest = ingest
         self._listener = listener
         self._by_path = {kind.path(): kind for kind in KINDS}
         self._restart: asyncio.Future[None] | None = None
@@ -93,9 +93,9 @@ class Watches:
             metadata = event["object"]["metadata"]
             self._listener.handled(kind, int(metadata["resourceVersion"]))
             if event["type"] == "DELETED":
-                self._cache.remove(kind, metadata["uid"])
+                self._ingest.remove(kind, metadata["uid"])
             else:
-                self._cache.put(kind, event["object"])
+                self._ingest.put(kind, event["object"])
 
         return handle
 

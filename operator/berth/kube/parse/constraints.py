@@ -10,12 +10,12 @@ from berth.kube.parse.selectors import MOST_TERMS
 from berth.kube.parse.values import EMPTY, Invalid, Json, at_most, quote
 from berth.model.constraints import (
     ANY_ADDRESS,
-    ClaimUse,
     Constraints,
     Disk,
     HostPort,
     NodeRules,
     PodTerm,
+    PVCRef,
     Spread,
 )
 from berth.model.selectors import (
@@ -92,13 +92,13 @@ def _ports(spec: Json) -> tuple[HostPort, ...]:
     return tuple(sorted(found))
 
 
-def _claims(volumes: list[Json] | tuple[()], pod: str) -> Iterator[ClaimUse]:
-    uses: dict[ClaimUse, None] = {}
+def _claims(volumes: list[Json] | tuple[()], pod: str) -> Iterator[PVCRef]:
+    uses: dict[PVCRef, None] = {}
     for volume in volumes:
         if claim := volume.get("persistentVolumeClaim"):
-            uses[ClaimUse(claim.get("claimName", ""))] = None
+            uses[PVCRef(claim.get("claimName", ""))] = None
         elif "ephemeral" in volume:
-            uses[ClaimUse(f"{pod}-{volume['name']}", ephemeral=True)] = None
+            uses[PVCRef(f"{pod}-{volume['name']}", ephemeral=True)] = None
     yield from uses
 
 

@@ -8,8 +8,8 @@ from berth.kube.parse.values import (
     at_most,
     checked,
     checked_name,
-    embedded,
     identity,
+    json_annotation,
     positive,
     quote,
 )
@@ -63,7 +63,7 @@ def membership(labels: Labels, annotations: Json, namespace: str) -> Membership 
             minimum = 0 if text is None else int64(text.strip()) or -1
             if minimum < 0:
                 raise Invalid(f"annotation {minimum_key}: {quote(text)} is not a positive integer")
-            linked = embedded(
+            linked = json_annotation(
                 annotations.get(f"{_KOORDINATOR}groups") or "[]", [str], "gang groups"
             )
             if set(linked) - {f"{namespace}/{name}"}:

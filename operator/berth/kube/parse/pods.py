@@ -20,9 +20,9 @@ from berth.kube.parse.values import (
 )
 from berth.kube.wellknown import BORROWED_UNTIL, PLACEHOLDER
 from berth.model.constraints import Constraints
-from berth.model.objects import Ref
-from berth.model.pods import Pod, Reason, Report, Timing
-from berth.model.reservation_terms import NO_WISH
+from berth.model.objects import ObjectRef
+from berth.model.pods import Pod, Reason, ScheduledCondition, Timing
+from berth.model.reservation_terms import NO_AFFINITY
 from berth.model.resources import Resources
 from berth.model.selectors import CONTROLLER, Labels
 from berth.model.times import NEVER
@@ -34,7 +34,7 @@ MOST_RESOURCES = 64
 Parser = Callable[..., object]
 
 _RULES = ("affinity", "topologySpreadConstraints")
-_RETREATS = ((), _RULES, (*_RULES, "volumes"))
+_FALLBACKS = ((), _RULES, (*_RULES, "volumes"))
 _SYSTEM_CRITICAL = 2_000_000_000
 _REPLICATED = ("ReplicaSet", "ReplicationController", "StatefulSet")
 _EVICTED_FOR = re.compile(r"^berth: .* \(for ([-\w]+)\)$")
@@ -45,9 +45,9 @@ def pod(raw: Json) -> Pod:
     fields, annotations = identity(raw), metadata.get("annotations") or EMPTY
     namespace = fields["namespace"] = intern(fields["namespace"])
     node = intern(spec.get("nodeName", ""))
-    controllers, labels = _lineage(metadata, namespace)
+    controllers, labels = _owners_and_labels(metadata, namespace)
     kinds = {each.kind for each in controllers if each.controller}
-    fields |= _progress(metadata, status, bound=bool(node))
+    fields |= _status_fields(metadata, status, bound=bool(node))
     fields["requests"] = requests.effective(spec, status if node else EMPTY)
     problems: list[str] = []
 
@@ -59,7 +59,7 @@ def pod(raw: Json) -> Pod:
 
     attempt("requests", checked_requests, fields["requests"])
     # What is past a limit is left out, so that a bound pod's ports and claims count all the same.
-    for left_out in _RETREATS if node else _RETREATS[:1]:
+    for left_out in _FALLBACKS if node else _FALLBACKS[:1]:
         attempt("constraints", _constraints, spec, left_out, namespace, fields["name"], labels)
         if "constraints" in fields:
             break
@@ -69,12 +69,17 @@ def pod(raw: Json) -> Pod:
         attempt("gang", gangs.membership, labels, annotations, namespace)
         if any(key.startswith(reservation_annotations.PREFIXES) for key in (*labels, *annotations)):
             if not node:
-                attempt("wish", reservation_annotations.wish, labels, annotations)
+                attempt(
+                    "reservation_affinity",
+                    reservation_annotations.reservation_affinity,
+                    labels,
+                    annotations,
+                )
             fields |= _reserving(metadata, labels, controllers)
     if causes := "; ".join(dict.fromkeys(problems)):
-        fields["problem"] = Report(Reason.INVALID, f"The pod is not valid: {causes}.")
+        fields["problem"] = ScheduledCondition(Reason.INVALID, f"The pod is not valid: {causes}.")
     elif spec.get("resourceClaims"):
-        fields["problem"] = Report(Reason.UNSUPPORTED, NO_DRA)
+        fields["problem"] = ScheduledCondition(Reason.UNSUPPORTED, NO_DRA)
     priority = spec.get("priority", 0)
     return Pod(
         **fields,
@@ -83,8 +88,8 @@ def pod(raw: Json) -> Pod:
         labels=labels,
         scheduler=intern(spec.get("schedulerName") or "default-scheduler"),
         priority=priority,
-        preempts=spec.get("preemptionPolicy") != "Never",
-        essential=priority >= _SYSTEM_CRITICAL or bool(kinds & {"DaemonSet", "Node"}),
+        can_preempt=spec.get("preemptionPolicy") != "Never",
+        never_reclaimed=priority >= _SYSTEM_CRITICAL or bool(kinds & {"DaemonSet", "Node"}),
         gated=bool(spec.get("schedulingGates")),
         controllers=controllers,
         node=node,
@@ -108,7 +113,7 @@ def _constraints(
     return constraints(spec, namespace, name, labels)
 
 
-def _lineage(metadata: Json, namespace: str) -> tuple[tuple[Ref, ...], Labels]:
+def _owners_and_labels(metadata: Json, namespace: str) -> tuple[tuple[ObjectRef, ...], Labels]:
     """Its owners, with the Deployment behind a ReplicaSet; and its labels."""
     labels = dict(metadata.get("labels") or EMPTY)
     owners = [
@@ -120,19 +125,19 @@ def _lineage(metadata: Json, namespace: str) -> tuple[tuple[Ref, ...], Labels]:
         labels[CONTROLLER] = each.uid
         if each.kind == "ReplicaSet" and each.name.endswith(suffix):
             name = each.name.removesuffix(suffix)
-            owners.append(Ref(namespace, name, "", "Deployment", "apps/v1", controller=True))
+            owners.append(ObjectRef(namespace, name, "", "Deployment", "apps/v1", controller=True))
     return _shared(tuple(owners), tuple(labels.items()))
 
 
 @lru_cache(maxsize=1024)
 def _shared(
-    owners: tuple[Ref, ...], labels: tuple[tuple[str, str], ...]
-) -> tuple[tuple[Ref, ...], Labels]:
+    owners: tuple[ObjectRef, ...], labels: tuple[tuple[str, str], ...]
+) -> tuple[tuple[ObjectRef, ...], Labels]:
     """Replicas share one value."""
     return owners, {intern(key): value for key, value in labels}
 
 
-def _progress(metadata: Json, status: Json, *, bound: bool) -> Json:
+def _status_fields(metadata: Json, status: Json, *, bound: bool) -> Json:
     conditions = {each["type"]: each for each in status.get("conditions") or ()}
     scheduled = conditions.get("PodScheduled", EMPTY)
     fields: Json = {"phase": intern(status.get("phase", "Pending"))}
@@ -142,7 +147,7 @@ def _progress(metadata: Json, status: Json, *, bound: bool) -> Json:
         nominated = status.get("nominatedNodeName", "")
         if scheduled or nominated:
             reason, message = scheduled.get("reason", ""), scheduled.get("message", "")
-            fields["report"] = Report(reason, message, nominated)
+            fields["condition"] = ScheduledCondition(reason, message, nominated)
         return fields
     fields["ready"] = conditions.get("Ready", EMPTY).get("status") == "True"
     if started := status.get("startTime") or scheduled.get("lastTransitionTime"):
@@ -175,14 +180,16 @@ def _timing(spec: Json, annotations: Json, controllers: set[str]) -> Timing:
     )
 
 
-def _reserving(metadata: Json, labels: Labels, controllers: tuple[Ref, ...]) -> Json:
+def _reserving(metadata: Json, labels: Labels, controllers: tuple[ObjectRef, ...]) -> Json:
     annotations = metadata.get("annotations") or EMPTY
     backed = (each.uid for each in controllers if each.kind == "Reservation" and each.controller)
     if PLACEHOLDER in labels and (uid := next(backed, "")):
-        return {"backs": uid, "wish": NO_WISH}
-    fields: Json = {"consumes": reservation_annotations.consumes(metadata) if annotations else ""}
+        return {"placeholder_for": uid, "reservation_affinity": NO_AFFINITY}
+    fields: Json = {
+        "reservation_uid": reservation_annotations.consumes(metadata) if annotations else ""
+    }
     try:
-        fields["offer"] = reservation_annotations.operating(labels, annotations)
+        fields["terms"] = reservation_annotations.operating(labels, annotations)
     except Invalid as error:
         fields["warning"] = f"This operating pod holds room for nobody: {error}."
     return fields

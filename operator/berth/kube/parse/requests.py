@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from berth.kube.parse.values import EMPTY, Json, nanos, whole
+from berth.kube.parse.values import EMPTY, Json, nanos, round_up
 from berth.model.resources import CPU, MEMORY, PODS, Resources, accumulate, largest
 
 
@@ -45,7 +45,7 @@ def effective(spec: Json, status: Json) -> Resources:
                 result[name] = amount
     accumulate(result, _nanos(spec.get("overhead")))
     return _shared(
-        tuple((name, whole(name, result[name])) for name in sorted(result) if result[name])
+        tuple((name, round_up(name, result[name])) for name in sorted(result) if result[name])
     )
 
 

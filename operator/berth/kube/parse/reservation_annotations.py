@@ -5,9 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from berth.kube.parse import schemas, selectors
-from berth.kube.parse.values import EMPTY, Invalid, Json, at_most, embedded, positive, quote
-from berth.model.objects import Ref
-from berth.model.reservation_terms import BERTH_PREFIX, KOORDINATOR_PREFIX, Offer, Owner, Wish
+from berth.kube.parse.values import EMPTY, Invalid, Json, at_most, json_annotation, positive, quote
+from berth.model.objects import ObjectRef
+from berth.model.reservation_terms import (
+    BERTH_PREFIX,
+    KOORDINATOR_PREFIX,
+    Owner,
+    ReservationAffinity,
+    ReservationTerms,
+)
 from berth.model.selectors import Labels, Terms, int64
 
 PREFIXES = (BERTH_PREFIX, KOORDINATOR_PREFIX)
@@ -37,7 +43,7 @@ class Keys:
         if not (text := self.get(name)):
             return None
         where = f"annotation {self.prefix(name)}{name}"
-        value = embedded(text, shape, where)
+        value = json_annotation(text, shape, where)
         refuse_unknown(json.loads(text), value, where)
         return value
 
@@ -59,7 +65,7 @@ def owners(raw: list[Json]) -> tuple[Owner, ...]:
     at_most(MOST_OWNERS, raw, "owners")
     found = tuple(
         Owner(
-            Ref(*reference(each["object"])[:3]) if "object" in each else None,
+            ObjectRef(*reference(each["object"])[:3]) if "object" in each else None,
             _controller(each["controller"]) if "controller" in each else None,
             selectors.selector(each.get("labelSelector", EMPTY), f"owners[{index}].labelSelector"),
         )
@@ -70,8 +76,8 @@ def owners(raw: list[Json]) -> tuple[Owner, ...]:
     return found
 
 
-def reference(raw: Json, namespace: str = "") -> Ref:
-    return Ref(
+def reference(raw: Json, namespace: str = "") -> ObjectRef:
+    return ObjectRef(
         raw.get("namespace", namespace),
         raw.get("name", ""),
         raw.get("uid", ""),
@@ -86,7 +92,9 @@ def options(labels: Labels, annotations: Json) -> Json:
     restricted = Keys(annotations).json("reservation-restricted-options", {"resources": [str]})
     withheld = EMPTY
     if text := annotations.get(WITHHELD):
-        withheld = embedded(text, {"resources": schemas.QUANTITIES}, f"annotation {WITHHELD}")
+        withheld = json_annotation(
+            text, {"resources": schemas.QUANTITIES}, f"annotation {WITHHELD}"
+        )
     return {
         "labels": labels,
         "order": int64(Keys(labels).get("reservation-order") or "") or 0,
@@ -95,12 +103,12 @@ def options(labels: Labels, annotations: Json) -> Json:
     }
 
 
-def operating(labels: Labels, annotations: Json) -> Offer | None:
+def operating(labels: Labels, annotations: Json) -> ReservationTerms | None:
     if Keys(labels).get(OPERATING_MODE) != "Reservation":
         return None
     keys = Keys(annotations)
     claimant = keys.json(CURRENT_OWNER, schemas.REFERENCE)
-    return Offer(
+    return ReservationTerms(
         owners=owners(keys.json("reservation-owners", schemas.OWNERS) or []),
         prefix=Keys(labels).prefix(OPERATING_MODE),
         claimant=reference(claimant) if claimant else None,
@@ -108,7 +116,7 @@ def operating(labels: Labels, annotations: Json) -> Offer | None:
     )
 
 
-def wish(labels: Labels, annotations: Json) -> Wish:
+def reservation_affinity(labels: Labels, annotations: Json) -> ReservationAffinity:
     keys, required = Keys(annotations), "reservation-affinity"
     affinity = keys.json(required, schemas.RESERVATION_AFFINITY) or EMPTY
     exact = keys.json("exact-match-reservation", {"resourceNames": [str]}) or EMPTY
@@ -119,7 +127,7 @@ def wish(labels: Labels, annotations: Json) -> Wish:
     ignores = Keys(labels).get("reservation-ignored") == "true"
     if ignores and keys.get(required) is not None:
         raise Invalid("it both requires a reservation and ignores them")
-    return Wish(
+    return ReservationAffinity(
         required=keys.get(required) is not None,
         name=affinity.get("name", ""),
         terms=tuple(base + term for term in terms),
@@ -145,13 +153,13 @@ def consumes(metadata: Json) -> str:
         text = metadata["annotations"].get(key)
         if text and managed and not any(f"f:{key}" in each for each in managed):
             try:
-                return str(embedded(text, schemas.REFERENCE, key).get("uid", ""))
+                return str(json_annotation(text, schemas.REFERENCE, key).get("uid", ""))
             except Invalid:
                 continue
     return ""
 
 
-def _controller(raw: Json) -> Ref:
+def _controller(raw: Json) -> ObjectRef:
     found = reference(raw)
     # A pod shows its Deployment's name, through its ReplicaSet's, but not its UID.
     return found._replace(uid="") if found.kind == "Deployment" else found

@@ -29,12 +29,12 @@ from berth.kube.parse.values import (
     typed,
 )
 from berth.kube.wellknown import REVISION
-from berth.model.objects import Ref
-from berth.model.pods import Membership, Pod, Reason, Report, Timing
-from berth.model.reservation_terms import BERTH_PREFIX, KOORDINATOR_PREFIX, Offer
+from berth.model.objects import ObjectRef
+from berth.model.pods import Membership, Pod, Reason, ScheduledCondition, Timing
+from berth.model.reservation_terms import BERTH_PREFIX, KOORDINATOR_PREFIX, ReservationTerms
 from berth.model.reservations import (
-    Blueprint,
     Condition,
+    ObjectTemplate,
     Phase,
     Reservation,
     ReservationSet,
@@ -77,13 +77,13 @@ def reservation(raw: Json) -> Reservation:
             created=created,
             scheduler=_own_scheduler(spec) if own else _scheduler(spec) or "default-scheduler",
             gang=Membership(owner["name"]) if owner else None,
-            report=Report(scheduled.reason, scheduled.message, status.nominated)
+            condition=ScheduledCondition(scheduled.reason, scheduled.message, status.nominated)
             if scheduled
             else None,
         ),
-        offer=Offer(owners=(), once=spec.get("allocateOnce", True)),
+        terms=ReservationTerms(owners=(), once=spec.get("allocateOnce", True)),
         terminating="deletionTimestamp" in metadata,
-        member_of=Ref(name=owner["name"], uid=owner["uid"]) if owner else None,
+        member_of=ObjectRef(name=owner["name"], uid=owner["uid"]) if owner else None,
         revision=(metadata.get("annotations") or EMPTY).get(REVISION, ""),
         status=status,
     )
@@ -92,7 +92,7 @@ def reservation(raw: Json) -> Reservation:
         value = replace(value, starts=starts, expires=expires)
         return _complete(value, raw)
     except Invalid as error:
-        report = Report(Reason.INVALID, f"The Reservation is not valid: {error}.")
+        report = ScheduledCondition(Reason.INVALID, f"The Reservation is not valid: {error}.")
         return replace(
             value, problem=report.message, template=replace(value.template, problem=report)
         )
@@ -100,7 +100,7 @@ def reservation(raw: Json) -> Reservation:
 
 def reservation_set(raw: Json) -> ReservationSet:
     metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or EMPTY
-    template, problem, expires, member = spec["template"], "", NEVER, Blueprint("", "")
+    template, problem, expires, member = spec["template"], "", NEVER, ObjectTemplate("", "")
     try:
         check_size(template, "template")
         _, expires = _period(template["spec"], instant(metadata["creationTimestamp"]))
@@ -138,7 +138,7 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
         (not pod_spec.get("containers"), "template.spec has no containers"),
         (spec.get("preAllocation"), "preAllocation is not supported"),
         (pod_spec.get("resourceClaims"), NO_DRA.rstrip(".")),
-        (backed and not value.offer.once, "backing: Pod needs allocateOnce"),
+        (backed and not value.terms.once, "backing: Pod needs allocateOnce"),
     ):
         if fault:
             raise Invalid(message)
@@ -156,10 +156,10 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
     )
     owners = checked(spec["owners"], schemas.OWNERS, "owners")
     reservation_annotations.refuse_unknown(spec["owners"], owners, "owners")
-    offer = Offer(
+    offer = ReservationTerms(
         owners=reservation_annotations.owners(owners),
         prefix=BERTH_PREFIX if value.group == "berth.dev" else KOORDINATOR_PREFIX,
-        once=value.offer.once,
+        once=value.terms.once,
         restricted=spec.get("allocatePolicy") == "Restricted",
         unschedulable=spec.get("unschedulable", False),
         taints=selectors.taints(spec.get("taints")),
@@ -175,13 +175,13 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
         for amounts in container.get("resources", EMPTY).values()
     )
     return replace(
-        value, template=pod, offer=offer, placeholder=placeholder, counts_pods=counts_pods
+        value, template=pod, terms=offer, placeholder=placeholder, counts_pods=counts_pods
     )
 
 
-def _blueprint(prefix: str, manifest: Json) -> Blueprint:
+def _blueprint(prefix: str, manifest: Json) -> ObjectTemplate:
     text = json.dumps(manifest, sort_keys=True)
-    return Blueprint(prefix + hashlib.sha256(text.encode()).hexdigest()[:10], text)
+    return ObjectTemplate(prefix + hashlib.sha256(text.encode()).hexdigest()[:10], text)
 
 
 def _own_scheduler(spec: Json) -> str:
@@ -219,7 +219,7 @@ def _status(raw: Json) -> ReservationStatus:
             allocatable=positive(raw.get("allocatable"), "allocatable"),
             allocated=positive(raw.get("allocated"), "allocated"),
             owners=tuple(
-                Ref(each.get("namespace", ""), each.get("name", ""), each.get("uid", ""))
+                ObjectRef(each.get("namespace", ""), each.get("name", ""), each.get("uid", ""))
                 for each in raw.get("currentOwners") or ()
             ),
             conditions=tuple(map(_condition, raw.get("conditions") or ())),

@@ -2,16 +2,16 @@
 
 from berth.kube.parse import selectors
 from berth.kube.parse.values import EMPTY, Invalid, Json, amounts, identity
-from berth.model.objects import Ref
+from berth.model.objects import ObjectRef
 from berth.model.selectors import NOBODY, Requirement, Selector
 from berth.model.storage import (
-    AttachLimits,
-    Attachment,
-    Capacity,
-    Claim,
-    Driver,
+    PV,
+    PVC,
+    CSIDriver,
+    CSINode,
+    CSIStorageCapacity,
     StorageClass,
-    Volume,
+    VolumeAttachment,
 )
 
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
@@ -27,11 +27,11 @@ _MIGRATED = {
 }
 
 
-def claim(raw: Json) -> Claim:
+def claim(raw: Json) -> PVC:
     metadata, spec = raw["metadata"], raw["spec"]
     annotations = metadata.get("annotations") or EMPTY
     owners = metadata.get("ownerReferences") or ()
-    return Claim(
+    return PVC(
         **_common(raw),
         size=amounts(spec.get("resources", EMPTY).get("requests"), "requests").get("storage", 0),
         selector=_selector(spec.get("selector", EMPTY)),
@@ -43,7 +43,7 @@ def claim(raw: Json) -> Claim:
     )
 
 
-def volume(raw: Json) -> Volume:
+def volume(raw: Json) -> PV:
     spec = raw["spec"]
     required, ref = spec.get("nodeAffinity", EMPTY).get("required"), spec.get("claimRef")
     csi = spec.get("csi", EMPTY)
@@ -52,12 +52,12 @@ def volume(raw: Json) -> Volume:
     if required is not None:
         terms = required.get("nodeSelectorTerms")
         affinity = selectors.node_terms(terms, "nodeAffinity", strict=False, fields=False)
-    return Volume(
+    return PV(
         **_common(raw),
         size=amounts(spec.get("capacity"), "capacity").get("storage", 0),
         labels=raw["metadata"].get("labels") or EMPTY,
         affinity=affinity,
-        claim=Ref(ref.get("namespace", ""), ref.get("name", ""), ref.get("uid", ""))
+        claim=ObjectRef(ref.get("namespace", ""), ref.get("name", ""), ref.get("uid", ""))
         if ref
         else None,
         available=raw.get("status", EMPTY).get("phase") == "Available",
@@ -93,13 +93,13 @@ def storage_class(raw: Json) -> StorageClass:
     )
 
 
-def driver(raw: Json) -> Driver:
-    return Driver(**identity(raw), reports_capacity=raw["spec"].get("storageCapacity", False))
+def driver(raw: Json) -> CSIDriver:
+    return CSIDriver(**identity(raw), reports_capacity=raw["spec"].get("storageCapacity", False))
 
 
-def capacity(raw: Json) -> Capacity:
+def capacity(raw: Json) -> CSIStorageCapacity:
     sizes = amounts({key: raw[key] for key in ("capacity", "maximumVolumeSize") if key in raw}, "")
-    return Capacity(
+    return CSIStorageCapacity(
         **identity(raw),
         storage_class=raw["storageClassName"],
         topology=_selector(raw.get("nodeTopology")),
@@ -108,16 +108,16 @@ def capacity(raw: Json) -> Capacity:
     )
 
 
-def attach_limits(raw: Json) -> AttachLimits:
+def attach_limits(raw: Json) -> CSINode:
     drivers = raw["spec"].get("drivers") or ()
     counts = {each["name"]: each.get("allocatable", EMPTY).get("count") for each in drivers}
-    return AttachLimits(**identity(raw), counts={k: n for k, n in counts.items() if n is not None})
+    return CSINode(**identity(raw), counts={k: n for k, n in counts.items() if n is not None})
 
 
-def attachment(raw: Json) -> Attachment:
+def attachment(raw: Json) -> VolumeAttachment:
     spec = raw["spec"]
     name = spec["source"].get("persistentVolumeName", "")
-    return Attachment(**identity(raw), node=spec["nodeName"], volume=name)
+    return VolumeAttachment(**identity(raw), node=spec["nodeName"], volume=name)
 
 
 def _common(raw: Json) -> Json:

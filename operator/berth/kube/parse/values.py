@@ -89,13 +89,15 @@ def _nanos(text: str) -> int | None:
     return None if sign == "-" and result else result
 
 
-def whole(name: str, billionths: int) -> int:
+def round_up(name: str, billionths: int) -> int:
     """Rounded up to the unit that the ledger counts in."""
     return min(-(-billionths // (NANO // 1000 if name == CPU else NANO)), LARGEST_AMOUNT)
 
 
 def amounts(raw: Json | None, where: str) -> dict[str, int]:
-    return {name: whole(name, nanos(each, f"{where}.{name}")) for name, each in (raw or {}).items()}
+    return {
+        name: round_up(name, nanos(each, f"{where}.{name}")) for name, each in (raw or {}).items()
+    }
 
 
 def positive(raw: Json | None, where: str) -> dict[str, int]:
@@ -116,7 +118,7 @@ def duration(text: str, where: str) -> float:
         raise Invalid(f"{where}: {quote(text)} {error}") from None
 
 
-def embedded(text: str, shape: object, where: str) -> Any:
+def json_annotation(text: str, shape: object, where: str) -> Any:
     """The JSON in an annotation."""
     if len(text) > LONGEST_ANNOTATION:
         raise Invalid(f"{where} is longer than {LONGEST_ANNOTATION} characters")

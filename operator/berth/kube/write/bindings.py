@@ -17,9 +17,9 @@ from berth.kube.kinds import path_of
 from berth.kube.parse.reservation_annotations import ALLOCATED
 from berth.kube.wellknown import BORROWED_UNTIL
 from berth.kube.write import pod_status
-from berth.kube.write.context import Desk
+from berth.kube.write.context import WriteContext
 from berth.ledger.holds import Hold
-from berth.model.pods import Pod, Reason, Report
+from berth.model.pods import Pod, Reason, ScheduledCondition
 from berth.model.times import NEVER, timestamp
 from berth.scheduler.decisions import Bind
 
@@ -31,52 +31,52 @@ _LONGEST_REQUEST = 90.0
 """Well past the time after which the API server abandons a request."""
 
 
-async def bind(desk: Desk, decision: Bind) -> None:
+async def bind(context: WriteContext, decision: Bind) -> None:
     uid, hold = decision.pod.uid, decision.hold
-    doubted: Pod | None = None
+    outcome_unknown: Pod | None = None
     message = "the pod kept changing"
     for attempt in range(_TRIES):
         try:
-            async with desk.outbox.slot():
-                await desk.cache.fresh.wait()
-                pod = desk.pod(uid)
-                if pod is None or not desk.scheduler.holds(uid, hold):
+            async with context.write_queue.slot():
+                await context.ingest.synced.wait()
+                pod = context.pod(uid)
+                if pod is None or not context.scheduler.is_current_hold(uid, hold):
                     break
-                if obstacle := desk.scheduler.bind_obstacle(uid):
+                if obstacle := context.scheduler.bind_obstacle(uid):
                     message = obstacle
                     break
-                if await _post(desk, pod, hold):
-                    return _succeeded(desk, pod, hold)
+                if await _post(context, pod, hold):
+                    return _succeeded(context, pod, hold)
         except ApiError as error:
             message = str(error)
             if error.refused:
                 break
-            doubted = pod
+            outcome_unknown = pod
             await asyncio.sleep(_PAUSE_SECONDS * 2**attempt)
     message = f"binding to node {hold.node} failed: {message}"
-    if doubted:
-        await _settle(desk, doubted, message)
-    if desk.scheduler.holds(uid, hold):
+    if outcome_unknown:
+        await _fence(context, outcome_unknown, message)
+    if context.scheduler.is_current_hold(uid, hold):
         log.warning("bind failed", pod=decision.pod.path, error=message)
-        desk.observer.bind_failed()
-        desk.answer(lambda scheduler: scheduler.bind_failed(uid, hold, message))
-    elif doubted and (pod := desk.pod(uid)) and pod.node == hold.node:
-        _succeeded(desk, doubted, hold)
+        context.metrics.bind_failed()
+        context.report_result(lambda scheduler: scheduler.bind_failed(uid, hold, message))
+    elif outcome_unknown and (pod := context.pod(uid)) and pod.node == hold.node:
+        _succeeded(context, outcome_unknown, hold)
     return None
 
 
-async def _post(desk: Desk, pod: Pod, hold: Hold) -> bool:
+async def _post(context: WriteContext, pod: Pod, hold: Hold) -> bool:
     """False if the pod had changed, which the ledger then knows."""
     metadata: Json = {"name": pod.name, "uid": pod.uid, "resourceVersion": str(pod.version)}
     if annotations := _annotations(pod, hold):
         metadata["annotations"] = annotations
     body = {"metadata": metadata, "target": {"kind": "Node", "name": hold.node}}
     try:
-        await desk.api.send("POST", f"{path_of(pod)}/binding", body)
+        await context.api.send("POST", f"{path_of(pod)}/binding", body)
     except ApiError as error:
         if error.status in (404, 409):
-            await desk.cache.refresh(desk.api, pod)
-            if _has_moved_on(desk, pod):
+            await context.ingest.refresh(context.api, pod)
+            if _has_moved_on(context, pod):
                 return False
         raise
     return True
@@ -84,43 +84,50 @@ async def _post(desk: Desk, pod: Pod, hold: Hold) -> bool:
 
 def _annotations(pod: Pod, hold: Hold) -> dict[str, str]:
     """They reach the pod in the same write, so there is never anything to undo."""
-    annotations = {prefix + ALLOCATED: "" for prefix in pod.wish.annotated}
-    if hold.source and not pod.backs:
+    annotations = {prefix + ALLOCATED: "" for prefix in pod.reservation_affinity.annotated}
+    if hold.source and not pod.placeholder_for:
         value = json.dumps(
             {"name": hold.source.name, "uid": hold.source.uid}, separators=(",", ":")
         )
         annotations |= {
-            prefix + ALLOCATED: value for prefix in (hold.prefix, pod.wish.prefix) if prefix
+            prefix + ALLOCATED: value
+            for prefix in (hold.prefix, pod.reservation_affinity.prefix)
+            if prefix
         }
     if hold.borrowed_until != NEVER:
         annotations[BORROWED_UNTIL] = timestamp(hold.borrowed_until)
     return annotations
 
 
-async def _settle(desk: Desk, pod: Pod, message: str) -> None:
+async def _fence(context: WriteContext, pod: Pod, message: str) -> None:
     """Return once no Binding for this version of the pod can land any more."""
-    report, since = Report(Reason.ERROR, f"PodBindFailure: {message}"[:1000]), time.monotonic()
-    while not _has_moved_on(desk, pod):
+    report, since = (
+        ScheduledCondition(Reason.ERROR, f"PodBindFailure: {message}"[:1000]),
+        time.monotonic(),
+    )
+    while not _has_moved_on(context, pod):
         try:
-            async with desk.outbox.slot():
+            async with context.write_queue.slot():
                 if time.monotonic() - since > _LONGEST_REQUEST:
-                    await desk.cache.refresh(desk.api, pod)
+                    await context.ingest.refresh(context.api, pod)
                     return
-                await pod_status.write(desk, pod, report, lastProbeTime=timestamp(time.time()))
+                await pod_status.write(context, pod, report, lastProbeTime=timestamp(time.time()))
         except ApiError as error:
             log.warning("the outcome of a bind is not known yet", pod=pod.path, error=str(error))
-        if not _has_moved_on(desk, pod):
+        if not _has_moved_on(context, pod):
             await asyncio.sleep(1)
 
 
-def _has_moved_on(desk: Desk, pod: Pod) -> bool:
-    latest = desk.pod(pod.uid)
+def _has_moved_on(context: WriteContext, pod: Pod) -> bool:
+    latest = context.pod(pod.uid)
     return latest is None or latest.version > pod.version
 
 
-def _succeeded(desk: Desk, pod: Pod, hold: Hold) -> None:
+def _succeeded(context: WriteContext, pod: Pod, hold: Hold) -> None:
     log.debug("bound", pod=pod.path, node=hold.node)
-    desk.observer.bound(pod)
-    desk.event(pod, "Scheduled", f"Successfully assigned {pod.path} to {hold.node}")
-    if pod.report and pod.report.node not in ("", hold.node):
-        desk.outbox.post(pod.uid, partial(pod_status.clear_nomination, desk, pod))
+    context.metrics.bound(pod)
+    context.event(pod, "Scheduled", f"Successfully assigned {pod.path} to {hold.node}")
+    if pod.condition and pod.condition.node not in ("", hold.node):
+        context.write_queue.enqueue_status(
+            pod.uid, partial(pod_status.clear_nomination, context, pod)
+        )

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Protocol
 
-from berth.kube.client.api import Api
-from berth.kube.informer.ingest import Cache
+from berth.kube.client.api import Client
+from berth.kube.informer.ingest import Ingest
 from berth.kube.kinds import kind_of
-from berth.kube.write.queue import Outbox
+from berth.kube.write.queue import WriteQueue
 from berth.model.objects import Object
 from berth.model.pods import Pod
 from berth.scheduler.scheduler import Scheduler
@@ -21,7 +21,7 @@ _UNREAD = "application/vnd.kubernetes.protobuf"
 _ACTIONS = {"Scheduled": "Binding", "Preempted": "Preempting"}
 
 
-class Observer(Protocol):
+class WriteMetrics(Protocol):
     def bound(self, pod: Pod) -> None: ...
 
     def bind_failed(self) -> None: ...
@@ -32,31 +32,31 @@ class Observer(Protocol):
 
 
 @dataclass
-class Desk:
-    api: Api
-    cache: Cache
+class WriteContext:
+    api: Client
+    ingest: Ingest
     scheduler: Scheduler
-    outbox: Outbox
-    observer: Observer
+    write_queue: WriteQueue
+    metrics: WriteMetrics
     identity: str
 
     def pod(self, uid: str) -> Pod | None:
         """The latest that is known of a pod."""
-        return self.cache.ledger.pods.by_uid.get(uid)
+        return self.ingest.ledger.pods.by_uid.get(uid)
 
-    def answer(self, report: Callable[[Scheduler], None]) -> None:
+    def report_result(self, report: Callable[[Scheduler], None]) -> None:
         report(self.scheduler)
-        self.cache.changed.set()
+        self.ingest.changed.set()
 
     def event(self, target: Object, reason: str, note: str, *, warning: bool = False) -> None:
         write = partial(self._write_event, target, reason, note, warning, time.time_ns())
-        if not self.outbox.post_event(write):
-            self.observer.event_shed()
+        if not self.write_queue.enqueue_event(write):
+            self.metrics.event_shed()
 
     async def _write_event(
         self, target: Object, reason: str, note: str, warning: bool, nanos: int
     ) -> None:
-        kind, names = kind_of(target), self.cache.ledger.settings.scheduler_names
+        kind, names = kind_of(target), self.ingest.ledger.settings.scheduler_names
         mine = isinstance(target, Pod) and target.scheduler in names
         moment = datetime.fromtimestamp(nanos / 1e9, UTC)
         body = {

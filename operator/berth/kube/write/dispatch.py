@@ -6,40 +6,44 @@ from typing import assert_never
 import structlog
 
 from berth.kube.write import bindings, evictions, owned_objects, pod_status, statuses, volumes
-from berth.kube.write.context import Desk
+from berth.kube.write.context import WriteContext
 from berth.scheduler import decisions
 
 log = structlog.get_logger()
 
 
-def dispatch(desk: Desk, decision: decisions.Decision) -> None:
-    start, post = desk.outbox.start, desk.outbox.post
+def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
+    start, post = context.write_queue.start, context.write_queue.enqueue_status
     match decision:
         case decisions.Bind():
-            start(bindings.bind(desk, decision))
-        case decisions.Announce(pod, report):
+            start(bindings.bind(context, decision))
+        case decisions.UpdatePodCondition(pod, report):
             # A promise that is not written down would not survive a restart.
-            post(pod.uid, partial(pod_status.announce, desk, pod.uid), first=bool(report.node))
+            post(
+                pod.uid,
+                partial(pod_status.sync_condition, context, pod.uid),
+                first=bool(report.node),
+            )
         case decisions.BindVolumes():
-            start(volumes.bind(desk, decision))
+            start(volumes.bind(context, decision))
         case decisions.Evict():
-            start(evictions.evict(desk, decision))
+            start(evictions.evict(context, decision))
         case decisions.Event(target, reason, message, warning):
-            desk.event(target, reason, message, warning=warning)
+            context.event(target, reason, message, warning=warning)
         case decisions.WriteStatus(target):
-            post(target.uid, partial(statuses.write, desk, decision), first=True)
-        case decisions.Unclaim(pod):
-            post((pod.uid, "claim"), partial(evictions.unclaim, desk, decision))
+            post(target.uid, partial(statuses.write, context, decision), first=True)
+        case decisions.CancelHandOver(pod):
+            post((pod.uid, "claim"), partial(evictions.cancel_hand_over, context, decision))
         case decisions.CreatePlaceholder(reservation):
             post(
                 (reservation.uid, "placeholder"),
-                partial(owned_objects.create_placeholder, desk, decision),
+                partial(owned_objects.create_placeholder, context, decision),
             )
-        case decisions.ApplyMember(owner, name):
-            post((owner.uid, name), partial(owned_objects.apply_member, desk, decision))
+        case decisions.ApplySetMember(owner, name):
+            post((owner.uid, name), partial(owned_objects.apply_member, context, decision))
         case decisions.Delete(target):
-            post((target.uid, "delete"), partial(owned_objects.delete, desk, decision))
-        case decisions.Fault(subject, error):
+            post((target.uid, "delete"), partial(owned_objects.delete, context, decision))
+        case decisions.InternalError(subject, error):
             log.error("ran into a bug", subject=subject.path, exc_info=error)
         case _:
             assert_never(decision)

@@ -12,88 +12,94 @@ from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
 from berth.kube.kinds import PODS, path_of
 from berth.kube.parse.reservation_annotations import CURRENT_OWNER, PREFIXES
 from berth.kube.write import pod_status
-from berth.kube.write.context import Desk
-from berth.ledger.index.gang_members import Standing
+from berth.kube.write.context import WriteContext
+from berth.ledger.index.gang_members import MemberState
 from berth.model.pods import GangKey, Pod
 from berth.model.times import timestamp
-from berth.scheduler.decisions import Evict, Unclaim, Victim
+from berth.scheduler.decisions import CancelHandOver, Evict, Victim
 from berth.scheduler.scheduler import Scheduler
-from berth.scheduler.state.gang_info import roster
+from berth.scheduler.state.gang_info import get_gang_info
 
 log = structlog.get_logger()
 
 _TRIES = 5
 
 
-async def evict(desk: Desk, decision: Evict) -> None:
+async def evict(context: WriteContext, decision: Evict) -> None:
     victims = decision.victims
-    await desk.cache.fresh.wait()
-    announcements = [partial(pod_status.announce, desk, uid) for uid in decision.promised]
-    if error := next(filter(None, await _all(desk, announcements)), None):
-        _give_up(desk, victims, [error] + [None] * (len(victims) - 1))
+    await context.ingest.synced.wait()
+    announcements = [partial(pod_status.sync_condition, context, uid) for uid in decision.promised]
+    if error := next(filter(None, await _all(context, announcements)), None):
+        _give_up(context, victims, [error] + [None] * (len(victims) - 1))
         return
     # A dry run finds the budget or webhook that would refuse one victim, while all are unharmed.
-    rehearse = len(victims) > 1 or _by_eviction(desk, victims[0])
+    rehearse = len(victims) > 1 or _by_eviction(context, victims[0])
     errors: list[str | None] = [None] * len(victims)
-    for step in (_rehearse, _mark) if rehearse else (_mark,):
-        if not any(errors) and _still_promised(desk, decision):
-            errors = await _all(desk, [partial(step, desk, victim) for victim in victims])
-    if any(errors) or not _still_promised(desk, decision):
-        _give_up(desk, victims, errors)
+    for step in (_dry_run, _set_disruption_target) if rehearse else (_set_disruption_target,):
+        if not any(errors) and _still_promised(context, decision):
+            errors = await _all(context, [partial(step, context, victim) for victim in victims])
+    if any(errors) or not _still_promised(context, decision):
+        _give_up(context, victims, errors)
         return
-    await asyncio.gather(*(_remove(desk, unit) for unit in _units(desk, victims)))
+    await asyncio.gather(*(_remove(context, unit) for unit in _units(context, victims)))
 
 
-async def unclaim(desk: Desk, decision: Unclaim) -> None:
+async def cancel_hand_over(context: WriteContext, decision: CancelHandOver) -> None:
     keys = {prefix + CURRENT_OWNER: None for prefix in PREFIXES}
-    await _annotate(desk, decision.pod, keys)
+    await _annotate(context, decision.pod, keys)
 
 
-def _still_promised(desk: Desk, decision: Evict) -> bool:
-    holds = desk.cache.ledger.holds
+def _still_promised(context: WriteContext, decision: Evict) -> bool:
+    holds = context.ingest.ledger.holds
     return all(uid in holds for uid in decision.promised)
 
 
-def _units(desk: Desk, victims: Sequence[Victim]) -> list[list[Victim]]:
+def _units(context: WriteContext, victims: Sequence[Victim]) -> list[list[Victim]]:
     """Each victim alone, except that a gang that is left with no running member goes together."""
     gangs: dict[GangKey | None, list[Victim]] = {}
     for victim in victims:
         gangs.setdefault(victim.pod.gang_key, []).append(victim)
     units = []
     for key, members in gangs.items():
-        whole = key and not roster(desk.cache.ledger, key).count(Standing.RUNNING)
+        whole = key and not get_gang_info(context.ingest.ledger, key).count(MemberState.RUNNING)
         units += [members] if whole else [[each] for each in members]
     return units
 
 
-async def _remove(desk: Desk, unit: list[Victim]) -> None:
+async def _remove(context: WriteContext, unit: list[Victim]) -> None:
     """If the first is refused the gang stays whole. A later refusal is tried again by the cycle."""
     first, *rest = sorted(unit, key=lambda victim: victim.pod.name)
-    (error,) = await _all(desk, [partial(_delete, desk, first)])
+    (error,) = await _all(context, [partial(_delete, context, first)])
     if error:
-        _give_up(desk, [first, *rest], [error] + [None] * len(rest))
+        _give_up(context, [first, *rest], [error] + [None] * len(rest))
         return
-    errors = await _all(desk, [partial(_delete, desk, victim) for victim in rest])
+    errors = await _all(context, [partial(_delete, context, victim) for victim in rest])
     for victim, error in zip(rest, errors, strict=True):
         if error:
-            _give_up(desk, [victim], [error])
+            _give_up(context, [victim], [error])
 
 
-def _give_up(desk: Desk, victims: Sequence[Victim], causes: Sequence[str | None]) -> None:
+def _give_up(
+    context: WriteContext, victims: Sequence[Victim], causes: Sequence[str | None]
+) -> None:
     """Only a victim with a cause is left alone for a while; the others may be chosen again."""
     for victim, cause in zip(victims, causes, strict=True):
         message = cause and f"cannot evict pod {victim.pod.path}: {cause}"
         if message:
             log.warning("eviction failed", error=message)
-        desk.answer(partial(Scheduler.eviction_failed, victim=victim.pod.uid, message=message))
+        context.report_result(
+            partial(Scheduler.eviction_failed, victim=victim.pod.uid, message=message)
+        )
 
 
-async def _all(desk: Desk, writes: Sequence[Callable[[], Awaitable[None]]]) -> list[str | None]:
+async def _all(
+    context: WriteContext, writes: Sequence[Callable[[], Awaitable[None]]]
+) -> list[str | None]:
     async def persist(write: Callable[[], Awaitable[None]]) -> str | None:
         for attempt in range(_TRIES):
-            await desk.cache.fresh.wait()
+            await context.ingest.synced.wait()
             try:
-                async with desk.outbox.slot():
+                async with context.write_queue.slot():
                     await write()
             except ApiError as error:
                 if error.refused or attempt == _TRIES - 1:
@@ -110,11 +116,11 @@ async def _all(desk: Desk, writes: Sequence[Callable[[], Awaitable[None]]]) -> l
     )
 
 
-async def _mark(desk: Desk, victim: Victim) -> None:
-    if victim.handed_over and victim.beneficiary:
-        await _claim(desk, victim.pod, victim.beneficiary)
+async def _set_disruption_target(context: WriteContext, victim: Victim) -> None:
+    if victim.handed_over and victim.preemptor:
+        await _claim(context, victim.pod, victim.preemptor)
         return
-    for_whom = (victim.beneficiary or victim.pod).uid
+    for_whom = (victim.preemptor or victim.pod).uid
     condition = {
         "type": "DisruptionTarget",
         "status": "True",
@@ -125,70 +131,72 @@ async def _mark(desk: Desk, victim: Victim) -> None:
     body = {"metadata": {"uid": victim.pod.uid}, "status": {"conditions": [condition]}}
     path = f"{path_of(victim.pod)}/status"
     await _unless_gone(
-        desk, victim.pod, desk.api.send("PATCH", path, body, content_type=STRATEGIC_PATCH)
+        context, victim.pod, context.api.send("PATCH", path, body, content_type=STRATEGIC_PATCH)
     )
 
 
-async def _claim(desk: Desk, giver: Pod, owner: Pod) -> None:
-    while (pod := desk.pod(giver.uid)) and pod.running and not pod.backs:
-        if pod.offer and pod.offer.claimant and pod.offer.claimant.uid == owner.uid:
+async def _claim(context: WriteContext, giver: Pod, owner: Pod) -> None:
+    while (pod := context.pod(giver.uid)) and pod.running and not pod.placeholder_for:
+        if pod.terms and pod.terms.claimant and pod.terms.claimant.uid == owner.uid:
             return
-        if pod.offer is None or pod.offer.claimant or not pod.ready:
+        if pod.terms is None or pod.terms.claimant or not pod.ready:
             raise ApiError(409, "it is no longer open to a hand-over")
         claimant = {"namespace": owner.namespace, "name": owner.name, "uid": owner.uid}
-        await _annotate(desk, pod, {pod.offer.prefix + CURRENT_OWNER: json.dumps(claimant)})
+        await _annotate(context, pod, {pod.terms.prefix + CURRENT_OWNER: json.dumps(claimant)})
 
 
-async def _annotate(desk: Desk, pod: Pod, annotations: Json) -> None:
+async def _annotate(context: WriteContext, pod: Pod, annotations: Json) -> None:
     """On this very version of the pod. Either way the ledger then has a later one."""
     body = {"metadata": {"resourceVersion": str(pod.version), "annotations": annotations}}
     try:
-        reply = await desk.api.request("PATCH", path_of(pod), body, content_type=MERGE_PATCH)
+        reply = await context.api.request("PATCH", path_of(pod), body, content_type=MERGE_PATCH)
     except ApiError as error:
         if error.status not in (404, 409):
             raise
-        await desk.cache.refresh(desk.api, pod)
+        await context.ingest.refresh(context.api, pod)
     else:
-        desk.cache.put(PODS, reply)
+        context.ingest.put(PODS, reply)
 
 
-def _by_eviction(desk: Desk, victim: Victim) -> bool:
+def _by_eviction(context: WriteContext, victim: Victim) -> bool:
     """Through the Eviction API the server keeps a budget even if Berth's copy of it is behind."""
-    strict = desk.cache.ledger.settings.preemption.disruption_budgets == "strict"
+    strict = context.ingest.ledger.settings.preemption.disruption_budgets == "strict"
     return strict and victim.reason in ("Preempted", "EvictedWithGang")
 
 
-async def _rehearse(desk: Desk, victim: Victim) -> None:
-    await _request(desk, victim.pod, _by_eviction(desk, victim), {"dryRun": ["All"]})
+async def _dry_run(context: WriteContext, victim: Victim) -> None:
+    await _request(context, victim.pod, _by_eviction(context, victim), {"dryRun": ["All"]})
 
 
-async def _delete(desk: Desk, victim: Victim) -> None:
+async def _delete(context: WriteContext, victim: Victim) -> None:
     pod = victim.pod
-    if await _request(desk, pod, _by_eviction(desk, victim), {}):
+    if await _request(context, pod, _by_eviction(context, victim), {}):
         log.info("evicted", pod=pod.path, reason=victim.message)
-        desk.observer.evicted(victim.reason)
-        desk.event(pod, victim.reason, victim.message)
+        context.metrics.evicted(victim.reason)
+        context.event(pod, victim.reason, victim.message)
 
 
-async def _request(desk: Desk, pod: Pod, by_eviction: bool, options: Json) -> bool:
+async def _request(context: WriteContext, pod: Pod, by_eviction: bool, options: Json) -> bool:
     options = options | {"preconditions": {"uid": pod.uid}}
     if not by_eviction:
-        return await _unless_gone(desk, pod, desk.api.send("DELETE", path_of(pod), options))
+        return await _unless_gone(context, pod, context.api.send("DELETE", path_of(pod), options))
     body = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
         "metadata": {"name": pod.name},
         "deleteOptions": options,
     }
-    return await _unless_gone(desk, pod, desk.api.send("POST", f"{path_of(pod)}/eviction", body))
+    return await _unless_gone(
+        context, pod, context.api.send("POST", f"{path_of(pod)}/eviction", body)
+    )
 
 
-async def _unless_gone(desk: Desk, pod: Pod, request: Awaitable[bytes]) -> bool:
+async def _unless_gone(context: WriteContext, pod: Pod, request: Awaitable[bytes]) -> bool:
     try:
         await request
     except ApiError as error:
         # A UID that does not match is a conflict to a deletion, and an invalid change to a patch.
-        if error.status not in (404, 409, 422) or await desk.cache.refresh(desk.api, pod):
+        if error.status not in (404, 409, 422) or await context.ingest.refresh(context.api, pod):
             raise
         return False
     return True

@@ -21,14 +21,14 @@ log = structlog.get_logger()
 Write = Callable[[], Awaitable[object]]
 
 URGENT_AT_ONCE = 96
-LESSER_AT_ONCE = 64
+BACKGROUND_AT_ONCE = 64
 MOST_URGENT = 512
 MOST_EVENTS = 50_000
 _FIRST_RETRY = 0.5
 _LONGEST_RETRY = 30.0
 
 
-class Outbox:
+class WriteQueue:
     def __init__(self, crashed: Callable[[BaseException], None]) -> None:
         self._crashed = crashed
         self._tasks: set[asyncio.Task[None]] = set()
@@ -39,7 +39,7 @@ class Outbox:
         self.statuses: OrderedDict[Hashable, tuple[Write, float]] = OrderedDict()
         self.events: deque[Write] = deque()
         self._latest: dict[Hashable, Write] = {}
-        self._lesser = 0
+        self._background = 0
         self._backlog = False
         self._closed = False
 
@@ -68,7 +68,7 @@ class Outbox:
         self._backlog = more
         self._pump()
 
-    def post(self, key: Hashable, write: Write, *, first: bool = False) -> None:
+    def enqueue_status(self, key: Hashable, write: Write, *, first: bool = False) -> None:
         """Write in the background, until it succeeds or a later write with this key replaces it."""
         self._latest[key] = write
         self.statuses[key] = write, _FIRST_RETRY
@@ -76,7 +76,7 @@ class Outbox:
             self.statuses.move_to_end(key, last=False)
         self._pump()
 
-    def post_event(self, write: Write) -> bool:
+    def enqueue_event(self, write: Write) -> bool:
         if len(self.events) >= MOST_EVENTS:
             return False
         self.events.append(write)
@@ -107,15 +107,15 @@ class Outbox:
 
     def _pump(self) -> None:
         while not self._closed and (self.statuses or self.events):
-            spare = not self._backlog and self.urgent + self._lesser < LESSER_AT_ONCE
-            if self.statuses and (spare or not self._lesser):
+            spare = not self._backlog and self.urgent + self._background < BACKGROUND_AT_ONCE
+            if self.statuses and (spare or not self._background):
                 key = next(iter(self.statuses))
                 work = self._write_status(key, *self.statuses.pop(key))
             elif self.events and spare:
                 work = self._write_event(self.events.popleft())
             else:
                 return
-            self._lesser += 1
+            self._background += 1
             self.start(work)
 
     async def _write_status(self, key: Hashable, write: Write, retry_in: float) -> None:
@@ -129,7 +129,7 @@ class Outbox:
             if self._latest.get(key) is write:
                 del self._latest[key]
         finally:
-            self._lesser -= 1
+            self._background -= 1
         self._pump()
 
     async def _write_event(self, write: Write) -> None:
@@ -138,7 +138,7 @@ class Outbox:
         except ApiError as error:
             log.debug("cannot write an event", error=str(error))
         finally:
-            self._lesser -= 1
+            self._background -= 1
         self._pump()
 
     def _finished(self, task: asyncio.Task[None]) -> None:

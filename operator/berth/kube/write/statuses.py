@@ -7,7 +7,7 @@ from berth.kube.client.api import MERGE_PATCH, ApiError, Json
 from berth.kube.kinds import kind_of, path_of
 from berth.kube.parse.gangs import PHASES
 from berth.kube.wellknown import VOLCANO
-from berth.kube.write.context import Desk
+from berth.kube.write.context import WriteContext
 from berth.model.gangs import Gang, GangPhase, GangStatus
 from berth.model.objects import CustomObject
 from berth.model.queues import Queue, QueueStatus
@@ -17,7 +17,7 @@ from berth.model.times import timestamp
 from berth.scheduler.decisions import WriteStatus
 
 
-async def write(desk: Desk, decision: WriteStatus) -> None:
+async def write(context: WriteContext, decision: WriteStatus) -> None:
     """If the object has changed meanwhile, its event has the cycle decide again."""
     target = decision.target
     assert hasattr(target, "status")
@@ -32,12 +32,12 @@ async def write(desk: Desk, decision: WriteStatus) -> None:
         path = f"{path_of(target)}/status"
     body = {"metadata": {"resourceVersion": str(target.version)}, "status": _merge_patch(old, new)}
     try:
-        reply = await desk.api.request("PATCH", path, body, content_type=MERGE_PATCH)
+        reply = await context.api.request("PATCH", path, body, content_type=MERGE_PATCH)
     except ApiError as error:
         if error.status not in (404, 409):
             raise
     else:
-        desk.cache.put(kind_of(target), reply)
+        context.ingest.put(kind_of(target), reply)
 
 
 def _encode(target: CustomObject, status: object) -> Json:
@@ -73,7 +73,7 @@ def _reservation(status: ReservationStatus, *, own: bool) -> Json:
 def _condition(condition: Condition) -> Json:
     return {
         "type": condition.type,
-        "status": str(condition.holds),
+        "status": str(condition.status),
         "reason": condition.reason,
         "message": condition.message,
         "lastProbeTime": timestamp(condition.since),

@@ -6,9 +6,9 @@ from functools import partial
 from berth.kube.client.api import ApiError, Json
 from berth.kube.kinds import CLAIMS, VOLUMES
 from berth.kube.parse import storage
-from berth.kube.write.context import Desk
+from berth.kube.write.context import WriteContext
 from berth.ledger.holds import VolumeChoice
-from berth.model.storage import Claim
+from berth.model.storage import PVC
 from berth.scheduler.decisions import BindVolumes
 
 
@@ -16,30 +16,32 @@ class _ChangedError(Exception):
     pass
 
 
-async def bind(desk: Desk, decision: BindVolumes) -> None:
+async def bind(context: WriteContext, decision: BindVolumes) -> None:
     uid, hold, cause = decision.pod.uid, decision.hold, ""
-    wanted = partial(desk.scheduler.holds, uid, hold)
+    wanted = partial(context.scheduler.is_current_hold, uid, hold)
     # Existing volumes first: another pod may take those, and provisioning cannot be taken back.
     for choice in sorted(hold.volumes, key=lambda choice: not choice.volume):
-        await desk.cache.fresh.wait()
+        await context.ingest.synced.wait()
         try:
-            async with desk.outbox.slot():
+            async with context.write_queue.slot():
                 if not wanted():
                     return
-                await _write(desk, choice, hold.node, wanted)
+                await _write(context, choice, hold.node, wanted)
         except (ApiError, _ChangedError) as error:
             cause = f'persistentvolumeclaim "{choice.claim.name}": {error}'
             break
-    desk.answer(lambda scheduler: scheduler.volumes_written(uid, hold, cause))
+    context.report_result(lambda scheduler: scheduler.volumes_written(uid, hold, cause))
 
 
-async def _write(desk: Desk, choice: VolumeChoice, node: str, wanted: Callable[[], bool]) -> None:
+async def _write(
+    context: WriteContext, choice: VolumeChoice, node: str, wanted: Callable[[], bool]
+) -> None:
     """Both objects are read afresh, the claim last: a claimRef to one that is gone has the volume
     reclaimed. Each write carries the version that was read.
     """
-    planned = desk.cache.ledger.storage.volumes.named(choice.volume)
-    raw_volume = await desk.cache.refresh(desk.api, planned) if planned else None
-    raw = await desk.cache.fetch(desk.api, CLAIMS, *choice.claim[:3])
+    planned = context.ingest.ledger.storage.volumes.get_by_key(choice.volume)
+    raw_volume = await context.ingest.refresh(context.api, planned) if planned else None
+    raw = await context.ingest.fetch(context.api, CLAIMS, *choice.claim[:3])
     if raw is None or (claim := storage.claim(raw)).terminating:
         raise _ChangedError("it was deleted")
     if claim.volume or not wanted():
@@ -49,14 +51,14 @@ async def _write(desk: Desk, choice: VolumeChoice, node: str, wanted: Callable[[
             raise _ChangedError(f"it is being provisioned for {claim.selected_node}")
         if raw_volume is None:
             raise _ChangedError(f'its volume "{choice.volume}" was deleted')
-        await _claim_volume(desk, raw_volume, claim)
+        await _claim_volume(context, raw_volume, claim)
     elif not claim.selected_node:
         raw["metadata"].setdefault("annotations", {})[storage.SELECTED_NODE] = node
         path = CLAIMS.path(claim.namespace, claim.name)
-        desk.cache.put(CLAIMS, await desk.api.request("PUT", path, raw))
+        context.ingest.put(CLAIMS, await context.api.request("PUT", path, raw))
 
 
-async def _claim_volume(desk: Desk, raw: Json, claim: Claim) -> None:
+async def _claim_volume(context: WriteContext, raw: Json, claim: PVC) -> None:
     volume = storage.volume(raw)
     if volume.claim == claim.ref:
         return
@@ -74,4 +76,6 @@ async def _claim_volume(desk: Desk, raw: Json, claim: Claim) -> None:
         "uid": claim.uid,
         "resourceVersion": str(claim.version),
     }
-    desk.cache.put(VOLUMES, await desk.api.request("PUT", VOLUMES.path(name=volume.name), raw))
+    context.ingest.put(
+        VOLUMES, await context.api.request("PUT", VOLUMES.path(name=volume.name), raw)
+    )

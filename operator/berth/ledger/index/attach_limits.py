@@ -5,18 +5,18 @@ from collections.abc import Collection, Hashable
 import numpy as np
 
 from berth.ledger.index.node_table import Amounts, Mask
-from berth.util.containers import Groups
+from berth.util.containers import MultiMap
 
 UNLIMITED = 2**31
 
 
-class Slots:
+class AttachCounts:
     def __init__(self, size: int, stale: set[str]) -> None:
         self.free: Amounts = np.full(size, UNLIMITED, np.int64)
         self.stale = stale
         """The nodes that must be counted again before the next answer."""
         self._used: dict[int, Collection[Hashable]] = {}
-        self._rows: Groups[Hashable, int] = Groups()
+        self._rows: MultiMap[Hashable, int] = MultiMap()
 
     def set(self, row: int, free: int, used: Collection[Hashable]) -> None:
         for volume in self._used.pop(row, ()):

@@ -8,7 +8,7 @@ from berth.ledger.holds import Hold
 from berth.model.pods import GangKey, Membership, Pod
 
 
-class Standing(IntEnum):
+class MemberState(IntEnum):
     WAITING = 0
     ASSUMED = 1
     RUNNING = 2
@@ -26,25 +26,25 @@ class Declaration(NamedTuple):
     deleted: bool
 
 
-class Roll:
+class GangMembers:
     def __init__(self) -> None:
-        self.members: tuple[dict[str, Pod], ...] = tuple({} for _ in Standing)
-        self.roles: Counter[tuple[Standing, str]] = Counter()
+        self.members: tuple[dict[str, Pod], ...] = tuple({} for _ in MemberState)
+        self.roles: Counter[tuple[MemberState, str]] = Counter()
         self.declarations: Counter[Declaration] = Counter()
 
 
-class Rolls:
+class GangIndex:
     def __init__(self) -> None:
-        self.by_gang: dict[GangKey, Roll] = {}
-        self.places: dict[str, tuple[Pod, Standing]] = {}
+        self.by_gang: dict[GangKey, GangMembers] = {}
+        self.state_by_uid: dict[str, tuple[Pod, MemberState]] = {}
 
-    def post(
+    def replace_member(
         self, uid: str, pod: Pod | None, hold: Hold | None, *, evicted: bool, waits: bool
     ) -> None:
-        old = self.places.pop(uid, None)
-        new = (pod, _standing(pod, hold, evicted, waits)) if pod and pod.gang else None
+        old = self.state_by_uid.pop(uid, None)
+        new = (pod, _member_state(pod, hold, evicted, waits)) if pod and pod.gang else None
         if new:
-            self.places[uid] = new
+            self.state_by_uid[uid] = new
         same_pod = bool(old and new and old[0] is new[0])
         if same_pod and old == new:
             return
@@ -52,36 +52,36 @@ class Rolls:
             if place:
                 self._apply(*place, sign, declares=not same_pod)
 
-    def _apply(self, pod: Pod, standing: Standing, sign: int, *, declares: bool) -> None:
+    def _apply(self, pod: Pod, state: MemberState, sign: int, *, declares: bool) -> None:
         key = pod.gang_key
         assert key is not None
         assert pod.gang is not None
-        roll = self.by_gang.get(key) or self.by_gang.setdefault(key, Roll())
+        members = self.by_gang.get(key) or self.by_gang.setdefault(key, GangMembers())
         if sign > 0:
-            roll.members[standing][pod.uid] = pod
+            members.members[state][pod.uid] = pod
         else:
-            del roll.members[standing][pod.uid]
-        role = standing, pod.gang.role
-        roll.roles[role] += sign
-        if not roll.roles[role]:
-            del roll.roles[role]
+            del members.members[state][pod.uid]
+        role = state, pod.gang.role
+        members.roles[role] += sign
+        if not members.roles[role]:
+            del members.roles[role]
         if declares:
             said = Declaration(pod.gang._replace(role=""), pod.scheduler, pod.deleted is not None)
-            roll.declarations[said] += sign
-            if not roll.declarations[said]:
-                del roll.declarations[said]
-            if not roll.declarations:
+            members.declarations[said] += sign
+            if not members.declarations[said]:
+                del members.declarations[said]
+            if not members.declarations:
                 del self.by_gang[key]
 
 
-def _standing(pod: Pod, hold: Hold | None, evicted: bool, waits: bool) -> Standing:
+def _member_state(pod: Pod, hold: Hold | None, evicted: bool, waits: bool) -> MemberState:
     if pod.phase == "Succeeded":
         # A member that was told to stop and exited cleanly has not done its work.
-        return Standing.SUCCEEDED if pod.deleted is None or pod.template else Standing.ABSENT
+        return MemberState.SUCCEEDED if pod.deleted is None or pod.template else MemberState.ABSENT
     if pod.finished:
-        return Standing.FAILED
+        return MemberState.FAILED
     if pod.running:
-        return Standing.ABSENT if evicted else Standing.RUNNING
+        return MemberState.ABSENT if evicted else MemberState.RUNNING
     if not waits or pod.problem:
-        return Standing.ABSENT
-    return Standing.ASSUMED if hold and not hold.pipelined else Standing.WAITING
+        return MemberState.ABSENT
+    return MemberState.ASSUMED if hold and not hold.pipelined else MemberState.WAITING

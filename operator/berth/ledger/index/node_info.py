@@ -8,48 +8,53 @@ from berth.model.resources import NOTHING, Resources, accumulate
 from berth.model.times import NEVER
 
 
-class Room:
+class NodeInfo:
     """It exists while the Node or any charge does, since pods may be seen before their node."""
 
-    __slots__ = ("ahead", "charges", "later", "name", "node", "now", "row")
+    __slots__ = ("charges", "from_future", "from_idle", "held_ahead", "name", "node", "row")
 
     def __init__(self, name: str, row: int) -> None:
         self.name = name
         self.row = row
         self.node: Node | None = None
         self.charges: dict[str, Charge] = {}
-        self.ahead: dict[str, Charge] = {}
-        self.now: dict[str, int] = {}
-        self.later: dict[str, int] = {}
+        self.held_ahead: dict[str, Charge] = {}
+        self.from_idle: dict[str, int] = {}
+        self.from_future: dict[str, int] = {}
 
     @property
     def allocatable(self) -> Resources:
         return self.node.allocatable if self.node else NOTHING
 
     def apply(self, charge: Charge, sign: int) -> None:
-        accumulate(self.now, charge.now, sign)
-        accumulate(self.later, charge.later, sign)
+        accumulate(self.from_idle, charge.from_idle, sign)
+        accumulate(self.from_future, charge.from_future, sign)
         uid = charge.pod.uid
         if sign < 0:
             del self.charges[uid]
-            self.ahead.pop(uid, None)
+            self.held_ahead.pop(uid, None)
         else:
             self.charges[uid] = charge
-            if charge.ahead:
-                self.ahead[uid] = charge
+            if charge.from_start:
+                self.held_ahead[uid] = charge
 
     def idle(self) -> dict[str, int]:
-        return {name: amount - self.now.get(name, 0) for name, amount in self.allocatable.items()}
+        return {
+            name: amount - self.from_idle.get(name, 0) for name, amount in self.allocatable.items()
+        }
 
     def overcommitted(self, requests: Resources) -> bool:
         """Whether more is promised than the node will have, of any of these resources."""
         allocatable = self.allocatable
-        return any(self.later.get(name, 0) > allocatable.get(name, 0) for name in requests)
+        return any(self.from_future.get(name, 0) > allocatable.get(name, 0) for name in requests)
 
     def future(self, until: float = NEVER) -> dict[str, int]:
         """What is free once the releasing pods are gone, and stays so from then to `until`."""
-        free = {name: amount - self.later.get(name, 0) for name, amount in self.allocatable.items()}
-        if self.ahead:
+        free = {
+            name: amount - self.from_future.get(name, 0)
+            for name, amount in self.allocatable.items()
+        }
+        if self.held_ahead:
             for start, booked in self._starts(before=until):
                 _narrow(free, self.free_at(start, grace=booked))
         return free
@@ -71,13 +76,13 @@ class Room:
                 early = charge.start is not None and charge.start > time
                 gone = early or charge.gone_by(grace=grace) <= time
             if not gone:
-                for name, amount in (charge.ahead or charge.later).items():
+                for name, amount in (charge.from_start or charge.from_future).items():
                     free[name] = free.get(name, 0) - amount
         return free
 
     def _starts(self, before: float) -> Iterator[tuple[float | None, bool]]:
         """Each start, and whether it is a booking's, which cannot wait out a grace period."""
-        for start, booked in {(each.start, each.pod.template) for each in self.ahead.values()}:
+        for start, booked in {(each.start, each.pod.template) for each in self.held_ahead.values()}:
             if start is None or start < before:
                 yield start, booked
 

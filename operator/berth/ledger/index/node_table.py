@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.ledger.charges import Charge
-from berth.ledger.index.node_info import Room
+from berth.ledger.index.node_info import NodeInfo
 from berth.model.objects import Node
 from berth.model.resources import CPU, MEMORY, PODS, accumulate
 from berth.model.selectors import NAME
@@ -37,12 +37,12 @@ class Column(NamedTuple):
         return cls(*np.zeros((3, size), np.int64))
 
 
-class Categories(NamedTuple, Generic[T]):
+class LabelCodes(NamedTuple, Generic[T]):
     """A value of each node, as a number. Number 0 is for the nodes that have none."""
 
     ids: NDArray[np.intp]
     numbers: dict[T | None, int]
-    given: Mask
+    has_value: Mask
     """The nodes that have a value."""
     unique: bool
     """No two nodes have the same, as with host names."""
@@ -54,70 +54,70 @@ class Categories(NamedTuple, Generic[T]):
 
 class NodeTable:
     def __init__(self) -> None:
-        self.rooms: dict[str, Room] = {}
-        self.rows: list[Room | None] = []
+        self.by_name: dict[str, NodeInfo] = {}
+        self.rows: list[NodeInfo | None] = []
         self.size = 0
         self.count = 0
         self.capacity: dict[str, int] = {}
-        self.held_ahead: dict[str, Room] = {}
+        self.held_ahead: dict[str, NodeInfo] = {}
         self.images: dict[str, dict[int, int]] = {}
         self._spare_rows: list[int] = []
         self._columns: dict[str, Column] = {}
-        self._load: Scores = np.zeros((4, 0), np.float32)
+        self._score_matrix: Scores = np.zeros((4, 0), np.float32)
         # Not a set, whose `pop` searches a table as large as the most that it ever held.
-        self._stale: dict[Room, None] = {}
+        self._stale: dict[NodeInfo, None] = {}
         self._memo: dict[Hashable, Any] = {}
         self._image_columns: dict[str, Scores] = {}
         self._grow()
 
-    def __iter__(self) -> Iterator[Room]:
-        return (room for room in self.rooms.values() if room.node)
+    def __iter__(self) -> Iterator[NodeInfo]:
+        return (node_info for node_info in self.by_name.values() if node_info.node)
 
-    def at(self, row: int) -> Room:
-        room = self.rows[row]
-        assert room is not None
-        return room
+    def at(self, row: int) -> NodeInfo:
+        node_info = self.rows[row]
+        assert node_info is not None
+        return node_info
 
-    def live(self, name: str) -> Room | None:
-        room = self.rooms.get(name)
-        return room if room and room.node else None
+    def live(self, name: str) -> NodeInfo | None:
+        node_info = self.by_name.get(name)
+        return node_info if node_info and node_info.node else None
 
     def set_node(self, name: str, node: Node | None) -> bool:
         """Returns whether anything changed that a hard rule reads."""
-        room = self._open(name)
-        old, room.node = room.node, node
-        self._index_images(room.row, old, node)
+        node_info = self._open(name)
+        old, node_info.node = node_info.node, node
+        self._index_images(node_info.row, old, node)
         changed = not (old and node and _facts(old) == _facts(node))
         if changed:
             for each, sign in ((old, -1), (node, 1)):
                 if each:
                     self.count += sign
                     accumulate(self.capacity, each.allocatable, sign)
-            self._load[:, room.row] = 0
+            self._score_matrix[:, node_info.row] = 0
             for index, resource in ((2, CPU), (3, MEMORY)):
-                if amount := room.allocatable.get(resource):
-                    self._load[index, room.row] = 1 / amount
+                if amount := node_info.allocatable.get(resource):
+                    self._score_matrix[index, node_info.row] = 1 / amount
             for column in self._columns.values():
                 for array in column:
-                    array[room.row] = 0
-            for resource, amount in room.allocatable.items():
+                    array[node_info.row] = 0
+            for resource, amount in node_info.allocatable.items():
                 if resource not in self._columns:
                     self._columns[resource] = Column.zeros(self.size)
-                self._columns[resource].allocatable[room.row] = amount
+                self._columns[resource].allocatable[node_info.row] = amount
             self._memo.clear()
-        self._touch(room)
+        self._touch(node_info)
         return changed
 
     def apply(self, charge: Charge, sign: int) -> int:
         """Add or take back a charge. Returns its node's row."""
-        room = self._open(charge.node)
-        room.apply(charge, sign)
-        if room.ahead:
-            self.held_ahead[room.name] = room
-        elif charge.ahead:
-            del self.held_ahead[room.name]
-        self._touch(room)
-        return room.row
+        node_info = self._open(charge.node)
+        node_info.apply(charge, sign)
+        if node_info.held_ahead:
+            self.held_ahead[node_info.name] = node_info
+        elif charge.from_start:
+            del self.held_ahead[node_info.name]
+        self._touch(node_info)
+        return node_info.row
 
     def column(self, resource: str) -> Column:
         """Columns catch up when they are read, so a change that is undone costs nothing here."""
@@ -126,7 +126,7 @@ class NodeTable:
         return self._columns.get(resource) or self.memo(Column, lambda: Column.zeros(self.size))
 
     @property
-    def load(self) -> Scores:
+    def score_matrix(self) -> Scores:
         """Four rows, in parts of a node's whole and going by `future`.
 
         Its free cpu, memory and slots together; its free cpu less its free memory; one unit of
@@ -134,7 +134,7 @@ class NodeTable:
         """
         while self._stale:
             self._write_row(self._stale.popitem()[0])
-        return self._load
+        return self._score_matrix
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Remember something that depends on the nodes alone, until one of them changes."""
@@ -148,18 +148,21 @@ class NodeTable:
 
     @property
     def present(self) -> Mask:
-        return self.memo("present", lambda: self.categories(lambda node: True).given)
+        return self.memo("present", lambda: self.codes(lambda node: True).has_value)
 
-    def label(self, key: str) -> Categories[str]:
-        return self.memo(("label", key), lambda: self.categories(partial(_label, key)))
+    def label(self, key: str) -> LabelCodes[str]:
+        return self.memo(("label", key), lambda: self.codes(partial(_label, key)))
 
-    def categories(self, value: Callable[[Node], T | None]) -> Categories[T]:
+    def codes(self, value: Callable[[Node], T | None]) -> LabelCodes[T]:
         """This goes through all nodes, so the result is one for `memo`."""
         numbers: dict[T | None, int] = {None: 0}
-        values = (value(room.node) if room and room.node else None for room in self.rows)
+        values = (
+            value(node_info.node) if node_info and node_info.node else None
+            for node_info in self.rows
+        )
         ids = np.array([numbers.setdefault(each, len(numbers)) for each in values], np.intp)
         given = ids > 0
-        return Categories(ids, numbers, given, np.count_nonzero(given) == len(numbers) - 1)
+        return LabelCodes(ids, numbers, given, np.count_nonzero(given) == len(numbers) - 1)
 
     def image_bytes(self, image: str) -> Scores | None:
         """The image's size where it is present, scaled by the share of nodes that have it."""
@@ -172,44 +175,44 @@ class NodeTable:
             self._image_columns[image] = column
         return self._image_columns[image] * np.float32(len(sizes) / self.count)
 
-    def _write_row(self, room: Room) -> None:
-        row, now, later = room.row, room.now, room.later
-        narrowed = room.future() if room.ahead else None
+    def _write_row(self, node_info: NodeInfo) -> None:
+        row, now, later = node_info.row, node_info.from_idle, node_info.from_future
+        narrowed = node_info.future() if node_info.held_ahead else None
         parts = {CPU: 0.0, MEMORY: 0.0, PODS: 0.0}
-        for resource, whole in room.allocatable.items():
+        for resource, whole in node_info.allocatable.items():
             column, idle = self._columns[resource], whole - now.get(resource, 0)
             future = narrowed[resource] if narrowed else whole - later.get(resource, 0)
             available = idle if idle < future else future
             column.future[row] = future if future > _FLOOR else _FLOOR
             column.available[row] = available if available > _FLOOR else _FLOOR
             parts[resource] = future / whole
-        self._load[0, row] = parts[CPU] + parts[MEMORY] + _SLOT_WEIGHT * parts[PODS]
-        self._load[1, row] = parts[CPU] - parts[MEMORY]
+        self._score_matrix[0, row] = parts[CPU] + parts[MEMORY] + _SLOT_WEIGHT * parts[PODS]
+        self._score_matrix[1, row] = parts[CPU] - parts[MEMORY]
 
-    def _open(self, name: str) -> Room:
-        room = self.rooms.get(name)
-        if room is None:
+    def _open(self, name: str) -> NodeInfo:
+        node_info = self.by_name.get(name)
+        if node_info is None:
             if not self._spare_rows:
                 self._grow()
-            room = Room(name, self._spare_rows.pop())
-            self.rooms[name] = self.rows[room.row] = room
-        return room
+            node_info = NodeInfo(name, self._spare_rows.pop())
+            self.by_name[name] = self.rows[node_info.row] = node_info
+        return node_info
 
-    def _touch(self, room: Room) -> None:
-        if room.node:
-            self._stale[room] = None
-        elif not room.charges:
-            self._stale.pop(room, None)
-            del self.rooms[room.name]
-            self.rows[room.row] = None
-            self._spare_rows.append(room.row)
+    def _touch(self, node_info: NodeInfo) -> None:
+        if node_info.node:
+            self._stale[node_info] = None
+        elif not node_info.charges:
+            self._stale.pop(node_info, None)
+            del self.by_name[node_info.name]
+            self.rows[node_info.row] = None
+            self._spare_rows.append(node_info.row)
 
     def _grow(self) -> None:
         more = max(8, self.size // 16)
         self._spare_rows.extend(reversed(range(self.size, self.size + more)))
         self.rows.extend([None] * more)
         self.size += more
-        self._load = np.pad(self._load, ((0, 0), (0, more)))
+        self._score_matrix = np.pad(self._score_matrix, ((0, 0), (0, more)))
         for resource, column in self._columns.items():
             self._columns[resource] = Column._make(np.pad(array, (0, more)) for array in column)
         self._memo.clear()

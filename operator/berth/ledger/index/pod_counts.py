@@ -17,24 +17,24 @@ from berth.model.constraints import PodTerm
 from berth.model.objects import Namespace
 from berth.model.pods import Pod
 from berth.model.selectors import NAMESPACE, PodSelector, matches
-from berth.util.containers import Groups
-from berth.util.label_index import PatternIndex
+from berth.util.containers import MultiMap
+from berth.util.label_index import SelectorIndex
 from berth.util.store import Store
 
 Counts = NDArray[np.int32]
 
-_MOST_TALLIES = 512
+_MOST_CACHED = 512
 _MOST_LABEL_KEYS = 64
 
 
-class Holds(NamedTuple):
+class HasAffinityTerm(NamedTuple):
     """The mark of the pods that have this affinity term."""
 
     term: PodTerm
     repels: bool
 
 
-class Tally:
+class CountsByNode:
     __slots__ = ("counts", "totals")
 
     def __init__(self, size: int) -> None:
@@ -55,7 +55,7 @@ class Tally:
         return result
 
 
-def marks(charge: Charge) -> Iterator[Hashable]:
+def conflict_keys(charge: Charge) -> Iterator[Hashable]:
     """The things that a charge has which can stand in another pod's way."""
     for protocol, port, address in charge.ports:
         yield "port", protocol, port, address
@@ -70,74 +70,77 @@ def marks(charge: Charge) -> Iterator[Hashable]:
     for use in constraints.claims:
         yield "user", pod.namespace, use.name
     for term in constraints.anti_affinity:
-        yield Holds(term, repels=True)
+        yield HasAffinityTerm(term, repels=True)
     for term in constraints.preferred_pods:
-        yield Holds(term, repels=False)
+        yield HasAffinityTerm(term, repels=False)
     for term in constraints.affinity:
-        yield Holds(term._replace(weight=1), repels=False)
+        yield HasAffinityTerm(term._replace(weight=1), repels=False)
 
 
-class Tallies:
+class PodCounts:
     def __init__(
         self, nodes: NodeTable, charges: Mapping[str, Charge], namespaces: Store[Namespace]
     ) -> None:
         self._nodes = nodes
         self._charges = charges
         self._namespaces = namespaces
-        self.marked: Groups[Hashable, str] = Groups()
-        self._terms: dict[bool, PatternIndex[Holds]] = {True: PatternIndex(), False: PatternIndex()}
-        self._by_label: dict[str, Groups[str, str]] = {}
+        self.holders: MultiMap[Hashable, str] = MultiMap()
+        self._terms: dict[bool, SelectorIndex[HasAffinityTerm]] = {
+            True: SelectorIndex(),
+            False: SelectorIndex(),
+        }
+        self._by_label: dict[str, MultiMap[str, str]] = {}
         self.forget()
 
     def forget(self) -> None:
-        self.kept: OrderedDict[Hashable, Tally] = OrderedDict()
-        self._selectors: PatternIndex[PodSelector] = PatternIndex()
+        self._cache: OrderedDict[Hashable, CountsByNode] = OrderedDict()
+        self._selectors: SelectorIndex[PodSelector] = SelectorIndex()
         self._size = self._nodes.size
 
     def forget_namespaces(self) -> None:
         """Drop the tallies that depend on the labels of namespaces."""
-        for key in list(self.kept):
+        for key in list(self._cache):
             if isinstance(key, PodSelector) and any(scope.selector for scope in key.scopes):
                 self._drop(key)
 
     def selects(self, selector: PodSelector, pod: Pod) -> bool:
         for names, by_label in selector.scopes:
             if pod.namespace not in names:
-                namespace = self._namespaces.named(pod.namespace)
+                namespace = self._namespaces.get_by_key(pod.namespace)
                 if by_label is None or not matches(by_label, namespace.labels if namespace else {}):
                     return False
         return matches(selector.labels, pod.labels)
 
-    def terms_about(self, pod: Pod, *, repel: bool) -> Iterable[Holds]:
+    def terms_about(self, pod: Pod, *, repel: bool) -> Iterable[HasAffinityTerm]:
         """The terms of placed pods that match this one: those that bar it, or the preferences."""
-        near = self._terms[repel].near(pod)
+        near = self._terms[repel].candidates(pod)
         return near and [held for held in near if self.selects(held.term.pods, pod)]
 
-    def of(self, key: Hashable) -> Tally:
+    def of(self, key: Hashable) -> CountsByNode:
         """The tally of the pods that a selector matches, or that have a mark."""
         if self._size != self._nodes.size:
             self.forget()
-        tally = self.kept.get(key)
-        if tally is not None:
-            self.kept.move_to_end(key)
-            return tally
-        tally = self.kept[key] = Tally(self._size)
+        cached = self._cache.get(key)
+        if cached is not None:
+            self._cache.move_to_end(key)
+            return cached
+        cached = self._cache[key] = CountsByNode(self._size)
         if isinstance(key, PodSelector):
-            self._selectors.apply(key, key.anchors(), 1)
+            self._selectors.apply(key, key.index_keys(), 1)
         for charge in self.counted_in(key):
-            tally.apply(charge.presence, self._nodes.rooms[charge.node].row, 1)
-        if len(self.kept) > _MOST_TALLIES:
-            self._drop(next(iter(self.kept)))
-        return tally
+            cached.apply(charge.presence, self._nodes.by_name[charge.node].row, 1)
+        if len(self._cache) > _MOST_CACHED:
+            self._drop(next(iter(self._cache)))
+        return cached
 
     def counted_in(self, key: Hashable) -> Iterable[Charge]:
         if not isinstance(key, PodSelector):
-            return [self._charges[uid] for uid in self.marked[key]]
-        anchors = key.anchors()
+            return [self._charges[uid] for uid in self.holders[key]]
+        index_keys = key.index_keys()
         near: Iterable[Charge] = self._charges.values()
-        if anchors is not None:
+        if index_keys is not None:
             near = (
-                self._charges[uid] for label, value in anchors for uid in self._by(label)[value]
+                self._charges[uid] for label, value in index_keys for uid in self._by(label)[value]
             )
         return [charge for charge in near if charge.counted and self.selects(key, charge.pod)]
 
@@ -145,31 +148,35 @@ class Tallies:
         if self._size != self._nodes.size:
             self.forget()
         pod = charge.pod
-        for mark in set(marks(charge)):
-            known = mark in self.marked
-            self.marked.apply(mark, pod.uid, sign)
-            if isinstance(mark, Holds) and not (known if sign > 0 else mark in self.marked):
-                self._terms[mark.repels].apply(mark, mark.term.pods.anchors(), sign)
-            if tally := self.kept.get(mark):
-                tally.apply(charge.presence, row, sign)
+        for conflict_key in set(conflict_keys(charge)):
+            known = conflict_key in self.holders
+            self.holders.apply(conflict_key, pod.uid, sign)
+            if isinstance(conflict_key, HasAffinityTerm) and not (
+                known if sign > 0 else conflict_key in self.holders
+            ):
+                self._terms[conflict_key.repels].apply(
+                    conflict_key, conflict_key.term.pods.index_keys(), sign
+                )
+            if cached := self._cache.get(conflict_key):
+                cached.apply(charge.presence, row, sign)
         for label, index in self._by_label.items():
             if (value := _label(pod, label)) is not None:
                 index.apply(value, pod.uid, sign)
         if charge.counted:
-            for selector in self._selectors.near(pod):
+            for selector in self._selectors.candidates(pod):
                 if self.selects(selector, pod):
-                    self.kept[selector].apply(charge.presence, row, sign)
+                    self._cache[selector].apply(charge.presence, row, sign)
 
     def _drop(self, key: Hashable) -> None:
-        del self.kept[key]
+        del self._cache[key]
         if isinstance(key, PodSelector):
-            self._selectors.apply(key, key.anchors(), -1)
+            self._selectors.apply(key, key.index_keys(), -1)
 
-    def _by(self, label: str) -> Groups[str, str]:
+    def _by(self, label: str) -> MultiMap[str, str]:
         if label not in self._by_label:
             if len(self._by_label) >= _MOST_LABEL_KEYS:
                 del self._by_label[next(iter(self._by_label))]
-            index = self._by_label[label] = Groups[str, str]()
+            index = self._by_label[label] = MultiMap[str, str]()
             for uid, charge in self._charges.items():
                 if (value := _label(charge.pod, label)) is not None:
                     index.add(value, uid)

@@ -13,60 +13,62 @@ Totals = defaultdict[str, dict[str, int]]
 _IMPLICIT = Queue(uid="", name=DEFAULT_QUEUE)
 
 
-class Accounts:
+class QueueUsage:
     """Totals are kept by the queue that is charged directly; ancestors sum them when asked."""
 
     def __init__(self) -> None:
         self.objects: Store[Queue] = Store()
-        self.now: Totals = defaultdict(dict)
-        self.later: Totals = defaultdict(dict)
+        self.from_idle: Totals = defaultdict(dict)
+        self.from_future: Totals = defaultdict(dict)
         self.pipelined: Totals = defaultdict(dict)
         self.pending: Totals = defaultdict(dict)
         self.rebuild_tree()
 
     def rebuild_tree(self) -> None:
-        self.queues = {DEFAULT_QUEUE: _IMPLICIT}
+        self.by_name = {DEFAULT_QUEUE: _IMPLICIT}
         # Berth's own Queue goes last, to win over a foreign one of the same name.
         for queue in sorted(self.objects, key=lambda each: each.group == _IMPLICIT.group):
-            self.queues[queue.name] = queue
+            self.by_name[queue.name] = queue
         self.problems: dict[str, str] = {}
-        self.paths = {name: self._path(name) for name in self.queues}
+        self.ancestors = {name: self._path(name) for name in self.by_name}
         """Each queue and its ancestors, from the top down."""
-        self.families: dict[str, list[str]] = {name: [] for name in self.queues}
+        self.subtree: dict[str, list[str]] = {name: [] for name in self.by_name}
         """Each queue and its descendants."""
-        self.children: dict[str, list[str]] = {name: [] for name in ("", *self.queues)}
-        for name, path in sorted(self.paths.items()):
+        self.children: dict[str, list[str]] = {name: [] for name in ("", *self.by_name)}
+        for name, path in sorted(self.ancestors.items()):
             self.children[path[-2] if len(path) > 1 else ""].append(name)
             for ancestor in path:
-                self.families[ancestor].append(name)
+                self.subtree[ancestor].append(name)
 
     def admits(self, name: str, namespace: str) -> bool:
-        for each in self.paths.get(name, ()):
-            if not self.queues[each].admits(namespace):
+        for each in self.ancestors.get(name, ()):
+            if not self.by_name[each].admits(namespace):
                 return False
-        return name in self.paths
+        return name in self.ancestors
 
     def sum(self, totals: Totals, name: str) -> Resources:
-        family = self.families[name]
+        family = self.subtree[name]
         if len(family) == 1:
             return totals.get(name, NOTHING)
         return total(totals.get(each, NOTHING) for each in family)
 
     def apply(self, charge: Charge, sign: int) -> None:
         # A booking is charged from its start; a starved task's hold, like any promise, at once.
-        later = charge.later if charge.pod.template else charge.ahead or charge.later
-        accumulate(self.now[charge.queue], charge.now, sign)
-        accumulate(self.later[charge.queue], later, sign)
-        if not charge.now and not charge.pod.template:
+        later = (
+            charge.from_future if charge.pod.template else charge.from_start or charge.from_future
+        )
+        accumulate(self.from_idle[charge.queue], charge.from_idle, sign)
+        accumulate(self.from_future[charge.queue], later, sign)
+        if not charge.from_idle and not charge.pod.template:
             accumulate(self.pipelined[charge.queue], later, sign)
 
-    def ask(self, queue: str, requests: Resources, sign: int) -> None:
+    def apply_pending(self, queue: str, requests: Resources, sign: int) -> None:
         accumulate(self.pending[queue], requests, sign)
 
     def _path(self, name: str) -> tuple[str, ...]:
         path = [name]
         while True:
-            queue = self.queues[path[-1]]
+            queue = self.by_name[path[-1]]
             if queue.problem:
                 self.problems[name] = f"queue {queue.name}: {queue.problem}"
             elif not queue.parent:
@@ -74,7 +76,7 @@ class Accounts:
             elif queue.parent in path:
                 cycle = " -> ".join([*path, queue.parent])
                 self.problems[name] = f"its parents form a cycle: {cycle}"
-            elif queue.parent not in self.queues:
+            elif queue.parent not in self.by_name:
                 self.problems[name] = f"the parent of {queue.name}, {queue.parent}, does not exist"
             else:
                 path.append(queue.parent)

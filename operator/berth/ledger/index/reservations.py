@@ -4,35 +4,35 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from berth.model.pods import Pod
-from berth.model.reservation_terms import Offer, Owner
+from berth.model.reservation_terms import Owner, ReservationTerms
 from berth.model.reservations import Phase, Reservation, ReservationSet, ReservationStatus
-from berth.model.selectors import NAME, anchors
-from berth.util.containers import Groups
-from berth.util.label_index import OWNER, Anchors, PatternIndex
+from berth.model.selectors import NAME, index_keys
+from berth.util.containers import MultiMap
+from berth.util.label_index import OWNER, IndexKeys, SelectorIndex
 from berth.util.store import Store
 
 
-class Reserved:
+class ReservationIndex:
     def __init__(self) -> None:
         self.observed: Store[Reservation] = Store()
         self.sets: Store[ReservationSet] = Store()
         self.assumed: dict[str, ReservationStatus] = {}
         """Statuses that are being written. They are in force until the API shows them."""
-        self.current: dict[str, Reservation] = {}
-        self.on_node: Groups[str, str] = Groups()
-        self.inside: Groups[str, str] = Groups()
-        self.placeholders: Groups[str, str] = Groups()
-        self.members: Groups[str, str] = Groups()
-        self.offers: dict[str, Offer] = {}
-        self._by_owner: PatternIndex[str] = PatternIndex()
+        self.effective: dict[str, Reservation] = {}
+        self.on_node: MultiMap[str, str] = MultiMap()
+        self.consumers: MultiMap[str, str] = MultiMap()
+        self.placeholders: MultiMap[str, str] = MultiMap()
+        self.members: MultiMap[str, str] = MultiMap()
+        self.terms: dict[str, ReservationTerms] = {}
+        self._by_owner: SelectorIndex[str] = SelectorIndex()
 
     def refresh(self, uid: str) -> tuple[Reservation | None, Reservation | None]:
         """Lay the assumed status over the observed Reservation. Returns the old and new result."""
-        old, new = self.current.pop(uid, None), self.observed.by_uid.get(uid)
+        old, new = self.effective.pop(uid, None), self.observed.by_uid.get(uid)
         if new is None or new.status.ended or self.assumed.get(uid) == new.status:
             self.assumed.pop(uid, None)
         if new is not None:
-            new = self.current[uid] = _with_status(new, self.assumed.get(uid, new.status))
+            new = self.effective[uid] = _with_status(new, self.assumed.get(uid, new.status))
         for each, sign in ((old, -1), (new, 1)):
             if each and each.status.placed:
                 self.on_node.apply(each.status.node, uid, sign)
@@ -49,28 +49,28 @@ class Reserved:
             and not (reservation.terminating or reservation.problem)
         )
 
-    def set_offer(self, uid: str, offer: Offer | None) -> None:
-        old = self.offers.pop(uid, None)
-        if offer:
-            self.offers[uid] = offer
-        if old is not offer:
-            for each, sign in ((old, -1), (offer, 1)):
+    def set_terms(self, uid: str, terms: ReservationTerms | None) -> None:
+        old = self.terms.pop(uid, None)
+        if terms:
+            self.terms[uid] = terms
+        if old is not terms:
+            for each, sign in ((old, -1), (terms, 1)):
                 for owner in each.owners if each else ():
-                    self._by_owner.apply(uid, _anchors(owner), sign)
+                    self._by_owner.apply(uid, _index_keys(owner), sign)
 
     def offered_to(self, pod: Pod) -> list[str]:
-        return [uid for uid in self._by_owner.near(pod) if pod.owns(self.offers[uid])]
+        return [uid for uid in self._by_owner.candidates(pod) if pod.owns(self.terms[uid])]
 
-    def anchors_of(self, uids: Iterable[str]) -> list[Anchors]:
-        return [_anchors(owner) for uid in uids for owner in self.offers[uid].owners]
+    def index_keys_of(self, uids: Iterable[str]) -> list[IndexKeys]:
+        return [_index_keys(owner) for uid in uids for owner in self.terms[uid].owners]
 
     def consumed_by(self, pod: Pod) -> Reservation | None:
         """The Reservation that a bound pod is charged to, if any."""
-        for each in map(self.current.__getitem__, self.on_node[pod.node]):
+        for each in map(self.effective.__getitem__, self.on_node[pod.node]):
             if each.status.phase is Phase.AVAILABLE and (
                 each.backed_by(pod)
                 or pod.ref in each.status.owners
-                or (pod.consumes == each.uid and pod.owns(each.offer))
+                or (pod.reservation_uid == each.uid and pod.owns(each.terms))
             ):
                 return each
         return None
@@ -86,9 +86,9 @@ def _with_status(reservation: Reservation, status: ReservationStatus) -> Reserva
     return replace(reservation, status=status, template=template)
 
 
-def _anchors(owner: Owner) -> Anchors:
+def _index_keys(owner: Owner) -> IndexKeys:
     if owner.pod and owner.pod.name:
         return [(NAME, owner.pod.name)]
     if owner.controller and owner.controller.name:
         return [(OWNER, owner.controller.name)]
-    return anchors(owner.labels)
+    return index_keys(owner.labels)

@@ -9,11 +9,11 @@ from berth.ledger.holds import VolumeChoice
 from berth.ledger.index.node_table import Amounts, Mask, NodeTable
 from berth.ledger.ledger import Ledger
 from berth.model.selectors import NAME, Requirement, equals
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 from berth.placement import node_affinity
-from berth.placement.base import Refusal
+from berth.placement.base import FilterFailure
 from berth.placement.volumes import index
-from berth.placement.volumes.index import NONE, Numbers, Stock
+from berth.placement.volumes.index import NONE, AvailablePVs, Numbers
 from berth.placement.volumes.pvcs import Claims, about
 
 AFFINITY = "node(s) didn't match PersistentVolume's node affinity"
@@ -32,10 +32,10 @@ _ZONE_KEYS = {
 class Match(NamedTuple):
     """For each node, the number of the existing volume that a claim would get there, or NONE."""
 
-    claim: Claim
+    claim: PVC
     names: list[str]
     numbers: Numbers
-    earmarked: bool = False
+    prebound: bool = False
 
 
 class VolumePlan:
@@ -45,34 +45,40 @@ class VolumePlan:
         self._ledger = ledger
         self._claims = claims
         self._matches: list[Match] = []
-        self._stocks: dict[str, Stock] = {}
+        self._available: dict[str, AvailablePVs] = {}
         for claim in claims.unbound:
-            self._matches.append(self._earmarked(claim) or self._smallest(claim))
+            self._matches.append(self._prebound(claim) or self._smallest(claim))
 
-    def refusals(self) -> Iterator[Refusal]:
+    def refusals(self) -> Iterator[FilterFailure]:
         nodes, claims = self._ledger.nodes, self._claims
-        topics = tuple(claims.topics)
+        events = tuple(claims.wake_events)
         for claim, volume in claims.bound:
             if volume.affinity is not None:
                 beyond = ~node_affinity.matching(nodes, volume.affinity)
-                yield Refusal(about(AFFINITY, claim), beyond, topics)
+                yield FilterFailure(about(AFFINITY, claim), beyond, events)
             if volume.labels.keys() & _ZONE_KEYS:
-                yield Refusal(about(ZONE, claim), ~_in_zone(nodes, volume), topics)
+                yield FilterFailure(about(ZONE, claim), ~_in_zone(nodes, volume), events)
         for claim, node in claims.selected:
             there = node_affinity.matching(nodes, (equals({NAME: node}),))
-            yield Refusal(about(f"{ELSEWHERE} ({node})", claim), ~there, topics, everywhere=True)
-            yield Refusal(about(NO_VOLUME, claim), there & ~self._provisionable(claim), topics)
+            yield FilterFailure(
+                about(f"{ELSEWHERE} ({node})", claim), ~there, events, everywhere=True
+            )
+            yield FilterFailure(
+                about(NO_VOLUME, claim), there & ~self._provisionable(claim), events
+            )
         taken: dict[str, Amounts] = {}
-        for claim, names, numbers, earmarked in self._matches:
+        for claim, names, numbers, prebound in self._matches:
             needed, possible = numbers == NONE, self._provisionable(claim)
             reason = about(NO_VOLUME, claim)
-            if earmarked:
+            if prebound:
                 reason += f' (volume "{names[0]}" is set aside for it)'
-            yield Refusal(reason, needed & ~possible, topics)
+            yield FilterFailure(reason, needed & ~possible, events)
             if (space := self._space(claim)) is not None:
                 used = taken.get(claim.storage_class, np.zeros(nodes.size, np.int64))
                 taken[claim.storage_class] = used = used + needed * claim.size
-                yield Refusal(about(NO_SPACE, claim), needed & possible & (space < used), topics)
+                yield FilterFailure(
+                    about(NO_SPACE, claim), needed & possible & (space < used), events
+                )
 
     def choices(self, row: int) -> tuple[VolumeChoice, ...]:
         chosen = [VolumeChoice(claim.ref) for claim, _ in self._claims.selected]
@@ -81,41 +87,45 @@ class VolumePlan:
             chosen.append(VolumeChoice(claim.ref, "" if number == NONE else names[number]))
         return tuple(chosen)
 
-    def _earmarked(self, claim: Claim) -> Match | None:
+    def _prebound(self, claim: PVC) -> Match | None:
         """A volume that names the claim, or is about to, leaves no other in question."""
         storage, key = self._ledger.storage, (claim.namespace, claim.name)
         assumed = (name for _, _, name in storage.assumed_claims[key])
-        for volume in map(storage.volumes.named, (*storage.earmarked[key], *assumed)):
+        for volume in map(storage.volumes.get_by_key, (*storage.prebound[key], *assumed)):
             if volume and volume.suits(claim) and (volume.claim is None or volume.names(claim)):
                 reaches = node_affinity.matching(self._ledger.nodes, volume.affinity)
-                return Match(claim, [volume.name], np.where(reaches, 0, NONE), earmarked=True)
+                return Match(claim, [volume.name], np.where(reaches, 0, NONE), prebound=True)
         return None
 
-    def _smallest(self, claim: Claim) -> Match:
+    def _smallest(self, claim: PVC) -> Match:
         storage = self._ledger.storage
         unclaimed = storage.unclaimed.members.get(claim.storage_class)
         if not unclaimed:
             return Match(claim, [], np.full(self._ledger.nodes.size, NONE))
-        if claim.storage_class not in self._stocks:  # Numbers compare only within one stock.
-            self._stocks[claim.storage_class] = index.stock(self._ledger, claim.storage_class)
-        stock = self._stocks[claim.storage_class]
-        free = stock.among(unclaimed) & ~stock.among(storage.assumed_volumes.members)
-        taken = [each.numbers for each in self._matches if each.names is stock.names]
-        return Match(claim, stock.names, stock.smallest(free & stock.offered_to(claim), taken))
+        if claim.storage_class not in self._available:  # Numbers compare only within one stock.
+            self._available[claim.storage_class] = index.available_pvs(
+                self._ledger, claim.storage_class
+            )
+        available = self._available[claim.storage_class]
+        free = available.among(unclaimed) & ~available.among(storage.assumed_volumes.members)
+        taken = [each.numbers for each in self._matches if each.names is available.names]
+        return Match(
+            claim, available.names, available.smallest(free & available.offered_to(claim), taken)
+        )
 
-    def _provisionable(self, claim: Claim) -> Mask:
-        storage_class = self._ledger.storage.classes.named(claim.storage_class)
+    def _provisionable(self, claim: PVC) -> Mask:
+        storage_class = self._ledger.storage.classes.get_by_key(claim.storage_class)
         allowed = storage_class.topologies if storage_class and storage_class.provisions else ()
         return node_affinity.matching(self._ledger.nodes, allowed)
 
-    def _space(self, claim: Claim) -> Amounts | None:
+    def _space(self, claim: PVC) -> Amounts | None:
         """The most that each node could provision, less what is on its way; None if unknown."""
         storage = self._ledger.storage
-        storage_class = storage.classes.named(claim.storage_class)
-        driver = storage_class and storage.drivers.named(storage_class.provisioner)
+        storage_class = storage.classes.get_by_key(claim.storage_class)
+        driver = storage_class and storage.drivers.get_by_key(storage_class.provisioner)
         if not (driver and driver.reports_capacity):
             return None
-        pools = index.pools(self._ledger, claim.storage_class)
+        pools = index.storage_capacities(self._ledger, claim.storage_class)
         return pools.space(claim.size, self._in_flight(claim.storage_class))
 
     def _in_flight(self, storage_class: str) -> Amounts:
@@ -128,15 +138,15 @@ class VolumePlan:
         }
         sizes = np.zeros(nodes.size, np.int64)
         for key in {*destined, *storage.provisioning[storage_class]}:
-            claim = storage.claims.named(key)
+            claim = storage.claims.get_by_key(key)
             if claim is None or claim.bound or claim.storage_class != storage_class:
                 continue
-            if room := nodes.live(claim.selected_node or destined[key]):
-                sizes[room.row] += claim.size
+            if node_info := nodes.live(claim.selected_node or destined[key]):
+                sizes[node_info.row] += claim.size
         return sizes
 
 
-def _in_zone(nodes: NodeTable, volume: Volume) -> Mask:
+def _in_zone(nodes: NodeTable, volume: PV) -> Mask:
     unlabelled = tuple(Requirement(key, "DoesNotExist") for key in _ZONE_KEYS)
     mask = nodes.present
     for key, fallback in _ZONE_KEYS.items():

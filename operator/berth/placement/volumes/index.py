@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from berth.ledger.index.node_table import Amounts, Mask, NodeTable
 from berth.ledger.ledger import Ledger
 from berth.model.selectors import Terms, matches
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 from berth.placement import node_affinity
 
 Numbers = NDArray[np.intp]
@@ -25,23 +25,23 @@ _MOST_SHAPES = 64
 _UNKNOWN = 2**62
 
 
-class Reach(NamedTuple):
+class NodeReachability(NamedTuple):
     """All pairs of a place and a node that is in it."""
 
     places: Numbers
     rows: Numbers
 
     @classmethod
-    def of(cls, nodes: NodeTable, places: Iterable[Terms | None]) -> "Reach":
+    def of(cls, nodes: NodeTable, places: Iterable[Terms | None]) -> "NodeReachability":
         rows = [node_affinity.rows(nodes, terms) for terms in places]
         numbers = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
         return cls(numbers, np.concatenate([np.zeros(0, np.intp), *rows]))
 
 
-class Stock:
+class AvailablePVs:
     """Volumes, numbered from the smallest."""
 
-    def __init__(self, nodes: NodeTable, volumes: Iterable[Volume]) -> None:
+    def __init__(self, nodes: NodeTable, volumes: Iterable[PV]) -> None:
         self._size = nodes.size
         self._volumes = sorted(volumes, key=lambda volume: (volume.size, volume.name))
         self.names = [volume.name for volume in self._volumes]
@@ -49,13 +49,13 @@ class Stock:
         places: dict[Terms | None, int] = {}
         numbers = [places.setdefault(volume.affinity, len(places)) for volume in self._volumes]
         self._places, self._place_count = np.array(numbers, np.intp), len(places)
-        self._reach = Reach.of(nodes, places)
+        self._reach = NodeReachability.of(nodes, places)
         self._offered: dict[Hashable, Mask] = {}
 
     def among(self, names: dict[str, Any]) -> Mask:
         return np.fromiter(map(names.__contains__, self.names), np.bool_, len(self.names))
 
-    def offered_to(self, claim: Claim) -> Mask:
+    def offered_to(self, claim: PVC) -> Mask:
         shape = claim.mode, claim.attributes_class, claim.access_modes, claim.selector
         if shape not in self._offered:
             if len(self._offered) >= _MOST_SHAPES:
@@ -86,13 +86,13 @@ class Stock:
         return best
 
 
-class Pools:
+class StorageCapacities:
     """A class's CSIStorageCapacity objects."""
 
     def __init__(self, ledger: Ledger, storage_class: str) -> None:
         storage = ledger.storage
         pools = [storage.capacities.by_uid[uid] for uid in storage.capacities_of[storage_class]]
-        self._reach = Reach.of(ledger.nodes, ((pool.topology,) for pool in pools))
+        self._reach = NodeReachability.of(ledger.nodes, ((pool.topology,) for pool in pools))
         largest = [pool.free if pool.largest is None else pool.largest for pool in pools]
         self._largest = np.array([-1 if each is None else each for each in largest], np.int64)
         # Where only the largest volume is known, there is no total to deduct from.
@@ -110,22 +110,24 @@ class Pools:
         return space
 
 
-def stock(ledger: Ledger, storage_class: str) -> Stock:
+def available_pvs(ledger: Ledger, storage_class: str) -> AvailablePVs:
     """It may still list volumes that have been claimed or deleted since."""
 
-    def build() -> Stock:
-        volumes = map(ledger.storage.volumes.named, ledger.storage.unclaimed[storage_class])
-        return Stock(ledger.nodes, filter(None, volumes))
+    def build() -> AvailablePVs:
+        volumes = map(ledger.storage.volumes.get_by_key, ledger.storage.unclaimed[storage_class])
+        return AvailablePVs(ledger.nodes, filter(None, volumes))
 
     return _current(ledger, ("volumes", storage_class), build)
 
 
-def pools(ledger: Ledger, storage_class: str) -> Pools:
-    return _current(ledger, ("capacities", storage_class), lambda: Pools(ledger, storage_class))
+def storage_capacities(ledger: Ledger, storage_class: str) -> StorageCapacities:
+    return _current(
+        ledger, ("capacities", storage_class), lambda: StorageCapacities(ledger, storage_class)
+    )
 
 
 def _current(ledger: Ledger, key: tuple[str, str], build: Callable[[], T]) -> T:
-    edition = ledger.storage.editions[key]
+    edition = ledger.storage.generations[key]
     kept: dict[int, T] = ledger.nodes.memo(("storage", key), dict)
     if edition not in kept:
         kept.clear()

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 
 
 @dataclass(slots=True)
 class Claims:
-    all: list[Claim] = field(default_factory=list)
-    bound: list[tuple[Claim, Volume]] = field(default_factory=list)
-    selected: list[tuple[Claim, str]] = field(default_factory=list)
+    all: list[PVC] = field(default_factory=list)
+    bound: list[tuple[PVC, PV]] = field(default_factory=list)
+    selected: list[tuple[PVC, str]] = field(default_factory=list)
     """Claims that are being provisioned for a node."""
-    unbound: list[Claim] = field(default_factory=list)
+    unbound: list[PVC] = field(default_factory=list)
     """Claims that wait for their first consumer, smallest first."""
     problems: list[str] = field(default_factory=list)
-    topics: set[Hashable] = field(default_factory=set)
+    wake_events: set[Hashable] = field(default_factory=set)
 
 
 _NONE = Claims()
@@ -29,8 +29,8 @@ def of(ledger: Ledger, pod: Pod) -> Claims:
         return _NONE
     found, storage = Claims(), ledger.storage
     for use in pod.constraints.claims:
-        found.topics.add(("claim", pod.namespace, use.name))
-        claim = storage.claims.named((pod.namespace, use.name))
+        found.wake_events.add(("claim", pod.namespace, use.name))
+        claim = storage.claims.get_by_key((pod.namespace, use.name))
         if claim is None:
             problem = "is not created yet" if use.ephemeral else "not found"
         elif use.ephemeral and claim.controller_uid != pod.uid:
@@ -44,34 +44,36 @@ def of(ledger: Ledger, pod: Pod) -> Claims:
     return found
 
 
-def about(reason: str, *claims: Claim) -> str:
+def about(reason: str, *claims: PVC) -> str:
     """A node's reason for refusing, with the claims that it concerns."""
     names = " and ".join(f'"{claim.name}"' for claim in claims)
     return f"{reason} for claim{'s' * (len(claims) > 1)} {names}" if claims else reason
 
 
-def _sort(ledger: Ledger, claim: Claim, into: Claims) -> str:
+def _sort(ledger: Ledger, claim: PVC, into: Claims) -> str:
     """File a claim where it belongs, or say what is wrong with it."""
     storage = ledger.storage
     if claim.terminating:
         return "is being deleted"
     if claim.bound or claim.lost:
-        into.topics.add(("volume", claim.volume))
-        volume = storage.volumes.named(claim.volume)
+        into.wake_events.add(("volume", claim.volume))
+        volume = storage.volumes.get_by_key(claim.volume)
         if claim.lost or volume is None:
             return f'is bound to non-existent persistentvolume "{claim.volume}"'
         into.bound.append((claim, volume))
         return ""
-    into.topics.add(("class", claim.storage_class))
-    storage_class = storage.classes.named(claim.storage_class)
+    into.wake_events.add(("class", claim.storage_class))
+    storage_class = storage.classes.get_by_key(claim.storage_class)
     if claim.storage_class and storage_class is None:
         return f'is unbound and its storage class "{claim.storage_class}" does not exist'
     if storage_class is None or not storage_class.waits_for_pod or claim.volume:
         return "is not bound yet (pod has unbound immediate PersistentVolumeClaims)"
-    into.topics.update((("capacity", claim.storage_class), ("driver", storage_class.provisioner)))
+    into.wake_events.update(
+        (("capacity", claim.storage_class), ("driver", storage_class.provisioner))
+    )
     _, node, name = next(iter(storage.assumed_claims[claim.namespace, claim.name]), ("", "", ""))
     if claim.selected_node and not ledger.nodes.live(claim.selected_node):
-        into.topics.add("nodes")
+        into.wake_events.add("nodes")
         return (
             f"is being provisioned for node {claim.selected_node}, which does not exist: "
             "remove its volume.kubernetes.io/selected-node annotation"

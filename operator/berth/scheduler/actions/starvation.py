@@ -5,29 +5,29 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from berth.ledger.charges import Charge
-from berth.ledger.holds import Cause, Hold
-from berth.ledger.index.node_info import Room
+from berth.ledger.holds import Hold, PipelineCause
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.pods import Pod
 from berth.model.resources import PODS, excess, fits, total
 from berth.model.times import NEVER
-from berth.placement.base import When
-from berth.placement.filter import Fit
+from berth.placement.base import View
+from berth.placement.filter import PodFilter
 from berth.scheduler.planning import unschedulable
-from berth.scheduler.planning.forecast import Forecast, ends_by_itself
-from berth.scheduler.planning.job import Job, admit, job_of
-from berth.scheduler.planning.planner import assemble
+from berth.scheduler.planning.forecast import Forecast, is_finite
+from berth.scheduler.planning.job import Job, job_of, pre_enqueue
+from berth.scheduler.planning.planner import place_minimum
 from berth.scheduler.state.context import Context
-from berth.scheduler.state.failures import Contained
+from berth.scheduler.state.failures import IsolateErrors
 
 _FORECAST_EVERY = 2.0
 
 
 def run(context: Context, keep_going: Callable[[], bool]) -> None:
     """Give the first of each queue a hold, if it is due one. The longest waiting goes first."""
-    lines = context.waitlist.contenders.by_queue
+    lines = context.scheduling_queue.starvation_candidates.by_queue
     if not (lines and context.settings.starvation.max_holds):
         return
     # What runs does not change during this step, so one forecast serves every job.
@@ -37,27 +37,27 @@ def run(context: Context, keep_going: Callable[[], bool]) -> None:
             if not keep_going():
                 context.step_alarms.no_later("starvation", context.now)
                 return
-            with Contained(context, pod):
+            with IsolateErrors(context, pod):
                 job = job_of(context, pod)
-                if admit(context, job) or not _start(context, forecast(), job, queue):
-                    _pass_over(context, [pod, *job.members], context.now + _FORECAST_EVERY)
+                if pre_enqueue(context, job) or not _start(context, forecast(), job, queue):
+                    _deny_hold(context, [pod, *job.members], context.now + _FORECAST_EVERY)
 
 
 def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str, Hold]) -> bool:
     """Keep the hold that a job had, move it if it can start sooner elsewhere, or give it up."""
     ledger, settings, first = context.ledger, context.settings.starvation, job.members[0]
-    over_limit = context.shares.over_limit(context.queue(first), job.requests(), When.LATER)
+    over_limit = context.shares.over_limit(context.queue_name(first), job.requests(), View.FUTURE)
     if over_limit or not settings.max_holds:
         return False
-    memory, savepoint = context.memory(first), transaction.savepoint()
+    info, savepoint = context.info(first), transaction.savepoint()
     start = next(iter(old.values())).start
     if start is not None:
         # Waiting for a known start is going to plan, however little comes free meanwhile.
-        memory.shortfall, memory.progress_at = NEVER, min(start, context.now)
+        info.shortfall, info.progress_at = NEVER, min(start, context.now)
     members = _restore(ledger, transaction, job, old)
-    looked = members is None or context.now >= memory.forecast_at
+    looked = members is None or context.now >= info.forecast_at
     if looked:
-        memory.forecast_at = context.now + _FORECAST_EVERY
+        info.forecast_at = context.now + _FORECAST_EVERY
         before = None if members is None else NEVER if start is None else start
         transaction.roll_back(savepoint)
         moved = _plan(ledger, transaction, Forecast(ledger, booking=False), job, before)
@@ -65,27 +65,29 @@ def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str
     if members is None:
         return False
     holds = [ledger.holds[pod.uid] for pod in members]
-    rooms = {ledger.nodes.rooms[hold.node] for hold in holds}
-    if holds[0].start is None and (shortfall := sum(map(_shortfall, rooms))) < memory.shortfall:
-        memory.shortfall, memory.progress_at = shortfall, context.now
-    deadline = max(memory.progress_at, holds[0].start or 0) + settings.give_up_after
+    node_infos = {ledger.nodes.by_name[hold.node] for hold in holds}
+    if holds[0].start is None and (shortfall := sum(map(_shortfall, node_infos))) < info.shortfall:
+        info.shortfall, info.progress_at = shortfall, context.now
+    deadline = max(info.progress_at, holds[0].start or 0) + settings.give_up_after
     if context.now >= deadline:
         transaction.roll_back(savepoint)
-        _pass_over(context, job.members, context.now + settings.give_up_after)
+        _deny_hold(context, job.members, context.now + settings.give_up_after)
         return False
-    loans = [each.lent_until for room in rooms for each in room.charges.values()]
-    until = min(deadline, NEVER if looked else memory.forecast_at)
+    loans = [each.lent_until for node_info in node_infos for each in node_info.charges.values()]
+    until = min(deadline, NEVER if looked else info.forecast_at)
     transaction.commit()
     unschedulable.park_pipelined(
         context, job, members, min([until, *(time for time in loans if time > context.now)])
     )
     # Room that comes free anywhere may bring an earlier start, even if no member fits in it yet.
-    _look_again(context, members[0], memory.forecast_at)
+    _look_again(context, members[0], info.forecast_at)
     return True
 
 
 def _first(context: Context, queue: str) -> Pod:
-    return context.waitlist.parked[context.waitlist.contenders.by_queue[queue].first()].pod
+    return context.scheduling_queue.unschedulable[
+        context.scheduling_queue.starvation_candidates.by_queue[queue].first()
+    ].pod
 
 
 def _is_due(context: Context, pod: Pod, queue: str) -> bool:
@@ -105,7 +107,7 @@ def _is_due(context: Context, pod: Pod, queue: str) -> bool:
 
 def _start(context: Context, forecast: Forecast, job: Job, queue: str) -> bool:
     ledger, held = context.ledger, _held(context.ledger)
-    others = [charge.ahead for charge in held if charge.queue != queue]
+    others = [charge.from_start for charge in held if charge.queue != queue]
     share, capacity = context.settings.starvation.max_share, ledger.nodes.capacity
     # One hold may be of any size, or the largest jobs would be the ones left to starve.
     if others and any(
@@ -117,16 +119,16 @@ def _start(context: Context, forecast: Forecast, job: Job, queue: str) -> bool:
         behind = [charge.pod.uid for charge in held if charge.queue == queue]
         for uid in behind:
             transaction.hold(uid, None)
-        if context.shares.over_limit(queue, job.requests(), When.LATER):
+        if context.shares.over_limit(queue, job.requests(), View.FUTURE):
             return False
         members = _plan(ledger, transaction, forecast, job, None)
         if members is None:
             return False
         transaction.commit()
     for uid in behind:
-        context.wake(uid)
-    memory = context.memory(job.members[0])
-    memory.shortfall, memory.forecast_at = NEVER, -NEVER
+        context.activate(uid)
+    info = context.info(job.members[0])
+    info.shortfall, info.forecast_at = NEVER, -NEVER
     unschedulable.park_pipelined(context, job, members, context.now)
     return True
 
@@ -135,11 +137,11 @@ def _plan(
     ledger: Ledger, transaction: Transaction, forecast: Forecast, job: Job, before: float | None
 ) -> list[Pod] | None:
     """Hold for the earliest start, if it is earlier than `before`. An unknown one is the latest."""
-    among, stay = _unpromised(ledger), _stay(job)
+    among, stay = _unpromised(ledger), _duration(job)
 
     def fits_at(time: float) -> bool:
-        with Transaction(ledger) as trial:
-            return forecast.place(trial, job, time, time + stay, among) is not None
+        with Transaction(ledger) as dry_run:
+            return forecast.place(dry_run, job, time, time + stay, among) is not None
 
     known = [time for time in forecast.times() if before is None or time < before]
     if known and fits_at(known[-1]):
@@ -155,59 +157,73 @@ def _restore(
     ledger: Ledger, transaction: Transaction, job: Job, old: Mapping[str, Hold]
 ) -> list[Pod] | None:
     """Hold the same room again, if it can still be expected to be free in time."""
-    stay = _stay(job)
+    stay = _duration(job)
 
-    def seat(pod: Pod) -> bool:
+    def place(pod: Pod) -> bool:
         hold = old.get(pod.uid)
-        room = hold and ledger.nodes.live(hold.node)
+        node_info = hold and ledger.nodes.live(hold.node)
         if not (
-            hold and room and hold.cause is Cause.AHEAD and Fit(ledger, pod).eligible[room.row]
+            hold
+            and node_info
+            and hold.cause is PipelineCause.AHEAD
+            and PodFilter(ledger, pod).eligible[node_info.row]
         ):
             return False
         if hold.start is None:
-            lasting = (each for each in room.charges.values() if not ends_by_itself(each))
-            free = excess(room.allocatable, total(each.ahead or each.later for each in lasting))
+            lasting = (each for each in node_info.charges.values() if not is_finite(each))
+            free = excess(
+                node_info.allocatable,
+                total(each.from_start or each.from_future for each in lasting),
+            )
         else:
-            free = room.free_during(hold.start, max(hold.start, ledger.now) + stay)
+            free = node_info.free_during(hold.start, max(hold.start, ledger.now) + stay)
         if not fits(pod.requests, free):
             return False
         transaction.hold(pod.uid, hold)
         return True
 
-    return assemble(transaction, job, seat)
+    return place_minimum(transaction, job, place)
 
 
-def _stay(job: Job) -> float:
+def _duration(job: Job) -> float:
     """How long the job needs its room: to run before a booking, it must be gone in time."""
     return max(pod.timing.runtime + pod.timing.grace for pod in job.members)
 
 
-def _pass_over(context: Context, pods: list[Pod], until: float) -> None:
+def _deny_hold(context: Context, pods: list[Pod], until: float) -> None:
     for pod in pods:
-        context.waitlist.contenders.discard(pod.uid)
+        context.scheduling_queue.starvation_candidates.discard(pod.uid)
         _look_again(context, pod, until)
 
 
 def _look_again(context: Context, pod: Pod, not_before: float) -> None:
     """Have it woken once room has come free anywhere."""
-    context.memory(pod).no_hold_until = not_before
-    context.passed_over.add(pod.uid)
+    context.info(pod).no_hold_until = not_before
+    context.hold_denied.add(pod.uid)
 
 
 def _held(ledger: Ledger) -> list[Charge]:
-    rooms = ledger.nodes.held_ahead.values()
-    return [each for room in rooms for each in room.ahead.values() if not each.pod.template]
+    node_infos = ledger.nodes.held_ahead.values()
+    return [
+        each
+        for node_info in node_infos
+        for each in node_info.held_ahead.values()
+        if not each.pod.template
+    ]
 
 
 def _unpromised(ledger: Ledger) -> Mask:
     """Nodes on which no other task waits, so that no two holds can stand in each other's way."""
     mask = ledger.nodes.present.copy()
-    mask[[ledger.nodes.rooms[h.node].row for h in ledger.holds.values() if h.pipelined]] = False
+    mask[[ledger.nodes.by_name[h.node].row for h in ledger.holds.values() if h.pipelined]] = False
     return mask
 
 
-def _shortfall(room: Room) -> float:
+def _shortfall(node_info: NodeInfo) -> float:
     """How far the node is from ready, as a part of what is held there."""
-    held, free = total(each.ahead for each in room.ahead.values()), room.free_at(None)
+    held, free = (
+        total(each.from_start for each in node_info.held_ahead.values()),
+        node_info.free_at(None),
+    )
     wanted = {key: amount for key, amount in held.items() if key != PODS} or held
     return max(max(-free.get(key, 0), 0) / amount for key, amount in wanted.items())

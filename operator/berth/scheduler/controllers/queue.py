@@ -4,25 +4,25 @@ from berth.ledger.ledger import Ledger
 from berth.model.queues import QueueStatus
 from berth.model.resources import PODS, Resources
 from berth.scheduler.state.context import Context
-from berth.scheduler.state.fair_share import Shares
+from berth.scheduler.state.fair_share import FairShares
 
 PERIOD = 1.0
 """A busy queue's status changes with every pod, so it is written at most this often."""
 
 
-def publish(context: Context) -> None:
-    accounts = context.ledger.accounts
-    for name, queue in accounts.queues.items():
+def update_status(context: Context) -> None:
+    queues = context.ledger.queues
+    for name, queue in queues.by_name.items():
         if queue.uid and context.settings.primary:
             context.write_status(queue, status(context.ledger, context.shares, name))
 
 
-def status(ledger: Ledger, shares: Shares, name: str) -> QueueStatus:
-    accounts = ledger.accounts
-    totals = (accounts.now, accounts.pipelined, accounts.pending)
-    allocated, pipelined, pending = (_shown(accounts.sum(each, name)) for each in totals)
-    problem = accounts.problems.get(name, "")
-    return QueueStatus(allocated, pipelined, pending, _shown(shares.of[name]), problem)
+def status(ledger: Ledger, shares: FairShares, name: str) -> QueueStatus:
+    queues = ledger.queues
+    totals = (queues.from_idle, queues.pipelined, queues.pending)
+    allocated, pipelined, pending = (_shown(queues.sum(each, name)) for each in totals)
+    problem = queues.problems.get(name, "")
+    return QueueStatus(allocated, pipelined, pending, _shown(shares.by_queue[name]), problem)
 
 
 def _shown(amounts: Resources) -> Resources:

@@ -6,25 +6,25 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from berth.ledger.charges import Charge, Presence
-from berth.ledger.holds import Cause, Hold, State
+from berth.ledger.holds import Hold, PipelineCause, TaskStatus
 from berth.ledger.index.node_table import Amounts, Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.pods import Pod
 from berth.model.resources import Resources
 from berth.model.times import NEVER
-from berth.placement.base import When
-from berth.placement.filter import Fit
+from berth.placement.base import View
+from berth.placement.filter import PodFilter
 from berth.scheduler.planning.job import Job
-from berth.scheduler.planning.planner import assemble
-from berth.scheduler.planning.topology import domains
+from berth.scheduler.planning.planner import place_minimum
+from berth.scheduler.planning.topology import candidate_domains
 
 
-def ends_by_itself(charge: Charge) -> bool:
+def is_finite(charge: Charge) -> bool:
     """Reserved room does not count: an owner that arrives later may keep it for good."""
     if charge.lent_until != NEVER:
         return True
-    own_room = not charge.inside and charge.presence is Presence.LIVE
+    own_room = not charge.reservation_uid and charge.presence is Presence.LIVE
     return own_room and not charge.pod.timing.endless
 
 
@@ -34,11 +34,13 @@ class Forecast:
     def __init__(self, ledger: Ledger, *, booking: bool) -> None:
         """A booking has to be on time, so it also waits out the grace periods."""
         self._ledger, self._booking = ledger, booking
-        counted = (lambda charge: charge.end != NEVER) if booking else ends_by_itself
-        self._charges = [each for each in ledger.charges.values() if each.later and counted(each)]
+        counted = (lambda charge: charge.end != NEVER) if booking else is_finite
+        self._charges = [
+            each for each in ledger.charges.values() if each.from_future and counted(each)
+        ]
         self._repelling = [each for each in self._charges if each.pod.constraints.anti_affinity]
-        rooms = ledger.nodes.rooms
-        self._rows = np.array([rooms[charge.node].row for charge in self._charges], np.intp)
+        node_infos = ledger.nodes.by_name
+        self._rows = np.array([node_infos[charge.node].row for charge in self._charges], np.intp)
         self._ends = np.array([charge.gone_by(grace=booking) for charge in self._charges])
         self._amounts: dict[str, Amounts] = {}
 
@@ -53,11 +55,11 @@ class Forecast:
         result = {name: nodes.column(name).future.copy() for name in requests}
         for name, free in result.items():
             np.add.at(free, self._rows[over], self._amounts_of(name)[over])
-        for room in nodes.held_ahead.values():
+        for node_info in nodes.held_ahead.values():
             # A hold with no known start could come due in the middle of anybody else's time.
-            exact = room.free_during(start, end, grace=self._booking) if start != NEVER else {}
+            exact = node_info.free_during(start, end, grace=self._booking) if start != NEVER else {}
             for name, free in result.items():
-                free[room.row] = max(exact.get(name, 0), 0)
+                free[node_info.row] = max(exact.get(name, 0), 0)
         return result
 
     def place(
@@ -66,10 +68,10 @@ class Forecast:
         """Hold room for the job's minimum from one time to another."""
         wanted = {name: 0 for pod in job.members for name in pod.requests}
         free = {name: each * among for name, each in self.free(start, end, wanted).items()}
-        for within in domains(self._ledger, job, lambda _: free):
-            seat = self._seating(transaction, {k: v.copy() for k, v in free.items()}, start, within)
-            with self._ledger.without(self._conflicts_gone_by(start, job)):
-                if members := assemble(transaction, job, seat):
+        for within in candidate_domains(self._ledger, job, lambda _: free):
+            place = self._placer(transaction, {k: v.copy() for k, v in free.items()}, start, within)
+            with self._ledger.excluding(self._conflicts_gone_by(start, job)):
+                if members := place_minimum(transaction, job, place):
                     return members
         return None
 
@@ -78,7 +80,7 @@ class Forecast:
         rules = {pod.constraints for pod in job.members}
         ports = {port.port for each in rules for port in each.ports}
         shunned = {term.pods for each in rules for term in each.anti_affinity}
-        selects = self._ledger.tallies.selects
+        selects = self._ledger.pod_counts.selects
         for charge in self._charges if ports or shunned else self._repelling:
             pod = charge.pod
             if charge.gone_by(grace=self._booking) <= start and (
@@ -88,33 +90,41 @@ class Forecast:
             ):
                 yield pod.uid
 
-    def _seating(
+    def _placer(
         self, transaction: Transaction, free: dict[str, Amounts], start: float, within: Mask | None
     ) -> Callable[[Pod], bool]:
         ledger = self._ledger
         taken = np.zeros(ledger.nodes.size)
 
-        def seat(pod: Pod) -> bool:
-            fit = Fit(ledger, pod, within)
-            mask = fit.nodes(When.LATER, free)
+        def place(pod: Pod) -> bool:
+            pod_filter = PodFilter(ledger, pod, within)
+            mask = pod_filter.nodes(View.FUTURE, free)
             if not mask.any():
                 return False
             # Fill the nodes that are held already, then take those that are closest to ready.
             ready = np.min([*_readiness(ledger, pod)], axis=0).clip(-1, 1) + 4 * taken
-            room = ledger.nodes.at(int(np.where(mask, ready, -np.inf).argmax()))
-            taken[room.row] = 1
+            node_info = ledger.nodes.at(int(np.where(mask, ready, -np.inf).argmax()))
+            taken[node_info.row] = 1
             for name, amount in pod.requests.items():
-                free[name][room.row] -= amount
-            known, volumes = None if start == NEVER else start, fit.volumes_on(room)
-            hold = Hold(room.name, State.PIPELINED, ledger.now, Cause.AHEAD, None, volumes, known)
+                free[name][node_info.row] -= amount
+            known, volumes = None if start == NEVER else start, pod_filter.volumes_on(node_info)
+            hold = Hold(
+                node_info.name,
+                TaskStatus.PIPELINED,
+                ledger.now,
+                PipelineCause.AHEAD,
+                None,
+                volumes,
+                known,
+            )
             transaction.hold(pod.uid, hold)
             return True
 
-        return seat
+        return place
 
     def _amounts_of(self, name: str) -> Amounts:
         if name not in self._amounts:
-            amounts = [charge.later.get(name, 0) for charge in self._charges]
+            amounts = [charge.from_future.get(name, 0) for charge in self._charges]
             self._amounts[name] = np.array(amounts, np.int64)
         return self._amounts[name]
 

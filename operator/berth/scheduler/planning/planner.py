@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from berth.ledger.holds import Cause, Hold, State
+from berth.ledger.holds import Hold, PipelineCause, TaskStatus
 from berth.ledger.index.node_table import Mask
 from berth.ledger.transaction import Transaction
 from berth.model.constraints import NodeRules
@@ -15,28 +15,30 @@ from berth.model.pods import Pod
 from berth.model.resources import Resources, accumulate, fits
 from berth.model.times import NEVER
 from berth.placement import eligibility, resources
-from berth.placement.base import When
+from berth.placement.base import View
 from berth.placement.resources import Free
 from berth.scheduler.planning.job import Job
-from berth.scheduler.planning.pod_placer import Means, Seating
-from berth.scheduler.planning.topology import domains
-from berth.scheduler.preemption.policy import Prey, prey_of
-from berth.scheduler.preemption.preemptor import Hunt
-from berth.scheduler.preemption.victims import Unit
+from berth.scheduler.planning.pod_placer import PodPlacer, Tier
+from berth.scheduler.planning.topology import candidate_domains
+from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
+from berth.scheduler.preemption.preemptor import Preemptor
+from berth.scheduler.preemption.victims import VictimGroup
 from berth.scheduler.state.context import Context
 
-_MEANS = tuple(Means)
+_TIERS = tuple(Tier)
 
 
 class Plan(NamedTuple):
     members: list[Pod]
-    evictions: list[tuple[Unit, Pod]]
+    evictions: list[tuple[VictimGroup, Pod]]
     hand_overs: list[tuple[Pod, Pod]]
 
 
-def assemble(transaction: Transaction, job: Job, place: Callable[[Pod], bool]) -> list[Pod] | None:
+def place_minimum(
+    transaction: Transaction, job: Job, place: Callable[[Pod], bool]
+) -> list[Pod] | None:
     """Place members until the minimum is reached, or undo it all once it is out of reach."""
-    savepoint, need = transaction.savepoint(), job.need.copy()
+    savepoint, need = transaction.savepoint(), job.missing.copy()
     placed: list[Pod] = []
     for index, pod in enumerate(job.members):
         if len(job.members) - index < len(need):
@@ -61,37 +63,46 @@ class Planner:
 
     def plan(self) -> Plan | None:
         context, transaction = self._context, self._transaction
-        lent = {hold.node for hold in self._promises.values() if hold.cause is Cause.AHEAD}
-        for means in _MEANS:
-            evicting = means is Means.EVICTING
-            prey = self._prey() if evicting else {}
-            if evicting and not (prey or lent):
+        lent = {hold.node for hold in self._promises.values() if hold.cause is PipelineCause.AHEAD}
+        for tier in _TIERS:
+            evicting = tier is Tier.EVICTING
+            preemptible = self._preemptible() if evicting else {}
+            if evicting and not (preemptible or lent):
                 break
-            for within in self._domains(means, prey, lent):
-                for job in self._orders():
-                    hunt = None
+            for within in self._domains(tier, preemptible, lent):
+                for job in self._member_orderings():
+                    preemption = None
                     if evicting:
-                        hunt = Hunt(context, transaction, prey, job.members[0], lent, len(job.need))
-                    seating = Seating(context, transaction, self._promises, means, within, hunt)
+                        preemption = Preemptor(
+                            context,
+                            transaction,
+                            preemptible,
+                            job.members[0],
+                            lent,
+                            len(job.missing),
+                        )
+                    placer = PodPlacer(
+                        context, transaction, self._promises, tier, within, preemption
+                    )
                     savepoint = transaction.savepoint()
-                    if members := assemble(transaction, job, self._placer(job, seating)):
-                        if not hunt or self._confirm(members, seating, hunt):
-                            return self._settle(members, seating)
+                    if members := place_minimum(transaction, job, self._placer(job, placer)):
+                        if not preemption or self._confirm(members, placer, preemption):
+                            return self._pipeline_together(members, placer)
                         transaction.roll_back(savepoint)
         return None
 
-    def _placer(self, job: Job, seating: Seating) -> Callable[[Pod], bool]:
+    def _placer(self, job: Job, placer: PodPlacer) -> Callable[[Pod], bool]:
         """Once a member has failed, its like are not tried until something has changed."""
-        if len(job.members) == len(job.need):
-            return seating.place
+        if len(job.members) == len(job.missing):
+            return placer.place
         failed: set[Hashable] = set()
 
         def place(pod: Pod) -> bool:
             shape = tuple(pod.requests.items()), pod.constraints
-            singular = pod.uid in self._promises or self._ledger.reserved.offers
+            singular = pod.uid in self._promises or self._ledger.reservations.terms
             if shape in failed and not singular:
                 return False
-            if placed := seating.place(pod):
+            if placed := placer.place(pod):
                 failed.clear()
             else:
                 failed.add(shape)
@@ -99,54 +110,61 @@ class Planner:
 
         return place
 
-    def _confirm(self, members: list[Pod], seating: Seating, hunt: Hunt) -> bool:
+    def _confirm(self, members: list[Pod], placer: PodPlacer, preemption: Preemptor) -> bool:
         """Spare needless victims, and see that no member relied on a later member's victim."""
-        if len(hunt.taken) > 1 or len(members) > 1:
-            hunt.reprieve(members, seating.still_fit)
+        if len(preemption.victims) > 1 or len(members) > 1:
+            preemption.reprieve(members, placer.still_fit)
         reliant = [pod for pod in members if pod.constraints.affinity or pod.constraints.spread]
-        return seating.still_fit(reliant, {self._ledger.holds[pod.uid].node for pod in reliant})
+        return placer.still_fit(reliant, {self._ledger.holds[pod.uid].node for pod in reliant})
 
-    def _prey(self) -> Prey:
+    def _preemptible(self) -> PreemptibleClasses:
         members = self._job.members
-        if members[0].template or members[0].backs:
+        if members[0].template or members[0].placeholder_for:
             return {}
-        return prey_of(
+        return preemptible_classes(
             self._context,
-            self._context.queue(members[0]),
+            self._context.queue_name(members[0]),
             min(pod.priority for pod in members),
-            preempts=all(pod.preempts for pod in members),
+            preempts=all(pod.can_preempt for pod in members),
             requests=self._job.requests(),
             repairs=self._context.is_repairing(members[0]),
         )
 
-    def _domains(self, means: Means, prey: Prey, lent: set[str]) -> list[Mask | None]:
+    def _domains(
+        self, tier: Tier, preemptible: PreemptibleClasses, lent: set[str]
+    ) -> list[Mask | None]:
         ledger, job = self._ledger, self._job
-        if job.roster is None:
+        if job.gang_info is None:
             return [None]
 
         def free(requests: Resources) -> Free:
-            room = resources.free(
-                ledger.nodes, requests, When.NOW if means is Means.IDLE else When.LATER
+            available = resources.free(
+                ledger.nodes, requests, View.IDLE if tier is Tier.IDLE else View.FUTURE
             )
             rows = [each.row for each in ledger.nodes.held_ahead.values()]
-            rows += [ledger.nodes.rooms[name].row for name in lent if name in ledger.nodes.rooms]
+            rows += [
+                ledger.nodes.by_name[name].row for name in lent if name in ledger.nodes.by_name
+            ]
             most = {}
             for name in requests:
-                gain = sum(ledger.ranks.sums(rank, name) for rank in prey)
-                most[name] = (room[name] + gain).clip(max=2**62).astype(np.int64)
+                gain = sum(
+                    ledger.preemptible.sums(victim_class, name) for victim_class in preemptible
+                )
+                most[name] = (available[name] + gain).clip(max=2**62).astype(np.int64)
                 most[name][rows] = ledger.nodes.column(name).allocatable[rows]
             return most
 
-        reserved = ledger.reserved.offers and any(
-            pod.wish.ignores or ledger.reserved.offered_to(pod) for pod in job.members
+        reserved = ledger.reservations.terms and any(
+            pod.reservation_affinity.ignores or ledger.reservations.offered_to(pod)
+            for pod in job.members
         )
-        found = domains(ledger, job, None if reserved else free)
-        rooms = (ledger.nodes.live(hold.node) for hold in self._promises.values())
-        rows = np.array([room.row for room in rooms if room], np.intp)
+        found = candidate_domains(ledger, job, None if reserved else free)
+        node_infos = (ledger.nodes.live(hold.node) for hold in self._promises.values())
+        rows = np.array([node_info.row for node_info in node_infos if node_info], np.intp)
         # Evictions have been paid for where the promise is, so that domain comes first.
         return sorted(found, key=lambda mask: mask is not None and not mask[rows].all())
 
-    def _orders(self) -> Iterator[Job]:
+    def _member_orderings(self) -> Iterator[Job]:
         """The hardest members first; then, if they differ, the easiest."""
         job, capacity = self._job, self._ledger.nodes.capacity
         if len(job.members) == 1:
@@ -184,27 +202,27 @@ class Planner:
         found, free = set(), dict[str, dict[str, int]]()
         for pod in self._job.members:
             hold = self._promises.get(pod.uid)
-            if hold and (room := self._ledger.nodes.live(hold.node)):
+            if hold and (node_info := self._ledger.nodes.live(hold.node)):
                 if hold.node not in free:
-                    free[hold.node] = room.future()
+                    free[hold.node] = node_info.future()
                 if fits(pod.requests, free[hold.node]):
                     accumulate(free[hold.node], pod.requests, -1)
                     found.add(pod.uid)
         return found
 
-    def _settle(self, members: list[Pod], seating: Seating) -> Plan:
+    def _pipeline_together(self, members: list[Pod], placer: PodPlacer) -> Plan:
         """If one member has to wait, all do, for the greatest cause that went into their room."""
         holds = self._ledger.holds
-        taken = seating.hunt.taken if seating.hunt else []
+        taken = placer.preemption.victims if placer.preemption else []
         if any(holds[pod.uid].pipelined for pod in members):
             causes = [holds[pod.uid].cause for pod in members]
-            causes += [(unit.promise or unit).cause for unit, _ in taken]
+            causes += [(group.hold or group).cause for group, _ in taken]
             causes += [old.cause for old in self._promises.values() if not old.source]
             cause = max(causes)
             for pod in members:
                 hold, old = holds[pod.uid], self._promises.get(pod.uid)
                 since = old.since if old and old.node == hold.node else hold.since
-                new = hold._replace(state=State.PIPELINED, cause=cause, since=since)
+                new = hold._replace(status=TaskStatus.PIPELINED, cause=cause, since=since)
                 if new != hold:
                     self._transaction.hold(pod.uid, new._replace(borrowed_until=NEVER))
-        return Plan(members, taken, seating.hand_overs)
+        return Plan(members, taken, placer.hand_overs)

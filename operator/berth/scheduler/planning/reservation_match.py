@@ -4,126 +4,131 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from berth.ledger.index.node_info import Room
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import CORDON, untolerated
-from berth.model.objects import Ref
+from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
-from berth.model.reservation_terms import Offer
+from berth.model.reservation_terms import ReservationTerms
 from berth.model.resources import NOTHING, PODS, Resources, excess, total
 from berth.model.selectors import NAME, matches
 from berth.model.times import NEVER
 
 
-class Source(NamedTuple):
+class MatchedReservation(NamedTuple):
     """A Reservation or an operating pod, open to one of its owners."""
 
-    ref: Ref
-    room: Room
-    offer: Offer
+    ref: ObjectRef
+    node_info: NodeInfo
+    terms: ReservationTerms
     amounts: Resources
     occupant: Pod | None
     """The pod that has to go first: the operating pod itself, or a placeholder."""
     expires: float = NEVER
 
     @property
-    def lifted(self) -> list[str]:
+    def excluded_charges(self) -> list[str]:
         """What does not compete with the owner. An operating pod is real, so it does."""
         return [] if self.ref.namespace else [self.ref.uid]
 
 
 def ignores(ledger: Ledger, pod: Pod) -> bool:
     """Whether it may use any unconsumed reserved room. In other namespaces the label is idle."""
-    return pod.wish.ignores and pod.namespace in ledger.settings.reservations.ignore_namespaces
+    return (
+        pod.reservation_affinity.ignores
+        and pod.namespace in ledger.settings.reservations.ignore_namespaces
+    )
 
 
-def sources(ledger: Ledger, pod: Pod) -> list[Source]:
+def matching_reservations(ledger: Ledger, pod: Pod) -> list[MatchedReservation]:
     if pod.template or ignores(ledger, pod):
         return []
-    if pod.backs:
+    if pod.placeholder_for:
         return _for_placeholder(ledger, pod)
-    found = (source(ledger, uid, pod) for uid in ledger.reserved.offered_to(pod))
+    found = (match(ledger, uid, pod) for uid in ledger.reservations.offered_to(pod))
     usable = [each for each in found if each and _suits(each, pod)]
     return sorted(usable, key=lambda each: _preference(ledger, each, pod))
 
 
-def _for_placeholder(ledger: Ledger, pod: Pod) -> list[Source]:
+def _for_placeholder(ledger: Ledger, pod: Pod) -> list[MatchedReservation]:
     """It fills the whole of its Reservation, whatever the terms are for owners."""
-    backed = ledger.reserved.current.get(pod.backs)
+    backed = ledger.reservations.effective.get(pod.placeholder_for)
     wanted = backed.placeholder if backed and backed.backed_by(pod) else None
-    own = source(ledger, pod.backs, pod) if wanted and wanted.name == pod.name else None
+    own = match(ledger, pod.placeholder_for, pod) if wanted and wanted.name == pod.name else None
     if own is None or own.occupant:
         return []
-    return [own._replace(offer=replace(own.offer, restricted=False, withheld=NOTHING))]
+    return [own._replace(terms=replace(own.terms, restricted=False, withheld=NOTHING))]
 
 
-def source(ledger: Ledger, uid: str, pod: Pod) -> Source | None:
-    offer, charge = ledger.reserved.offers.get(uid), ledger.charges.get(uid)
-    room = charge and ledger.nodes.live(charge.node)
-    if not (offer and charge and room):
+def match(ledger: Ledger, uid: str, pod: Pod) -> MatchedReservation | None:
+    terms, charge = ledger.reservations.terms.get(uid), ledger.charges.get(uid)
+    node_info = charge and ledger.nodes.live(charge.node)
+    if not (terms and charge and node_info):
         return None
-    if reservation := ledger.reserved.current.get(uid):
-        inside = [ledger.charges[each].pod for each in ledger.reserved.inside[uid]]
-        if offer.once and any(not each.backs or not each.node for each in inside):
+    if reservation := ledger.reservations.effective.get(uid):
+        inside = [ledger.charges[each].pod for each in ledger.reservations.consumers[uid]]
+        if terms.once and any(not each.placeholder_for or not each.node for each in inside):
             return None
-        occupant = next((each for each in inside if each.backs), None)
+        occupant = next((each for each in inside if each.placeholder_for), None)
         amounts = reservation.status.allocatable
-        return Source(reservation.ref, room, offer, amounts, occupant, reservation.expires)
-    unclaimed = offer.claimant is None or offer.claimant.uid == pod.uid
+        return MatchedReservation(
+            reservation.ref, node_info, terms, amounts, occupant, reservation.expires
+        )
+    unclaimed = terms.claimant is None or terms.claimant.uid == pod.uid
     holder = charge.pod
-    ready = holder.ready and holder.phase == "Running" and uid not in ledger.evictions
+    ready = holder.ready and holder.phase == "Running" and uid not in ledger.preemptor_of
     # Were operating pods to take each other over, a warm pool would never come to rest.
-    if ready and unclaimed and not pod.offer:
-        return Source(holder.ref, room, offer, holder.requests, holder)
+    if ready and unclaimed and not pod.terms:
+        return MatchedReservation(holder.ref, node_info, terms, holder.requests, holder)
     return None
 
 
-def within_policy(ledger: Ledger, found: Source, pod: Pod, *, later: bool) -> bool:
+def within_policy(ledger: Ledger, found: MatchedReservation, pod: Pod, *, later: bool) -> bool:
     """Whether a Restricted source has enough left. An Aligned one lets the pod spill over."""
-    offer = found.offer
-    if not offer.restricted:
+    terms = found.terms
+    if not terms.restricted:
         return True
-    capped = (found.amounts.keys() & offer.restricted_to) or found.amounts.keys()
-    used = total((offer.withheld, *_charged(ledger, found, later=later)))
+    capped = (found.amounts.keys() & terms.restricted_to) or found.amounts.keys()
+    used = total((terms.withheld, *_charged(ledger, found, later=later)))
     rest = excess(found.amounts, used)
     return all(pod.requests.get(name, 0) <= rest.get(name, 0) for name in capped)
 
 
-def _charged(ledger: Ledger, found: Source, *, later: bool) -> Iterator[Resources]:
-    for uid in ledger.reserved.inside[found.ref.uid]:
+def _charged(ledger: Ledger, found: MatchedReservation, *, later: bool) -> Iterator[Resources]:
+    for uid in ledger.reservations.consumers[found.ref.uid]:
         charge = ledger.charges[uid]
-        if not charge.pod.backs:
-            yield charge.later if later else charge.pod.requests
+        if not charge.pod.placeholder_for:
+            yield charge.from_future if later else charge.pod.requests
 
 
-def _suits(found: Source, pod: Pod) -> bool:
-    wish, offer = pod.wish, found.offer
-    if any(pod.requests.get(name) != found.amounts.get(name) for name in wish.exact):
+def _suits(found: MatchedReservation, pod: Pod) -> bool:
+    affinity, terms = pod.reservation_affinity, found.terms
+    if any(pod.requests.get(name) != found.amounts.get(name) for name in affinity.exact):
         return False
-    if wish.name:
-        return wish.name == found.ref.name
-    if not wish.required and not (pod.requests.keys() & found.amounts.keys()) - {PODS}:
+    if affinity.name:
+        return affinity.name == found.ref.name
+    if not affinity.required and not (pod.requests.keys() & found.amounts.keys()) - {PODS}:
         return False
-    taints = (*offer.taints, CORDON) if offer.unschedulable else offer.taints
-    if any(each.effect != "PreferNoSchedule" for each in untolerated(taints, wish.tolerations)):
+    taints = (*terms.taints, CORDON) if terms.unschedulable else terms.taints
+    if any(each.effect != "PreferNoSchedule" for each in untolerated(taints, affinity.tolerations)):
         return False
-    if wish.terms == ((),):
+    if affinity.terms == ((),):
         return True
-    assert found.room.node is not None
-    labels = {**found.room.node.labels, **offer.labels, NAME: found.ref.name}
-    return any(matches(term, labels) for term in wish.terms)
+    assert found.node_info.node is not None
+    labels = {**found.node_info.node.labels, **terms.labels, NAME: found.ref.name}
+    return any(matches(term, labels) for term in affinity.terms)
 
 
-def _preference(ledger: Ledger, found: Source, pod: Pod) -> tuple[object, ...]:
+def _preference(ledger: Ledger, found: MatchedReservation, pod: Pod) -> tuple[object, ...]:
     """A hand-over that was begun, then idle room, then the order label, then the tightest fit."""
     used = total((pod.requests, *_charged(ledger, found, later=True)))
     parts = [used.get(name, 0) / size for name, size in found.amounts.items() if name != PODS]
     tightness = sum(part for part in parts if part <= 1) / max(len(parts), 1)
-    offer = found.offer
+    terms = found.terms
     return (
-        offer.claimant is None,
+        terms.claimant is None,
         found.occupant is not None,
-        offer.order or NEVER,
+        terms.order or NEVER,
         -tightness,
         found.ref.name,
     )

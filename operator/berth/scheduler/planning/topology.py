@@ -7,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.ledger.index.gang_members import Standing
+from berth.ledger.index.gang_members import MemberState
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.model.resources import Resources
@@ -17,25 +17,25 @@ from berth.scheduler.planning.job import Job
 
 _MOST_SHAPES = 8
 _MOST_DOMAINS = 32
-_FELLOWS_ASKED = 64
+_MEMBERS_SAMPLED = 64
 
 FreeFor = Callable[[Resources], Free]
 
 
-def domains(ledger: Ledger, job: Job, free: FreeFor | None) -> Iterator[Mask | None]:
+def candidate_domains(ledger: Ledger, job: Job, free: FreeFor | None) -> Iterator[Mask | None]:
     """The sets of nodes to try, tightest first; None is all of them.
 
     `free` is the most that the job could get on each node. Without it nothing is ruled out.
     """
     gang = job.gang
-    if gang is None or job.roster is None:
+    if gang is None or job.gang_info is None:
         yield None
         return
     required, preferred = gang.required_topology, gang.preferred_topology
-    placed = map(job.roster.members, (Standing.RUNNING, Standing.ASSUMED))
-    fellows = islice(chain(*placed), _FELLOWS_ASKED if required or preferred else 0)
-    charges = filter(None, (ledger.charges.get(pod.uid) for pod in fellows))
-    rows = [room.row for each in charges if (room := ledger.nodes.live(each.node))]
+    placed = map(job.gang_info.members, (MemberState.RUNNING, MemberState.ASSUMED))
+    placed_rows = islice(chain(*placed), _MEMBERS_SAMPLED if required or preferred else 0)
+    charges = filter(None, (ledger.charges.get(pod.uid) for pod in placed_rows))
+    rows = [node_info.row for each in charges if (node_info := ledger.nodes.live(each.node))]
     outer = ledger.nodes.label(required).ids if required else ledger.nodes.present.astype(np.intp)
     for within in _tightest(ledger, job, free, outer, rows):
         if preferred:
@@ -45,20 +45,20 @@ def domains(ledger: Ledger, job: Job, free: FreeFor | None) -> Iterator[Mask | N
 
 
 def _tightest(
-    ledger: Ledger, job: Job, free: FreeFor | None, ids: NDArray[np.intp], fellows: list[int]
+    ledger: Ledger, job: Job, free: FreeFor | None, ids: NDArray[np.intp], placed_rows: list[int]
 ) -> Iterator[Mask]:
     size = int(ids.max()) + 1
     possible = np.bincount(ids, minlength=size) > 0
     possible[0] = False
-    if fellows:
-        possible &= np.arange(size) == np.bincount(ids[fellows]).argmax()
+    if placed_rows:
+        possible &= np.arange(size) == np.bincount(ids[placed_rows]).argmax()
     slack = np.zeros(size)
     if free is not None:
         shapes = Counter((tuple(p.requests.items()), p.constraints.nodes) for p in job.members)
-        optional = len(job.members) - len(job.need)
+        optional = len(job.members) - len(job.missing)
         for (shape, rules), count in shapes.most_common(_MOST_SHAPES):
-            room = free(dict(shape))
-            each = np.min([room[name] // amount for name, amount in shape], axis=0).clip(0)
+            available = free(dict(shape))
+            each = np.min([available[name] // amount for name, amount in shape], axis=0).clip(0)
             places = np.bincount(ids, each * eligibility.eligible(ledger, rules), size)
             possible &= places >= count - optional
             slack += places / count

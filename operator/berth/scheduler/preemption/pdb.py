@@ -31,7 +31,7 @@ def strict(context: Context) -> bool:
     return context.settings.preemption.disruption_budgets == "strict"
 
 
-class Allowance:
+class DisruptionsAllowed:
     """How many more evictions each budget allows, as one job's plan grows."""
 
     def __init__(self, context: Context) -> None:
@@ -64,7 +64,7 @@ def record(context: Context, victims: Iterable[Pod]) -> None:
             context.step_alarms.no_later("evictions", context.now + SETTLES_IN)
 
 
-def take_back(context: Context, pod: Pod) -> None:
+def forget_eviction(context: Context, pod: Pod) -> None:
     """An eviction that was recorded has not happened."""
     for uid in disrupted_by(context, pod):
         if recent := context.disruptions.get(uid):

@@ -4,27 +4,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from berth.ledger.charges import Yields
-from berth.ledger.holds import Cause
-from berth.ledger.index.node_info import Room
+from berth.ledger.charges import Preemptibility
+from berth.ledger.holds import PipelineCause
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
-from berth.ledger.index.preemptible import Rank
+from berth.ledger.index.preemptible import VictimClass
 from berth.model.pods import Pod
 from berth.model.resources import PODS, Resources
 from berth.placement import resources
-from berth.placement.base import When
-from berth.placement.filter import Fit
+from berth.placement.base import View
+from berth.placement.filter import PodFilter
 from berth.scheduler.state.context import Context
 
-Prey = dict[Rank, Cause]
+PreemptibleClasses = dict[VictimClass, PipelineCause]
 """From the least harm to the most. Taking over a promise, which harms no pod, is RELEASE."""
 
-CAUSE_ORDER = {Cause.RELEASE: 0, Cause.RECLAIM: 1, Cause.PREEMPTION: 2}
+CAUSE_ORDER = {PipelineCause.RELEASE: 0, PipelineCause.RECLAIM: 1, PipelineCause.PREEMPTION: 2}
 
 _FIRST_BATCH = 64
 
 
-def prey_of(
+def preemptible_classes(
     context: Context,
     queue: str,
     priority: int,
@@ -32,68 +32,88 @@ def prey_of(
     preempts: bool,
     requests: Resources | None,
     repairs: bool = False,
-) -> Prey:
+) -> PreemptibleClasses:
     """Without `requests`, it includes all that a request of some size could reclaim."""
     evicts, shares = preempts and context.settings.preemption.enabled, context.shares
-    found: Prey = {}
-    for rank in context.ledger.ranks.holders.members:
-        lower, own = rank.priority < priority, rank.queue == queue
-        if rank.yields is Yields.AS_PROMISE or rank.yields is Yields.AS_RECLAIMED:
+    found: PreemptibleClasses = {}
+    for victim_class in context.ledger.preemptible.holders.members:
+        lower, own = victim_class.priority < priority, victim_class.queue == queue
+        if (
+            victim_class.preemptibility is Preemptibility.AS_PROMISE
+            or victim_class.preemptibility is Preemptibility.AS_RECLAIMED
+        ):
             # A running gang's replacement also goes ahead of its equals that are new work.
-            ordinary = rank.yields is Yields.AS_PROMISE
-            equal = repairs and own and ordinary and rank.priority == priority and not rank.ganged
+            ordinary = victim_class.preemptibility is Preemptibility.AS_PROMISE
+            equal = (
+                repairs
+                and own
+                and ordinary
+                and victim_class.priority == priority
+                and not victim_class.ganged
+            )
             if equal or (lower and (own or ordinary)):
-                found[rank] = Cause.RELEASE
+                found[victim_class] = PipelineCause.RELEASE
         elif evicts and own:
             if lower:
-                found[rank] = Cause.PREEMPTION
+                found[victim_class] = PipelineCause.PREEMPTION
         elif (
             evicts
-            and rank.yields is Yields.TO_RECLAIM
-            and shares.is_over(rank.queue)
-            and (requests is None or shares.may_claim(queue, rank.queue, requests))
+            and victim_class.preemptibility is Preemptibility.TO_RECLAIM
+            and shares.is_over(victim_class.queue)
+            and (requests is None or shares.can_reclaim(queue, victim_class.queue, requests))
         ):
-            found[rank] = Cause.RECLAIM
-    order = sorted(found, key=lambda rank: (CAUSE_ORDER[found[rank]], rank.priority, rank.ganged))
-    return {rank: found[rank] for rank in order}
+            found[victim_class] = PipelineCause.RECLAIM
+    order = sorted(
+        found,
+        key=lambda victim_class: (
+            CAUSE_ORDER[found[victim_class]],
+            victim_class.priority,
+            victim_class.ganged,
+        ),
+    )
+    return {victim_class: found[victim_class] for victim_class in order}
 
 
-def obtainable(context: Context, pod: Pod, wanted: Resources) -> Resources:
+def free_or_preemptible(context: Context, pod: Pod, wanted: Resources) -> Resources:
     """All the room in the cluster that is free or that this pod could take."""
     ledger = context.ledger
-    prey = prey_of(
-        context, context.queue(pod), pod.priority, preempts=pod.preempts, requests=wanted
+    preemptible = preemptible_classes(
+        context, context.queue_name(pod), pod.priority, preempts=pod.can_preempt, requests=wanted
     )
     return {
         name: int(
             ledger.nodes.column(name).future.clip(0).sum(dtype=np.float64)
-            + sum(ledger.ranks.sums(rank, name).sum() for rank in prey)
+            + sum(ledger.preemptible.sums(victim_class, name).sum() for victim_class in preemptible)
         )
         for name in wanted
     }
 
 
-def candidates(context: Context, fit: Fit, prey: Prey) -> Iterator[Room]:
+def candidate_nodes(
+    context: Context, pod_filter: PodFilter, preemptible: PreemptibleClasses
+) -> Iterator[NodeInfo]:
     """The nodes where evictions might make room, those that look to do the least harm first."""
-    ledger, requests = context.ledger, fit.pod.requests
-    possible: Mask = resources.could_ever_fit(ledger, requests, fit.eligible)
-    if not prey or not possible.any():
+    ledger, requests = context.ledger, pod_filter.pod.requests
+    possible: Mask = resources.could_ever_fit(ledger, requests, pod_filter.eligible)
+    if not preemptible or not possible.any():
         return
-    for refusal in fit.conflicts(When.LATER):
+    for failure in pod_filter.conflicts(View.FUTURE):
         stays = (
-            refusal.nodes if refusal.culprits is None else refusal.nodes & (refusal.culprits == 0)
+            failure.nodes
+            if failure.resolvable_by_preemption is None
+            else failure.nodes & (failure.resolvable_by_preemption == 0)
         )
         possible &= ~stays
     short = {name: amount - ledger.nodes.column(name).future for name, amount in requests.items()}
     gain = {name: np.zeros(ledger.nodes.size) for name in requests}
     cost = np.zeros(ledger.nodes.size)
     enough = np.zeros_like(possible)
-    for rank in prey:
+    for victim_class in preemptible:
         pending = ~enough
         cost += pending
-        enough = gain[PODS] + ledger.ranks.sums(rank, PODS) > 0
+        enough = gain[PODS] + ledger.preemptible.sums(victim_class, PODS) > 0
         for name, sums in gain.items():
-            sums += ledger.ranks.sums(rank, name) * pending
+            sums += ledger.preemptible.sums(victim_class, name) * pending
             enough &= sums >= short[name]
     rows = np.flatnonzero(possible & enough)
     # Among nodes that need the same ranks, guess the number of victims from their mean size.
@@ -105,6 +125,6 @@ def candidates(context: Context, fit: Fit, prey: Prey) -> Iterator[Room]:
         batches = [split[:_FIRST_BATCH], split[_FIRST_BATCH:]]
     else:
         batches = [np.arange(len(rows))]
-    for batch in batches:
-        for row in rows[batch[np.argsort(cost[batch], kind="stable")]].tolist():
+    for group in batches:
+        for row in rows[group[np.argsort(cost[group], kind="stable")]].tolist():
             yield ledger.nodes.at(row)

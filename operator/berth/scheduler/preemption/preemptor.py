@@ -7,247 +7,296 @@ from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from berth.ledger.index.node_info import Room
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
-from berth.ledger.index.preemptible import Rank
+from berth.ledger.index.preemptible import VictimClass
 from berth.ledger.transaction import Transaction
 from berth.model.pods import GangKey, Pod
 from berth.model.resources import Resources, excess, fits
 from berth.placement import scoring
-from berth.placement.base import When
-from berth.placement.filter import Fit
-from berth.scheduler.preemption.policy import Prey, candidates
-from berth.scheduler.preemption.selection import Arithmetic, Choice, Chooser, Rehearsal, evict
-from berth.scheduler.preemption.victims import KIND_OF_HARM, Harm, Unit, Units, harm_of
+from berth.placement.base import View
+from berth.placement.filter import PodFilter
+from berth.scheduler.preemption.policy import PreemptibleClasses, candidate_nodes
+from berth.scheduler.preemption.selection import (
+    FullDryRun,
+    ResourceOnlyDryRun,
+    Victims,
+    VictimSelector,
+    evict,
+)
+from berth.scheduler.preemption.victims import (
+    SEVERITY_TERMS,
+    VictimCost,
+    VictimFinder,
+    VictimGroup,
+    total_cost,
+)
 from berth.scheduler.state.context import Context
 
 _NODES_COMPARED = 16
-_MOST_TRIALS = 256
+_MOST_DRY_RUNS = 256
 _FIRST_LOOK = 256
-_LEADS_TRIED = 32
+_RECENT_TRIED = 32
 
-FitsOn = Callable[[Room], bool]
+FitsOn = Callable[[NodeInfo], bool]
 
 
-class _Option(NamedTuple):
-    harm: Harm
-    room: Room
-    units: list[Unit]
+class _Candidate(NamedTuple):
+    cost: VictimCost
+    node_info: NodeInfo
+    groups: list[VictimGroup]
 
 
 @dataclass(slots=True)
-class _Trail:
+class _SearchCursor:
     """Where the search for one member left off, so that the next of its shape goes on from it."""
 
-    rooms: Iterator[Room]
-    passed: deque[Room] = field(default_factory=deque)
-    last: _Option | None = None
-    accepted: Harm = ()
+    node_infos: Iterator[NodeInfo]
+    passed: deque[NodeInfo] = field(default_factory=deque)
+    last: _Candidate | None = None
+    accepted: VictimCost = ()
     """The kind of harm that the last fresh search could not avoid."""
 
-    def __iter__(self) -> Iterator[Room]:
+    def __iter__(self) -> Iterator[NodeInfo]:
         while self.passed:
             yield self.passed.popleft()
-        while room := next(self.rooms, None):
-            yield room
+        while node_info := next(self.node_infos, None):
+            yield node_info
 
 
-class Hunt:
+class Preemptor:
     """The evictions for one job. They last only if the transaction is committed."""
 
     def __init__(
         self,
         context: Context,
         transaction: Transaction,
-        prey: Prey,
-        claimant: Pod,
+        preemptible: PreemptibleClasses,
+        preemptor: Pod,
         lent: Collection[str],
         members: int = 1,
     ) -> None:
         """`lent` names the nodes whose room is the claimant's, which borrowers must give back."""
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
-        self._prey = prey
-        self._queue = context.queue(claimant)
-        self._units = Units(context, prey, claimant, lent)
-        self._chooser = Chooser(context, self._queue)
+        self._preemptible = preemptible
+        self._queue = context.queue_name(preemptor)
+        self._finder = VictimFinder(context, preemptible, preemptor, lent)
+        self._selector = VictimSelector(context, self._queue)
         self._sample = max(1, _NODES_COMPARED // members)
-        self._trails: dict[Hashable, _Trail] = {}
-        self._leads: deque[str] = deque()
-        self.taken: list[tuple[Unit, Pod]] = []
+        self._cursors: dict[Hashable, _SearchCursor] = {}
+        self._recent_candidates: deque[str] = deque()
+        self.victims: list[tuple[VictimGroup, Pod]] = []
 
-    def make_room(self, fit: Fit, fits_on: FitsOn, first: Iterable[Room]) -> Room | None:
+    def make_room(
+        self, pod_filter: PodFilter, fits_on: FitsOn, first: Iterable[NodeInfo]
+    ) -> NodeInfo | None:
         """Make room under the queue's limits, and then on a node: one of `first`, if it will do."""
-        savepoint, before = self._transaction.savepoint(), len(self.taken)
-        preferred, room = [each for each in first if fit.eligible[each.row]], None
-        if self._make_quota(fit.pod):
-            if len(self.taken) > before and (free := fit.nodes(When.LATER)).any():
-                return scoring.best(self._ledger, fit.pod, free, self._context.mix)
-            room = self._on_node(fit, fits_on, preferred)
-        if room is None:
+        savepoint, before = self._transaction.savepoint(), len(self.victims)
+        preferred, node_info = [each for each in first if pod_filter.eligible[each.row]], None
+        if self._make_quota(pod_filter.pod):
+            if len(self.victims) > before and (free := pod_filter.nodes(View.FUTURE)).any():
+                return scoring.best(self._ledger, pod_filter.pod, free, self._context.profile)
+            node_info = self._on_node(pod_filter, fits_on, preferred)
+        if node_info is None:
             self._transaction.roll_back(savepoint)
-            while len(self.taken) > before:
-                self._note(self.taken.pop()[0], taken=False)
-        return room
+            while len(self.victims) > before:
+                self._note(self.victims.pop()[0], taken=False)
+        return node_info
 
-    def clear(self, room: Room, pod: Pod, fits: Callable[[], bool]) -> bool:
-        choice = self._rehearse(self._units.among(room.charges.values()), pod, fits)
-        self._take(choice.units if choice else [], pod)
+    def select_victims_on_node(
+        self, node_info: NodeInfo, pod: Pod, fits: Callable[[], bool]
+    ) -> bool:
+        choice = self._select_by_full_dry_run(
+            self._finder.among(node_info.charges.values()), pod, fits
+        )
+        self._take(choice.groups if choice else [], pod)
         return choice is not None
 
     def reprieve(
         self, members: list[Pod], still_fit: Callable[[list[Pod], set[str]], bool]
     ) -> None:
         """Spare those whose room turned out not to be needed, given the later evictions."""
-        ledger, seated = self._ledger, dict[str, list[Pod]]()
+        ledger, placed = self._ledger, dict[str, list[Pod]]()
         for pod in members:
-            seated.setdefault(ledger.holds[pod.uid].node, []).append(pod)
-        far = [pod for pod in members if _reaches_far(pod)]
-        free = {name: ledger.nodes.rooms[name].future() for name in seated}
+            placed.setdefault(ledger.holds[pod.uid].node, []).append(pod)
+        far = [pod for pod in members if has_cross_node_constraints(pod)]
+        free = {name: ledger.nodes.by_name[name].future() for name in placed}
         # Only where there is room to spare can a victim be put back.
         doubtful = [
-            (unit, pod)
-            for unit, pod in self.taken
-            if unit.whole or fits(unit.held, free.get(_node(unit), unit.held))
+            (group, pod)
+            for group, pod in self.victims
+            if group.entire_gang or fits(group.held, free.get(_node(group), group.held))
         ]
-        spared: set[Unit] = set()
-        broken: set[GangKey | None] = {unit.gang for unit, _ in self.taken if unit.whole}
-        for unit, beneficiary in sorted(doubtful, key=lambda e: (e[0].whole, e[0].harm))[::-1]:
-            if unit.gang in broken and not unit.whole:
+        spared: set[VictimGroup] = set()
+        broken: set[GangKey | None] = {group.gang for group, _ in self.victims if group.entire_gang}
+        for group, preemptor in sorted(doubtful, key=lambda e: (e[0].entire_gang, e[0].cost))[::-1]:
+            if group.gang in broken and not group.entire_gang:
                 continue
-            nodes = {_node(unit)} if unit.promise else {pod.node for pod in unit.pods}
-            if any(pod.constraints.anti_affinity for pod in unit.pods):
-                nodes = set(seated)
-            near = [pod for node in nodes for pod in seated.get(node, ())]
+            nodes = {_node(group)} if group.hold else {pod.node for pod in group.pods}
+            if any(pod.constraints.anti_affinity for pod in group.pods):
+                nodes = set(placed)
+            near = [pod for node in nodes for pod in placed.get(node, ())]
             savepoint = self._transaction.savepoint()
-            evict(self._transaction, unit, None)
-            if still_fit([beneficiary, *near, *far], nodes):
-                spared.add(unit)
-                broken.discard(unit.gang)
+            evict(self._transaction, group, None)
+            if still_fit([preemptor, *near, *far], nodes):
+                spared.add(group)
+                broken.discard(group.gang)
             else:
                 self._transaction.roll_back(savepoint)
-        self.taken = [entry for entry in self.taken if entry[0] not in spared]
+        self.victims = [entry for entry in self.victims if entry[0] not in spared]
 
     def _make_quota(self, pod: Pod) -> bool:
         """A limit is relieved by a victim on any node, if it is charged under that limit."""
         ledger = self._ledger
-        for name in reversed(ledger.accounts.paths[self._queue]):
-            if not (limit := ledger.accounts.queues[name].limit):
+        for name in reversed(ledger.queues.ancestors[self._queue]):
+            if not (limit := ledger.queues.by_name[name].limit):
                 continue
             usage = self._context.shares.usage(name)
             wanted = {key: usage.get(key, 0) + n for key, n in pod.requests.items() if key in limit}
             if not (short := excess(wanted, limit)):
                 continue
-            ranks = [rank for rank in self._prey if rank.queue in ledger.accounts.families[name]]
-            most = {key: sum(ledger.ranks.sums(r, key).sum() for r in ranks) for key in short}
-            if not fits(short, most) or not self._relieve(pod, short, ranks):
+            classes = [
+                victim_class
+                for victim_class in self._preemptible
+                if victim_class.queue in ledger.queues.subtree[name]
+            ]
+            most = {
+                key: sum(ledger.preemptible.sums(r, key).sum() for r in classes) for key in short
+            }
+            if not fits(short, most) or not self._relieve(pod, short, classes):
                 return False
         return True
 
-    def _relieve(self, pod: Pod, short: Resources, ranks: list[Rank]) -> bool:
+    def _relieve(self, pod: Pod, short: Resources, classes: list[VictimClass]) -> bool:
         """Try those that the last member left over, then the newest, and only then all."""
-        ledger, trial = self._ledger, Arithmetic(short)
-        holders = [ledger.ranks.holders.members.get(rank, {}) for rank in ranks]
-        while self._leads and not any(self._leads[0] in each for each in holders):
-            self._leads.popleft()
-        left = (ledger.charges.get(uid) for uid in islice(self._leads, _LEADS_TRIED))
-        choice = self._chooser.choose(self._units.among(filter(None, left)), trial)
+        ledger, dry_run = self._ledger, ResourceOnlyDryRun(short)
+        holders = [
+            ledger.preemptible.holders.members.get(victim_class, {}) for victim_class in classes
+        ]
+        while self._recent_candidates and not any(
+            self._recent_candidates[0] in each for each in holders
+        ):
+            self._recent_candidates.popleft()
+        left = (ledger.charges.get(uid) for uid in islice(self._recent_candidates, _RECENT_TRIED))
+        choice = self._selector.select(self._finder.among(filter(None, left)), dry_run)
         for count in (_FIRST_LOOK, None):
             if choice is None:
                 uids = islice(chain.from_iterable(map(reversed, holders)), count)
-                units = self._units.among(ledger.charges[uid] for uid in uids)
-                self._leads = deque(unit.pods[0].uid for unit in units if trial.helps(unit))
-                choice = self._chooser.choose(units, trial)
-        self._take(choice.units if choice else [], pod)
+                groups = self._finder.among(ledger.charges[uid] for uid in uids)
+                self._recent_candidates = deque(
+                    group.pods[0].uid for group in groups if dry_run.helps(group)
+                )
+                choice = self._selector.select(groups, dry_run)
+        self._take(choice.groups if choice else [], pod)
         return choice is not None
 
-    def _on_node(self, fit: Fit, fits_on: FitsOn, preferred: list[Room]) -> Room | None:
-        pod, transaction = fit.pod, self._transaction
-        unopposed = fit.allowed(When.LATER, fit.eligible)
+    def _on_node(
+        self, pod_filter: PodFilter, fits_on: FitsOn, preferred: list[NodeInfo]
+    ) -> NodeInfo | None:
+        pod, transaction = pod_filter.pod, self._transaction
+        unopposed = pod_filter.allowed(View.FUTURE, pod_filter.eligible)
         # Arithmetic does not see that a victim may be the company that the pod's rules ask for.
         for simple in (unopposed, None):
-            option_on = partial(self._option, fit, fits_on, simple)
+            option_on = partial(self._candidate_on, pod_filter, fits_on, simple)
             best = next(filter(None, map(option_on, preferred)), None)
-            if (best := best or self._search(fit, option_on)) is None:
+            if (best := best or self._search(pod_filter, option_on)) is None:
                 return None
             savepoint = transaction.savepoint()
-            for unit in best.units:
-                evict(transaction, unit, pod)
-            if fits_on(best.room):
-                self._record(best.units, pod)
-                return best.room
+            for group in best.groups:
+                evict(transaction, group, pod)
+            if fits_on(best.node_info):
+                self._record(best.groups, pod)
+                return best.node_info
             transaction.roll_back(savepoint)
-            self._trails.clear()
+            self._cursors.clear()
         return None
 
-    def _search(self, fit: Fit, option_on: Callable[[Room], _Option | None]) -> _Option | None:
+    def _search(
+        self, pod_filter: PodFilter, option_on: Callable[[NodeInfo], _Candidate | None]
+    ) -> _Candidate | None:
         """Go on where the last member stopped, and start afresh if that would do worse harm."""
-        shape = tuple(fit.pod.requests.items()), fit.pod.constraints.nodes
-        if (trail := self._trails.get(shape)) and trail.last:
-            best = self._compare(trail, option_on)
-            if best and best.harm[:KIND_OF_HARM] <= trail.accepted:
+        shape = tuple(pod_filter.pod.requests.items()), pod_filter.pod.constraints.nodes
+        if (cursor := self._cursors.get(shape)) and cursor.last:
+            best = self._compare(cursor, option_on)
+            if best and best.cost[:SEVERITY_TERMS] <= cursor.accepted:
                 return best
-        trail = self._trails[shape] = _Trail(candidates(self._context, fit, self._prey))
-        if best := self._compare(trail, option_on):
-            trail.accepted = best.harm[:KIND_OF_HARM]
+        cursor = self._cursors[shape] = _SearchCursor(
+            candidate_nodes(self._context, pod_filter, self._preemptible)
+        )
+        if best := self._compare(cursor, option_on):
+            cursor.accepted = best.cost[:SEVERITY_TERMS]
         return best
 
     def _compare(
-        self, trail: _Trail, option_on: Callable[[Room], _Option | None]
-    ) -> _Option | None:
+        self, cursor: _SearchCursor, option_on: Callable[[NodeInfo], _Candidate | None]
+    ) -> _Candidate | None:
         """The best of a few nodes, or at first of more while those break a budget or a gang."""
-        best = option_on(trail.last.room) if trail.last else None
-        compared: list[Room] = []
-        for room in islice(trail, _MOST_TRIALS):
-            if option := option_on(room):
-                compared.append(room)
-                best = option if best is None or option.harm < best.harm else best
-                harsh = not trail.last and (best.harm[0] or any(u.whole for u in best.units))
+        best = option_on(cursor.last.node_info) if cursor.last else None
+        compared: list[NodeInfo] = []
+        for node_info in islice(cursor, _MOST_DRY_RUNS):
+            if option := option_on(node_info):
+                compared.append(node_info)
+                best = option if best is None or option.cost < best.cost else best
+                harsh = not cursor.last and (
+                    best.cost[0] or any(u.entire_gang for u in best.groups)
+                )
                 if len(compared) >= (4 * _NODES_COMPARED if harsh else self._sample):
                     break
-        trail.passed.extendleft(room for room in compared[::-1] if best and room is not best.room)
-        trail.last = best
+        cursor.passed.extendleft(
+            node_info for node_info in compared[::-1] if best and node_info is not best.node_info
+        )
+        cursor.last = best
         return best
 
-    def _option(self, fit: Fit, fits_on: FitsOn, simple: Mask | None, room: Room) -> _Option | None:
-        pod = fit.pod
-        if not (units := self._units.among(room.charges.values())):
+    def _candidate_on(
+        self, pod_filter: PodFilter, fits_on: FitsOn, simple: Mask | None, node_info: NodeInfo
+    ) -> _Candidate | None:
+        pod = pod_filter.pod
+        if not (groups := self._finder.among(node_info.charges.values())):
             return None
-        reserved = self._ledger.reserved.on_node.members.get(room.name)
-        free = room.future()
+        reserved = self._ledger.reservations.on_node.members.get(node_info.name)
+        free = node_info.future()
         short = {key: lack for key, n in pod.requests.items() if (lack := n - free.get(key, 0)) > 0}
-        if short and simple is not None and simple[room.row] and not (room.ahead or reserved):
-            choice = self._chooser.choose(units, Arithmetic(short))
+        if (
+            short
+            and simple is not None
+            and simple[node_info.row]
+            and not (node_info.held_ahead or reserved)
+        ):
+            choice = self._selector.select(groups, ResourceOnlyDryRun(short))
         else:
-            choice = self._rehearse(units, pod, partial(fits_on, room))
-        return _Option(harm_of(*choice), room, choice.units) if choice else None
+            choice = self._select_by_full_dry_run(groups, pod, partial(fits_on, node_info))
+        return _Candidate(total_cost(*choice), node_info, choice.groups) if choice else None
 
-    def _rehearse(self, units: list[Unit], pod: Pod, fits: Callable[[], bool]) -> Choice | None:
+    def _select_by_full_dry_run(
+        self, groups: list[VictimGroup], pod: Pod, fits: Callable[[], bool]
+    ) -> Victims | None:
         if terms := pod.constraints.affinity:
-            selects = self._ledger.tallies.selects
+            selects = self._ledger.pod_counts.selects
             # The company that it asks for goes last, if at all.
-            units.sort(key=lambda unit: any(selects(each.pods, unit.pods[0]) for each in terms))
-        return self._chooser.choose(units, Rehearsal(self._transaction, pod, fits))
+            groups.sort(key=lambda group: any(selects(each.pods, group.pods[0]) for each in terms))
+        return self._selector.select(groups, FullDryRun(self._transaction, pod, fits))
 
-    def _take(self, units: list[Unit], beneficiary: Pod) -> None:
-        for unit in units:
-            evict(self._transaction, unit, beneficiary)
-        self._record(units, beneficiary)
+    def _take(self, groups: list[VictimGroup], preemptor: Pod) -> None:
+        for group in groups:
+            evict(self._transaction, group, preemptor)
+        self._record(groups, preemptor)
 
-    def _record(self, units: list[Unit], beneficiary: Pod) -> None:
-        for unit in units:
-            self.taken.append((unit, beneficiary))
-            if unit.gang or unit.disrupts:
-                self._note(unit, taken=True)
+    def _record(self, groups: list[VictimGroup], preemptor: Pod) -> None:
+        for group in groups:
+            self.victims.append((group, preemptor))
+            if group.gang or group.disrupts:
+                self._note(group, taken=True)
 
-    def _note(self, unit: Unit, *, taken: bool) -> None:
-        self._units.note(unit, taken=taken)
-        self._chooser.allowance.spend(unit.disrupts, 1 if taken else -1)
-
-
-def _node(unit: Unit) -> str:
-    return unit.promise.node if unit.promise else unit.pods[0].node
+    def _note(self, group: VictimGroup, *, taken: bool) -> None:
+        self._finder.note(group, taken=taken)
+        self._selector.allowance.spend(group.disrupts, 1 if taken else -1)
 
 
-def _reaches_far(pod: Pod) -> bool:
+def _node(group: VictimGroup) -> str:
+    return group.hold.node if group.hold else group.pods[0].node
+
+
+def has_cross_node_constraints(pod: Pod) -> bool:
     rules = pod.constraints
     return bool(rules.anti_affinity or rules.spread or rules.claims)

@@ -7,80 +7,101 @@ once the last has had its turn, and only if enough is left.
 import heapq
 from collections.abc import Callable, Collection
 
-from berth.ledger.holds import Cause
-from berth.ledger.index.node_info import Room
-from berth.ledger.index.preemptible import Rank
+from berth.ledger.holds import PipelineCause
+from berth.ledger.index.node_info import NodeInfo
+from berth.ledger.index.preemptible import VictimClass
 from berth.model.pods import Pod
 from berth.model.resources import Resources, accumulate, excess, fits, largest
 from berth.model.times import NEVER
 from berth.placement import eligibility
-from berth.placement.base import When
-from berth.scheduler.preemption.policy import Prey, prey_of
+from berth.placement.base import View
+from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
 from berth.scheduler.state.context import Context
-from berth.scheduler.state.scheduling_queue import Opening, Sight, Watch
+from berth.scheduler.state.scheduling_queue import CapacityInterest, FreedCapacity, WaiterClass
 
-_MOST_ROOMS = 8
+_MOST_NODES = 8
 """With more than this freed at once, it is cheaper to wake all than to keep looking."""
 
 
-def notice(context: Context, changed: set[str], freed: set[str], exposed: set[str]) -> None:
+def record(
+    context: Context, changed: set[str], freed: set[str], newly_preemptible: set[str]
+) -> None:
     """Nodes that changed, where room was freed, and where somebody has become evictable."""
-    waitlist, nodes = context.waitlist, context.ledger.nodes
-    for watch, shapes in waitlist.watches.items():
-        prey = _prey(context, watch)
-        names = changed if watch.sight is Sight.NEW_NODES else freed | exposed if prey else freed
+    scheduling_queue, nodes = context.scheduling_queue, context.ledger.nodes
+    for waiter_class, shapes in scheduling_queue.by_class.items():
+        preemptible = _preemptible(context, waiter_class)
+        names = (
+            changed
+            if waiter_class.interest is CapacityInterest.NEW_NODES
+            else freed | newly_preemptible
+            if preemptible
+            else freed
+        )
         if not names:
             continue
-        eligible = eligibility.eligible(context.ledger, watch.nodes)
-        rooms = {room for name in names if (room := nodes.live(name)) and eligible[room.row]}
-        if earlier := waitlist.openings.get(watch):
-            rooms |= earlier.rooms
-        most = _most(context, watch, prey, rooms)
-        hopeful = [
-            waitlist.parked[uid].order
+        eligible = eligibility.eligible(context.ledger, waiter_class.nodes)
+        node_infos = {
+            node_info
+            for name in names
+            if (node_info := nodes.live(name)) and eligible[node_info.row]
+        }
+        if earlier := scheduling_queue.freed.get(waiter_class):
+            node_infos |= earlier.node_infos
+        most = _most(context, waiter_class, preemptible, node_infos)
+        candidates = [
+            scheduling_queue.unschedulable[uid].sort_key
             for shape, uids in shapes.members.items()
             if all(amount <= most(name) for name, amount in shape)
             for uid in uids
         ]
-        if len(rooms) > _MOST_ROOMS:
-            for order in hopeful:
-                context.wake(order[-1])
-        elif hopeful:
-            heapq.heapify(hopeful)
-            waitlist.openings[watch] = Opening(rooms, hopeful)
+        if len(node_infos) > _MOST_NODES:
+            for order in candidates:
+                context.activate(order[-1])
+        elif candidates:
+            heapq.heapify(candidates)
+            scheduling_queue.freed[waiter_class] = FreedCapacity(node_infos, candidates)
 
 
-def offer(context: Context) -> None:
+def activate_next(context: Context) -> None:
     """Wake the next task for each opening whose last has had its turn."""
-    waitlist = context.waitlist
-    for watch, opening in list(waitlist.openings.items()):
-        if opening.offered_to in waitlist.ready.queue_of:
+    scheduling_queue = context.scheduling_queue
+    for waiter_class, freed_capacity in list(scheduling_queue.freed.items()):
+        if freed_capacity.offered_to in scheduling_queue.active.queue_of:
             continue
-        could_use = _test(context, watch, opening.rooms)
-        while opening.hopeful:
-            parked = waitlist.parked.get(heapq.heappop(opening.hopeful)[-1])
-            if parked and parked.watch == watch and could_use(parked.pod):
-                opening.offered_to = parked.pod.uid
-                context.wake(parked.pod.uid)
+        could_use = _test(context, waiter_class, freed_capacity.node_infos)
+        while freed_capacity.candidates:
+            parked = scheduling_queue.unschedulable.get(
+                heapq.heappop(freed_capacity.candidates)[-1]
+            )
+            if parked and parked.waiter_class == waiter_class and could_use(parked.pod):
+                freed_capacity.offered_to = parked.pod.uid
+                context.activate(parked.pod.uid)
                 break
-        if not opening.hopeful:
-            del waitlist.openings[watch]
+        if not freed_capacity.candidates:
+            del scheduling_queue.freed[waiter_class]
 
 
-def _test(context: Context, watch: Watch, rooms: Collection[Room]) -> Callable[[Pod], bool]:
-    prey = _prey(context, watch)
-    if watch.sight is Sight.QUEUE_LIMIT:
-        most = _most(context, watch, prey, rooms)
+def _test(
+    context: Context, waiter_class: WaiterClass, node_infos: Collection[NodeInfo]
+) -> Callable[[Pod], bool]:
+    preemptible = _preemptible(context, waiter_class)
+    if waiter_class.interest is CapacityInterest.QUEUE_LIMIT:
+        most = _most(context, waiter_class, preemptible, node_infos)
         return lambda pod: all(amount <= most(name) for name, amount in pod.requests.items())
-    reaches = [(room, _in_reach(context, watch, prey, room, None)) for room in rooms]
+    reaches = [
+        (node_info, _attainable(context, waiter_class, preemptible, node_info, None))
+        for node_info in node_infos
+    ]
 
     def could_use(pod: Pod) -> bool:
-        for room, reach in reaches:
+        for node_info, reach in reaches:
             if fits(pod.requests, reach):
-                if not room.ahead or pod.template or pod.timing.accepts_eviction:
+                if not node_info.held_ahead or pod.template or pod.timing.accepts_eviction:
                     return True
                 end = context.now + pod.timing.runtime
-                if fits(pod.requests, _in_reach(context, watch, prey, room, end)):
+                if fits(
+                    pod.requests, _attainable(context, waiter_class, preemptible, node_info, end)
+                ):
                     return True
         return False
 
@@ -88,39 +109,66 @@ def _test(context: Context, watch: Watch, rooms: Collection[Room]) -> Callable[[
 
 
 def _most(
-    context: Context, watch: Watch, prey: Prey, rooms: Collection[Room]
+    context: Context,
+    waiter_class: WaiterClass,
+    preemptible: PreemptibleClasses,
+    node_infos: Collection[NodeInfo],
 ) -> Callable[[str], float]:
     """The most of each resource that one of these tasks could get."""
-    if watch.sight is not Sight.QUEUE_LIMIT:
-        most = largest(_in_reach(context, watch, prey, room, None) for room in rooms)
+    if waiter_class.interest is not CapacityInterest.QUEUE_LIMIT:
+        most = largest(
+            _attainable(context, waiter_class, preemptible, node_info, None)
+            for node_info in node_infos
+        )
         return lambda name: most.get(name, 0)
-    if Cause.PREEMPTION in prey.values() or watch.queue not in context.ledger.accounts.queues:
+    if (
+        PipelineCause.PREEMPTION in preemptible.values()
+        or waiter_class.queue not in context.ledger.queues.by_name
+    ):
         return lambda _: NEVER
-    left = [each for _, each in context.shares.under_limits(watch.queue, When.LATER)]
+    left = [each for _, each in context.shares.under_limits(waiter_class.queue, View.FUTURE)]
     return lambda name: min((each.get(name, NEVER) for each in left), default=NEVER)
 
 
-def _prey(context: Context, watch: Watch) -> Prey:
-    if watch.sight is Sight.FREE or watch.queue not in context.ledger.accounts.queues:
+def _preemptible(context: Context, waiter_class: WaiterClass) -> PreemptibleClasses:
+    if (
+        waiter_class.interest is CapacityInterest.FREE
+        or waiter_class.queue not in context.ledger.queues.by_name
+    ):
         return {}
-    return prey_of(context, watch.queue, watch.priority, preempts=watch.preempts, requests=None)
+    return preemptible_classes(
+        context,
+        waiter_class.queue,
+        waiter_class.priority,
+        preempts=waiter_class.can_preempt,
+        requests=None,
+    )
 
 
-def _in_reach(
-    context: Context, watch: Watch, prey: Prey, room: Room, end: float | None
+def _attainable(
+    context: Context,
+    waiter_class: WaiterClass,
+    preemptible: PreemptibleClasses,
+    node_info: NodeInfo,
+    end: float | None,
 ) -> Resources:
     """For a task that ends at a given time, or for the briefest that this watch could have."""
-    if watch.sight in (Sight.RESERVED, Sight.NEW_NODES):
-        return room.allocatable
-    if end is None and watch.borrows:
-        reach = excess(room.allocatable, room.later)
+    if waiter_class.interest in (CapacityInterest.RESERVED, CapacityInterest.NEW_NODES):
+        return node_info.allocatable
+    if end is None and waiter_class.borrows:
+        reach = excess(node_info.allocatable, node_info.from_future)
     else:
-        reach = room.future(NEVER if end is None else end)
+        reach = node_info.future(NEVER if end is None else end)
     reclaimed: dict[str, int] = {}
-    for charge in room.charges.values() if prey else ():
-        if cause := prey.get(Rank.of(charge)):
-            accumulate(reclaimed if cause is Cause.RECLAIM else reach, charge.ahead or charge.later)
+    for charge in node_info.charges.values() if preemptible else ():
+        if cause := preemptible.get(VictimClass.of(charge)):
+            accumulate(
+                reclaimed if cause is PipelineCause.RECLAIM else reach,
+                charge.from_start or charge.from_future,
+            )
     for name, amount in reclaimed.items():
         own = reach.get(name, 0)
-        reach[name] = int(max(own, min(own + amount, context.shares.claimable(watch.queue, name))))
+        reach[name] = int(
+            max(own, min(own + amount, context.shares.claimable(waiter_class.queue, name)))
+        )
     return reach

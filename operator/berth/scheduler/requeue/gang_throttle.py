@@ -7,27 +7,27 @@ scheduler's time constant, whatever its size.
 
 from berth.model.pods import Pod
 from berth.scheduler.state.context import Context
-from berth.scheduler.state.gang_info import roster
-from berth.scheduler.state.scheduling_queue import Wait
+from berth.scheduler.state.gang_info import get_gang_info
+from berth.scheduler.state.scheduling_queue import WaitCondition
 
 LARGE = 64
-REST_A_MEMBER = 0.002
+DELAY_PER_MEMBER = 0.002
 
 
-def defers(context: Context, pod: Pod) -> bool:
+def throttle(context: Context, pod: Pod) -> bool:
     """Park a task whose gang is resting. An elastic member is placed alone, so it never waits."""
     key, ledger = pod.gang_key, context.ledger
     if key is None:
         return False
-    if key in ledger.groups_named:
+    if key in ledger.pod_groups_named:
         ledger.changes.gangs.add(key)  # Its status quotes what the attempt finds.
     size = len(ledger.members.members.get(key, ()))
-    if size < LARGE or roster(ledger, key).at_minimum:
+    if size < LARGE or get_gang_info(ledger, key).at_minimum:
         return False
     last = context.attempted.get(key, context.now)
-    until = last + size * REST_A_MEMBER
+    until = last + size * DELAY_PER_MEMBER
     if last < context.now < until:
-        context.park([pod], Wait(None, until=until))
+        context.park([pod], WaitCondition(None, until=until))
         return True
     context.attempted[key] = context.now
     return False

@@ -9,24 +9,38 @@ from typing import NamedTuple
 
 from berth.ledger.ledger import Ledger
 from berth.model.objects import CustomObject, Object
-from berth.model.pods import DEFAULT_QUEUE, GangKey, Pod, Reason, Report
+from berth.model.pods import DEFAULT_QUEUE, GangKey, Pod, Reason, ScheduledCondition
 from berth.model.reservations import Condition, ReservationStatus
 from berth.model.settings import Settings
 from berth.model.text import printable
 from berth.model.times import NEVER
-from berth.placement.fragmentation import Mix
-from berth.scheduler.decisions import Announce, Decision, Delete, Event, Status, WriteStatus
-from berth.scheduler.state.fair_share import Shares
-from berth.scheduler.state.gang_info import Roster, roster
-from berth.scheduler.state.scheduling_queue import HELD, Order, Parked, Wait, Waitlist, Watch
-from berth.util.containers import Alarms
+from berth.placement.fragmentation import WorkloadProfile
+from berth.scheduler.decisions import (
+    Decision,
+    Delete,
+    Event,
+    Status,
+    UpdatePodCondition,
+    WriteStatus,
+)
+from berth.scheduler.state.fair_share import FairShares
+from berth.scheduler.state.gang_info import GangInfo, get_gang_info
+from berth.scheduler.state.scheduling_queue import (
+    HELD,
+    Parked,
+    SchedulingQueue,
+    SortKey,
+    WaitCondition,
+    WaiterClass,
+)
+from berth.util.containers import Deadlines
 
 LONGEST_MESSAGE = 1000
 GANG_STARTED = " Its gang has started."
 """A stored format: it tells a new leader that a gang below its minimum is not a failed start."""
 
 
-class Failure(NamedTuple):
+class Backoff(NamedTuple):
     tries: int
     retry_at: float
     nodes: tuple[str, ...]
@@ -34,10 +48,10 @@ class Failure(NamedTuple):
 
 
 @dataclass(slots=True)
-class TaskMemory:
+class QueuedPodInfo:
     arrival: int
-    report: Report | None
-    failure: Failure | None = None
+    condition: ScheduledCondition | None
+    backoff: Backoff | None = None
     volumes_written: bool = False
     forecast_at: float = -NEVER
     shortfall: float = NEVER
@@ -46,8 +60,8 @@ class TaskMemory:
 
 
 @dataclass(slots=True)
-class GangMemory:
-    reached: bool = False
+class GangState:
+    started: bool = False
     """It has been seen at its minimum, so it is never rolled back."""
     starting_since: float | None = None
     repairing: bool = False
@@ -56,11 +70,11 @@ class GangMemory:
 @dataclass
 class Context:
     ledger: Ledger
-    waitlist: Waitlist = field(default_factory=Waitlist)
-    mix: Mix = field(default_factory=Mix)
+    scheduling_queue: SchedulingQueue = field(default_factory=SchedulingQueue)
+    profile: WorkloadProfile = field(default_factory=WorkloadProfile)
     decisions: list[Decision] = field(default_factory=list)
-    tasks: dict[str, TaskMemory] = field(default_factory=dict)
-    gangs: dict[GangKey, GangMemory] = field(default_factory=dict)
+    tasks: dict[str, QueuedPodInfo] = field(default_factory=dict)
+    gangs: dict[GangKey, GangState] = field(default_factory=dict)
     attempted: dict[GangKey, float] = field(default_factory=dict)
     """When each large gang last had an attempt."""
     warnings: dict[str, str] = field(default_factory=dict)
@@ -68,22 +82,22 @@ class Context:
     """By object and subject, the last write that was asked for."""
     claimed: set[str] = field(default_factory=set)
     """Operating pods that name a claimant."""
-    passed_over: set[str] = field(default_factory=set)
+    hold_denied: set[str] = field(default_factory=set)
     """Starved tasks for which no room could be held, until the cluster changes."""
     disruptions: dict[str, list[tuple[float, int]]] = field(default_factory=dict)
     """For each budget, Berth's recent evictions: when, and at which version of the budget."""
-    spared: dict[str, float] = field(default_factory=dict)
+    eviction_backoff: dict[str, float] = field(default_factory=dict)
     """Pods that could not be evicted, and until when they are left alone."""
-    reservation_alarms: Alarms[str] = field(default_factory=Alarms)
-    gang_alarms: Alarms[GangKey] = field(default_factory=Alarms)
-    step_alarms: Alarms[str] = field(default_factory=Alarms)
+    reservation_alarms: Deadlines[str] = field(default_factory=Deadlines)
+    gang_alarms: Deadlines[GangKey] = field(default_factory=Deadlines)
+    step_alarms: Deadlines[str] = field(default_factory=Deadlines)
 
     def __post_init__(self) -> None:
         self.begin()
 
     def begin(self) -> None:
-        self.shares = Shares(self.ledger)
-        self.rosters: dict[GangKey, Roster] = {}
+        self.shares = FairShares(self.ledger)
+        self.gang_infos: dict[GangKey, GangInfo] = {}
 
     @property
     def now(self) -> float:
@@ -93,85 +107,87 @@ class Context:
     def settings(self) -> Settings:
         return self.ledger.settings
 
-    def roster(self, key: GangKey) -> Roster:
+    def gang_info(self, key: GangKey) -> GangInfo:
         """Kept for the cycle if the gang is at its minimum, so its elastic members come cheap."""
-        found = self.rosters.get(key) or roster(self.ledger, key)
-        if key not in self.rosters and found.at_minimum:
-            self.rosters[key] = found
+        found = self.gang_infos.get(key) or get_gang_info(self.ledger, key)
+        if key not in self.gang_infos and found.at_minimum:
+            self.gang_infos[key] = found
         return found
 
-    def queue(self, pod: Pod) -> str:
+    def queue_name(self, pod: Pod) -> str:
         name = self.ledger.queue_of(pod)
-        return name if name in self.ledger.accounts.queues else DEFAULT_QUEUE
+        return name if name in self.ledger.queues.by_name else DEFAULT_QUEUE
 
-    def memory(self, pod: Pod) -> TaskMemory:
-        if (memory := self.tasks.get(pod.uid)) is None:
-            memory = self.tasks[pod.uid] = TaskMemory(pod.version, pod.report)
-            self.mix.learn(pod.requests)
-        return memory
+    def info(self, pod: Pod) -> QueuedPodInfo:
+        if (info := self.tasks.get(pod.uid)) is None:
+            info = self.tasks[pod.uid] = QueuedPodInfo(pod.version, pod.condition)
+            self.profile.learn(pod.requests)
+        return info
 
     def is_repairing(self, pod: Pod) -> bool:
         """Whether it would bring a gang that has running members back to its minimum."""
         gang = self.gangs.get(key) if (key := pod.gang_key) else None
         return gang is not None and gang.repairing
 
-    def order(self, pod: Pod) -> Order:
+    def sort_key(self, pod: Pod) -> SortKey:
         """A broken gang's replacements, then by priority, then by age."""
         new_work = not self.is_repairing(pod)
-        return new_work, -pod.priority, pod.created, self.memory(pod).arrival, pod.uid
+        return new_work, -pod.priority, pod.created, self.info(pod).arrival, pod.uid
 
-    def wake(self, uid: str) -> None:
+    def activate(self, uid: str) -> None:
         pod = self.ledger.task(uid)
-        if pod and self.ledger.waits(pod):
-            line = HELD if uid in self.ledger.holds else self.queue(pod)
-            self.waitlist.ready.add(line, self.order(pod))
+        if pod and self.ledger.is_pending_for_us(pod):
+            line = HELD if uid in self.ledger.holds else self.queue_name(pod)
+            self.scheduling_queue.active.add(line, self.sort_key(pod))
 
-    def park(self, pods: Iterable[Pod], wait: Wait) -> None:
+    def park(self, pods: Iterable[Pod], wait: WaitCondition) -> None:
         for pod in pods:
-            queue, watch = self.queue(pod), None
-            if wait.sight:
+            queue, waiter_class = self.queue_name(pod), None
+            if wait.interest:
                 borrows = pod.timing.runtime != NEVER or pod.timing.accepts_eviction or pod.template
                 rules = pod.constraints.nodes
-                watch = Watch(wait.sight, queue, pod.priority, pod.preempts, borrows, rules)
-            self.waitlist.park(Parked(pod, wait, watch, self.order(pod)), queue)
-            if wait.report and self.report(pod, wait.report) and wait.volume_error:
-                self.decisions.append(Event(pod, "AssumePodError", wait.report.message))
+                waiter_class = WaiterClass(
+                    wait.interest, queue, pod.priority, pod.can_preempt, borrows, rules
+                )
+            self.scheduling_queue.park(Parked(pod, wait, waiter_class, self.sort_key(pod)), queue)
+            if wait.condition and self.set_condition(pod, wait.condition) and wait.volume_error:
+                self.decisions.append(Event(pod, "AssumePodError", wait.condition.message))
 
-    def report(self, pod: Pod, report: Report) -> bool:
+    def set_condition(self, pod: Pod, condition: ScheduledCondition) -> bool:
         """Say why a task waits. False if that is what it says already."""
-        memory = self.memory(pod)
+        info = self.info(pod)
         gang = self.gangs.get(key) if (key := pod.gang_key) else None
-        suffix = GANG_STARTED if gang and gang.reached else ""
-        message, room = (
-            printable(report.message[: LONGEST_MESSAGE + 1]),
+        suffix = GANG_STARTED if gang and gang.started else ""
+        message, limit = (
+            printable(condition.message[: LONGEST_MESSAGE + 1]),
             LONGEST_MESSAGE - len(suffix),
         )
-        if len(message) > room:
-            message = message[: room - 3] + "..."
-        report = report._replace(message=message + suffix)
-        if memory.report == report:
+        if len(message) > limit:
+            message = message[: limit - 3] + "..."
+        condition = condition._replace(message=message + suffix)
+        if info.condition == condition:
             return False
-        memory.report = report
+        info.condition = condition
         if not pod.template:
-            self.decisions.append(Announce(pod, report))
+            self.decisions.append(UpdatePodCondition(pod, condition))
             return True
-        reservation = self.ledger.reserved.current[pod.uid]
-        status = self.with_condition(reservation.status, "Scheduled", False, *report[:2])
-        self.ledger.assume_status(pod.uid, replace(status, nominated=report.node))
-        if report.reason != Reason.PIPELINED:
-            self.decisions.append(Event(reservation, "FailedScheduling", report.message))
+        reservation = self.ledger.reservations.effective[pod.uid]
+        status = self.with_condition(reservation.status, "Scheduled", False, *condition[:2])
+        self.ledger.assume_status(pod.uid, replace(status, nominated=condition.node))
+        if condition.reason != Reason.PIPELINED:
+            self.decisions.append(Event(reservation, "FailedScheduling", condition.message))
         return True
 
     def with_condition(
         self, status: ReservationStatus, type_: str, holds: bool, reason: str, message: str = ""
     ) -> ReservationStatus:
         old = status.condition(type_)
-        since = old.since if old and (old.holds, old.reason) == (holds, reason) else int(self.now)
+        since = old.since if old and (old.status, old.reason) == (holds, reason) else int(self.now)
         new = Condition(type_, holds, str(reason), message, since)
         conditions = tuple(new if each is old else each for each in status.conditions)
         return replace(status, conditions=conditions if old else (*conditions, new))
 
-    def once(self, about: Object, subject: Hashable, decision: Decision | None) -> None:
+    def emit_once(self, about: Object, subject: Hashable, decision: Decision | None) -> None:
         """Ask for a write, unless the same was last asked of this version. None asks for none."""
         written, entry = self.written.setdefault(about.uid, {}), (about.version, decision)
         if decision is None:
@@ -181,7 +197,7 @@ class Context:
             self.decisions.append(decision)
 
     def delete(self, target: Object) -> None:
-        self.once(target, Delete, Delete(target))
+        self.emit_once(target, Delete, Delete(target))
 
     def write_status(self, target: CustomObject, status: Status) -> None:
-        self.once(target, WriteStatus, WriteStatus(target, status))
+        self.emit_once(target, WriteStatus, WriteStatus(target, status))

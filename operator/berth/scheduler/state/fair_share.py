@@ -6,19 +6,19 @@ from functools import cached_property
 from berth.ledger.ledger import Ledger
 from berth.model.resources import NOTHING, PODS, Resources, excess, fits, total
 from berth.model.times import NEVER
-from berth.placement.base import When
+from berth.placement.base import View
 
 
-class Shares:
+class FairShares:
     """Shares are fixed for one cycle: placing leaves demand as it is, and victims come back."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._accounts = ledger.accounts
+        self._queues = ledger.queues
         self._capacity = ledger.nodes.capacity
 
     @cached_property
-    def of(self) -> dict[str, dict[str, int]]:
-        result: dict[str, dict[str, int]] = {name: {} for name in self._accounts.queues}
+    def by_queue(self) -> dict[str, dict[str, int]]:
+        result: dict[str, dict[str, int]] = {name: {} for name in self._queues.by_name}
         for resource, amount in self._capacity.items():
             if resource != PODS:
                 for queue, share in self._divide("", resource, amount):
@@ -26,81 +26,83 @@ class Shares:
         return result
 
     def usage(self, queue: str) -> Resources:
-        return self._accounts.sum(self._accounts.later, queue)
+        return self._queues.sum(self._queues.from_future, queue)
 
-    def turn(self, queues: Iterable[str]) -> str:
+    def next_queue(self, queues: Iterable[str]) -> str:
         """The queue that is furthest behind, comparing from the top of the tree down."""
         names = list(queues)
         if len(names) == 1:
             return names[0]
-        paths = self._accounts.paths
+        paths = self._queues.ancestors
         return min(names, key=lambda name: [self._load(each) for each in paths.get(name, ())])
 
-    def over_limit(self, queue: str, requests: Resources, when: When) -> tuple[str, str] | None:
+    def over_limit(self, queue: str, requests: Resources, view: View) -> tuple[str, str] | None:
         """The queue, this one or an ancestor, and the resource whose limit would be passed."""
-        for name, left in self.under_limits(queue, when):
+        for name, left in self.under_limits(queue, view):
             for resource, amount in left.items():
                 if requests.get(resource, 0) > max(amount, 0):
                     return name, resource
         return None
 
-    def under_limits(self, queue: str, when: When) -> Iterator[tuple[str, Resources]]:
-        accounts = self._accounts
-        for name in accounts.paths[queue]:
-            if limit := accounts.queues[name].limit:
-                for totals in (accounts.later, accounts.now)[: 2 if when is When.NOW else 1]:
-                    used = accounts.sum(totals, name)
+    def under_limits(self, queue: str, view: View) -> Iterator[tuple[str, Resources]]:
+        queues = self._queues
+        for name in queues.ancestors[queue]:
+            if limit := queues.by_name[name].limit:
+                for totals in (queues.from_future, queues.from_idle)[
+                    : 2 if view is View.IDLE else 1
+                ]:
+                    used = queues.sum(totals, name)
                     yield name, {key: amount - used.get(key, 0) for key, amount in limit.items()}
 
     # One test, `_within`, serves both sides: the claimant must pass it with what it asks for, and
     # the victim must fail it with what it has. So neither can turn round and reclaim in return.
 
-    def may_claim(self, claimant: str, victim: str, requests: Resources) -> bool:
+    def can_reclaim(self, preemptor: str, victim: str, requests: Resources) -> bool:
         return all(
             self._within(name, total((self.usage(name), requests)), requests)
-            for name in self._apart(claimant, victim) or (claimant,)
+            for name in self._below_common_ancestor(preemptor, victim) or (preemptor,)
         )
 
-    def must_yield(
-        self, victim: str, claimant: str, held: Resources, gone: Mapping[str, Resources]
+    def is_reclaimable(
+        self, victim: str, preemptor: str, held: Resources, gone: Mapping[str, Resources]
     ) -> bool:
         """`gone` is what each queue is about to lose, beyond what the ledger shows."""
-        accounts = self._accounts
-        for name in self._apart(victim, claimant) or (victim,):
+        queues = self._queues
+        for name in self._below_common_ancestor(victim, preemptor) or (victim,):
             usage = self.usage(name)
             for queue, lost in gone.items():
-                if name in accounts.paths[queue]:
+                if name in queues.ancestors[queue]:
                     usage = excess(usage, lost)
-            if not accounts.queues[name].reclaimable or self._within(name, usage, held):
+            if not queues.by_name[name].reclaimable or self._within(name, usage, held):
                 return False
         return True
 
     def is_over(self, queue: str) -> bool:
         """Whether anything of the queue's could have to yield."""
-        share = self.of[queue]
+        share = self.by_queue[queue]
         return any(amount > share.get(key, NEVER) for key, amount in self.usage(queue).items())
 
     def claimable(self, queue: str, resource: str) -> float:
         """No request that is larger than this passes `may_claim`."""
-        deserved = self._accounts.queues[queue].deserved
+        deserved = self._queues.by_name[queue].deserved
         if resource == PODS or (deserved and resource not in deserved):
             return NEVER
-        entitled = max(self.of[queue].get(resource, 0), deserved.get(resource, 0))
+        entitled = max(self.by_queue[queue].get(resource, 0), deserved.get(resource, 0))
         return entitled - self.usage(queue).get(resource, 0)
 
     def _within(self, queue: str, usage: Resources, concerned: Resources) -> bool:
         mine = {key: usage.get(key, 0) for key in concerned if key != PODS}
-        deserved = self._accounts.queues[queue].deserved
+        deserved = self._queues.by_name[queue].deserved
         named = {key: amount for key, amount in mine.items() if key in deserved}
-        return (bool(named) and fits(named, deserved)) or fits(mine, self.of[queue])
+        return (bool(named) and fits(named, deserved)) or fits(mine, self.by_queue[queue])
 
-    def _apart(self, queue: str, other: str) -> list[str]:
+    def _below_common_ancestor(self, queue: str, other: str) -> list[str]:
         """The queue and those of its ancestors that are not also the other's."""
-        paths = self._accounts.paths
+        paths = self._queues.ancestors
         return [name for name in paths[queue] if name not in paths[other]]
 
     def _load(self, name: str) -> tuple[bool, float]:
-        queue, usage = self._accounts.queues[name], self.usage(name)
+        queue, usage = self._queues.by_name[name], self.usage(name)
         owed = [usage.get(key, 0) / amount for key, amount in queue.deserved.items() if amount]
         if owed and max(owed) < 1:
             return False, max(owed)
@@ -112,18 +114,18 @@ class Shares:
         return True, max(borrowed, default=0) / queue.weight
 
     def _demand(self, name: str, resource: str) -> int:
-        accounts = self._accounts
-        below = sum(self._demand(child, resource) for child in accounts.children[name])
+        queues = self._queues
+        below = sum(self._demand(child, resource) for child in queues.children[name])
         wanted = below + self._own_demand(name, resource)
-        return min(wanted, accounts.queues[name].limit.get(resource, wanted))
+        return min(wanted, queues.by_name[name].limit.get(resource, wanted))
 
     def _own_demand(self, name: str, resource: str) -> int:
-        totals = (self._accounts.later, self._accounts.pending)
+        totals = (self._queues.from_future, self._queues.pending)
         return sum(each.get(name, NOTHING).get(resource, 0) for each in totals)
 
     def _divide(self, parent: str, resource: str, amount: int) -> Iterator[tuple[str, int]]:
         """First what is deserved, then the surplus by weight; to nobody more than it wants."""
-        queues, children = self._accounts.queues, self._accounts.children[parent]
+        queues, children = self._queues.by_name, self._queues.children[parent]
         demand = {name: self._demand(name, resource) for name in children}
         weight = {name: queues[name].weight for name in children}
         share = {name: min(demand[name], queues[name].deserved.get(resource, 0)) for name in demand}

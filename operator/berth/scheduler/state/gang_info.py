@@ -3,18 +3,18 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from berth.ledger.index.gang_members import Roll, Standing
+from berth.ledger.index.gang_members import GangMembers, MemberState
 from berth.ledger.ledger import Ledger
 from berth.model.gangs import Gang
 from berth.model.pods import GangKey, Pod
 
-STARTED = (Standing.RUNNING, Standing.SUCCEEDED)
+STARTED = (MemberState.RUNNING, MemberState.SUCCEEDED)
 
-_NOBODY = Roll()
+_NO_MEMBERS = GangMembers()
 
 
 @dataclass(slots=True)
-class Need:
+class MissingMembers:
     """How many more members are needed, in all and of each role. Negative is a surplus."""
 
     members: int = 1
@@ -26,8 +26,8 @@ class Need:
     def __len__(self) -> int:
         return max(self.members, self._in_roles())
 
-    def copy(self) -> "Need":
-        return Need(self.members, self.roles.copy())
+    def copy(self) -> "MissingMembers":
+        return MissingMembers(self.members, self.roles.copy())
 
     def count(self, pod: Pod, sign: int = 1) -> None:
         self.members -= sign
@@ -41,7 +41,7 @@ class Need:
         role = pod.gang.role if pod.gang else ""
         return self.roles.get(role, 0) > 0 or self.members > self._in_roles()
 
-    def spares(self, pod: Pod) -> bool:
+    def is_surplus(self, pod: Pod) -> bool:
         role = pod.gang.role if pod.gang else ""
         return self.members < 0 and (role not in self.roles or self.roles[role] < 0)
 
@@ -50,7 +50,7 @@ class Need:
 
 
 @dataclass(slots=True)
-class Roster:
+class GangInfo:
     """A view that follows the ledger. Counting costs the same whatever the size of the gang."""
 
     ledger: Ledger
@@ -62,71 +62,71 @@ class Roster:
     def name(self) -> str:
         return "/".join(filter(None, self.key))
 
-    def members(self, standing: Standing) -> Collection[Pod]:
-        return _roll(self.ledger, self.key).members[standing].values()
+    def members(self, state: MemberState) -> Collection[Pod]:
+        return _members(self.ledger, self.key).members[state].values()
 
-    def count(self, *standings: Standing) -> int:
-        return sum(len(self.members(each)) for each in standings)
+    def count(self, *states: MemberState) -> int:
+        return sum(len(self.members(each)) for each in states)
 
     @property
     def running(self) -> list[Pod]:
-        return list(self.members(Standing.RUNNING))
+        return list(self.members(MemberState.RUNNING))
 
     @property
     def assumed(self) -> list[Pod]:
-        return list(self.members(Standing.ASSUMED))
+        return list(self.members(MemberState.ASSUMED))
 
     @property
     def waiting(self) -> list[Pod]:
-        return list(self.members(Standing.WAITING))
+        return list(self.members(MemberState.WAITING))
 
     @property
     def started(self) -> list[Pod]:
-        return [*self.members(Standing.RUNNING), *self.members(Standing.SUCCEEDED)]
+        return [*self.members(MemberState.RUNNING), *self.members(MemberState.SUCCEEDED)]
 
     @property
     def schedulers(self) -> set[str]:
-        return {each.scheduler for each in _roll(self.ledger, self.key).declarations}
+        return {each.scheduler for each in _members(self.ledger, self.key).declarations}
 
-    def need(self, *also: Standing) -> Need:
+    def missing(self, *also: MemberState) -> MissingMembers:
         """What it lacks beyond the members that have started, and those of these standings."""
         assert self.gang is not None
-        standings, roles = (*STARTED, *also), _roll(self.ledger, self.key).roles
+        states, roles = (*STARTED, *also), _members(self.ledger, self.key).roles
         lacking = {
-            role: minimum - sum(roles[each, role] for each in standings)
+            role: minimum - sum(roles[each, role] for each in states)
             for role, minimum in self.gang.role_minimums.items()
         }
-        return Need(self.gang.minimum - self.count(*standings), lacking)
+        return MissingMembers(self.gang.minimum - self.count(*states), lacking)
 
     @property
     def at_minimum(self) -> bool:
-        return self.gang is not None and not self.need()
+        return self.gang is not None and not self.missing()
 
 
-def roster(ledger: Ledger, key: GangKey) -> Roster:
-    return Roster(ledger, key, _declared(ledger, key))
+def get_gang_info(ledger: Ledger, key: GangKey) -> GangInfo:
+    return GangInfo(ledger, key, _resolve_spec(ledger, key))
 
 
-def _roll(ledger: Ledger, key: GangKey) -> Roll:
-    return ledger.rolls.by_gang.get(key, _NOBODY)
+def _members(ledger: Ledger, key: GangKey) -> GangMembers:
+    return ledger.gangs.by_gang.get(key, _NO_MEMBERS)
 
 
-def _declared(ledger: Ledger, key: GangKey) -> Gang | None:
+def _resolve_spec(ledger: Ledger, key: GangKey) -> Gang | None:
     namespace, name = key
-    every = _roll(ledger, key).declarations
+    every = _members(ledger, key).declarations
     staying = [each for each in every if not each.deleted]
     said = [each.membership for each in staying or every]
     required = max((each.required_topology for each in said), default="")
     preferred = max((each.preferred_topology for each in said), default="")
     group = None
     if not namespace:
-        if (owner := ledger.reserved.sets.named(("berth.dev", "", name))) is None:
+        if (owner := ledger.reservations.sets.get_by_key(("berth.dev", "", name))) is None:
             return None
         return Gang(
             uid="", name=name, minimum=owner.replicas, required_topology=owner.required_topology
         )
-    if api_group := max((each.group for each in said), default=""):
-        group = ledger.groups.named((api_group, namespace, name))
+    if api_group := max((each.api_group for each in said), default=""):
+        group = ledger.pod_groups.get_by_key((api_group, namespace, name))
         if group is None:
             return None
     base = group or Gang(uid="", name=name, minimum=max((each.minimum for each in said), default=0))

@@ -6,45 +6,45 @@ needs neither protection nor cleaning up. The wording is a stored format: see do
 
 import re
 
-from berth.ledger.holds import Cause, Hold, State
-from berth.model.objects import Ref
-from berth.model.pods import Reason, Report
+from berth.ledger.holds import Hold, PipelineCause, TaskStatus
+from berth.model.objects import ObjectRef
+from berth.model.pods import Reason, ScheduledCondition
 from berth.model.reservation_terms import BERTH_PREFIX
 from berth.model.times import parse_instant, timestamp
 
 _HOW = {
-    Cause.AHEAD: "as running work ends",
-    Cause.RELEASE: "that is being released",
-    Cause.PREEMPTION: "by preemption",
-    Cause.RECLAIM: "by reclaim from another queue",
-    Cause.HAND_OVER: "by hand-over",
+    PipelineCause.AHEAD: "as running work ends",
+    PipelineCause.RELEASE: "that is being released",
+    PipelineCause.PREEMPTION: "by preemption",
+    PipelineCause.RECLAIM: "by reclaim from another queue",
+    PipelineCause.HAND_OVER: "by hand-over",
 }
 _SOURCE = re.compile(r"Reserved by (?:([^/ ]+)/)?(\S+) \(uid ([^ ,)]+)(?:, (\S+))?\)")
 _START = re.compile(r"Expected start: (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)")
 
 
-def to_report(hold: Hold) -> Report:
+def encode(hold: Hold) -> ScheduledCondition:
     message = f"Promised room on {hold.node} {_HOW[hold.cause]}."
     if source := hold.source:
         path = "/".join(filter(None, (source.namespace, source.name)))
         dialect = "" if hold.prefix == BERTH_PREFIX else f", {hold.prefix}"
         message += f" Reserved by {path} (uid {source.uid}{dialect})."
-    if hold.cause is Cause.AHEAD:
+    if hold.cause is PipelineCause.AHEAD:
         message += f" Expected start: {'unknown' if hold.start is None else timestamp(hold.start)}."
-    return Report(Reason.PIPELINED, message, hold.node)
+    return ScheduledCondition(Reason.PIPELINED, message, hold.node)
 
 
-def from_report(report: Report, now: float) -> Hold:
+def decode(condition: ScheduledCondition, now: float) -> Hold:
     """A nomination that Berth did not write is taken as an ordinary promise."""
-    message = report.message
-    causes = (cause for cause, how in _HOW.items() if f"{report.node} {how}." in message)
+    message = condition.message
+    causes = (cause for cause, how in _HOW.items() if f"{condition.node} {how}." in message)
     source, start = _SOURCE.search(message), _START.search(message)
     return Hold(
-        report.node,
-        State.PIPELINED,
+        condition.node,
+        TaskStatus.PIPELINED,
         now,
-        next(causes, Cause.RELEASE),
-        Ref(source[1] or "", source[2], source[3]) if source else None,
+        next(causes, PipelineCause.RELEASE),
+        ObjectRef(source[1] or "", source[2], source[3]) if source else None,
         prefix=(source and source[4]) or BERTH_PREFIX,
         start=parse_instant(start[1]) if start else None,
     )

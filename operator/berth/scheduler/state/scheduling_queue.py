@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from berth.ledger.index.node_info import Room
+from berth.ledger.index.node_info import NodeInfo
 from berth.model.constraints import NodeRules
-from berth.model.pods import Pod, Report
+from berth.model.pods import Pod, ScheduledCondition
 from berth.model.selectors import PodSelector
 from berth.model.times import NEVER
-from berth.util.containers import Alarms, Groups
-from berth.util.label_index import FactIndex, PatternIndex
+from berth.util.containers import Deadlines, MultiMap
+from berth.util.label_index import PodLabelIndex, SelectorIndex
 
-Order = tuple[bool, int, float, int, str]
+SortKey = tuple[bool, int, float, int, str]
 Shape = tuple[tuple[str, int], ...]
 
 
-class Sight(Enum):
+class CapacityInterest(Enum):
     """Which room a parked task has its eye on."""
 
     NEW_NODES = auto()
@@ -31,23 +31,23 @@ class Sight(Enum):
     QUEUE_LIMIT = auto()
 
 
-class Watch(NamedTuple):
+class WaiterClass(NamedTuple):
     """Tasks with the same watch differ only in size, so one look at a node serves them all."""
 
-    sight: Sight
+    interest: CapacityInterest
     queue: str
     priority: int
-    preempts: bool
+    can_preempt: bool
     borrows: bool
     nodes: NodeRules
 
 
-class Wait(NamedTuple):
-    report: Report | None
-    topics: frozenset[Hashable] = frozenset()
+class WaitCondition(NamedTuple):
+    condition: ScheduledCondition | None
+    wake_events: frozenset[Hashable] = frozenset()
     until: float = NEVER
-    sight: Sight | None = None
-    contends: bool = False
+    interest: CapacityInterest | None = None
+    may_starve: bool = False
     """It lacks nothing but room, so it is in line for a hold against starvation."""
     volume_error: bool = False
     """Its claims, the search for volumes or a conflict between them is why it waits."""
@@ -55,28 +55,28 @@ class Wait(NamedTuple):
 
 class Parked(NamedTuple):
     pod: Pod
-    wait: Wait
-    watch: Watch | None
-    order: Order
+    wait: WaitCondition
+    waiter_class: WaiterClass | None
+    sort_key: SortKey
 
 
 @dataclass(slots=True)
-class Opening:
+class FreedCapacity:
     """Freed room, and the heap of the tasks that are yet to be offered it."""
 
-    rooms: set[Room]
-    hopeful: list[Order]
+    node_infos: set[NodeInfo]
+    candidates: list[SortKey]
     offered_to: str = ""
 
 
-class Line:
+class Heap:
     """A priority queue from which entries can be withdrawn."""
 
     def __init__(self) -> None:
-        self._heap: list[Order] = []
-        self.members: dict[str, Order] = {}
+        self._heap: list[SortKey] = []
+        self.members: dict[str, SortKey] = {}
 
-    def add(self, order: Order) -> None:
+    def add(self, order: SortKey) -> None:
         if self.members.get(order[-1]) != order:
             self.members[order[-1]] = order
             heapq.heappush(self._heap, order)
@@ -89,19 +89,19 @@ class Line:
         return self._heap[0][-1]
 
 
-class Lines:
+class HeapsByQueue:
     """One line for each queue that has somebody in it."""
 
     def __init__(self) -> None:
-        self.by_queue: dict[str, Line] = {}
+        self.by_queue: dict[str, Heap] = {}
         self.queue_of: dict[str, str] = {}
 
-    def add(self, queue: str, order: Order) -> None:
+    def add(self, queue: str, order: SortKey) -> None:
         if self.queue_of.get(order[-1], queue) != queue:
             self.discard(order[-1])
         self.queue_of[order[-1]] = queue
         if queue not in self.by_queue:
-            self.by_queue[queue] = Line()
+            self.by_queue[queue] = Heap()
         self.by_queue[queue].add(order)
 
     def discard(self, uid: str) -> None:
@@ -115,56 +115,56 @@ HELD = ""
 """The line of the tasks that have a hold, which goes before every queue."""
 
 
-class Waitlist:
+class SchedulingQueue:
     def __init__(self) -> None:
-        self.ready = Lines()
-        self.contenders = Lines()
-        self.parked: dict[str, Parked] = {}
-        self.alarms: Alarms[str] = Alarms()
-        self.listeners: Groups[Hashable, str] = Groups()
-        self.selectors: PatternIndex[PodSelector] = PatternIndex()
-        self.watches: dict[Watch, Groups[Shape, str]] = {}
-        self.watchers = FactIndex()
-        self.openings: dict[Watch, Opening] = {}
+        self.active = HeapsByQueue()
+        self.starvation_candidates = HeapsByQueue()
+        self.unschedulable: dict[str, Parked] = {}
+        self.deadlines: Deadlines[str] = Deadlines()
+        self.listeners: MultiMap[Hashable, str] = MultiMap()
+        self.selectors: SelectorIndex[PodSelector] = SelectorIndex()
+        self.by_class: dict[WaiterClass, MultiMap[Shape, str]] = {}
+        self.by_label = PodLabelIndex()
+        self.freed: dict[WaiterClass, FreedCapacity] = {}
 
-    def next(self, choose: Callable[[Iterable[str]], str]) -> str | None:
-        lines = self.ready.by_queue
+    def pop(self, choose: Callable[[Iterable[str]], str]) -> str | None:
+        lines = self.active.by_queue
         if not lines:
             return None
         uid = lines[HELD if HELD in lines else choose(lines)].first()
-        self.ready.discard(uid)
+        self.active.discard(uid)
         return uid
 
     def park(self, parked: Parked, queue: str) -> None:
-        uid, old = parked.pod.uid, self.parked.get(parked.pod.uid)
-        self.ready.discard(uid)
+        uid, old = parked.pod.uid, self.unschedulable.get(parked.pod.uid)
+        self.active.discard(uid)
         if not (old and old.pod is parked.pod and old[1:] == parked[1:]):
             if old:
                 self._listen(old, -1)
-            self.parked[uid] = parked
+            self.unschedulable[uid] = parked
             self._listen(parked, 1)
-        self.alarms.set(uid, parked.wait.until)
-        if parked.wait.contends:
-            self.contenders.add(queue, parked.order)
+        self.deadlines.set(uid, parked.wait.until)
+        if parked.wait.may_starve:
+            self.starvation_candidates.add(queue, parked.sort_key)
         else:
-            self.contenders.discard(uid)
+            self.starvation_candidates.discard(uid)
 
     def remove(self, uid: str) -> None:
-        self.ready.discard(uid)
-        if parked := self.parked.pop(uid, None):
+        self.active.discard(uid)
+        if parked := self.unschedulable.pop(uid, None):
             self._listen(parked, -1)
-            self.contenders.discard(uid)
-            self.alarms.set(uid, NEVER)
+            self.starvation_candidates.discard(uid)
+            self.deadlines.set(uid, NEVER)
 
     def _listen(self, parked: Parked, sign: int) -> None:
-        pod, wait, watch, _ = parked
-        for topic in wait.topics:
-            self.listeners.apply(topic, pod.uid, sign)
-            if isinstance(topic, PodSelector) and (sign > 0 or topic not in self.listeners):
-                self.selectors.apply(topic, topic.anchors(), sign)
-        if watch:
-            self.watchers.apply(pod, sign)
-            shapes = self.watches.setdefault(watch, Groups())
+        pod, wait, waiter_class, _ = parked
+        for event in wait.wake_events:
+            self.listeners.apply(event, pod.uid, sign)
+            if isinstance(event, PodSelector) and (sign > 0 or event not in self.listeners):
+                self.selectors.apply(event, event.index_keys(), sign)
+        if waiter_class:
+            self.by_label.apply(pod, sign)
+            shapes = self.by_class.setdefault(waiter_class, MultiMap())
             shapes.apply(tuple(pod.requests.items()), pod.uid, sign)
             if not shapes.members:
-                del self.watches[watch]
+                del self.by_class[waiter_class]

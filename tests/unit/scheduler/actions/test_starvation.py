@@ -269,7 +269,7 @@ def test_keeping_a_hold_writes_nothing_and_does_not_poll():
     world = held(1000).wait(10)
     world.decided.clear()
     assert world.restart().wait(10).decided == []
-    assert world.scheduler.due > START + 1000
+    assert world.scheduler.next_cycle_at > START + 1000
 
 
 @pytest.mark.parametrize(("controller", "held"), [(None, True), ("Rollout", False)])

@@ -3,7 +3,7 @@
 import pytest
 
 from berth.model.objects import Node
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 from berth.scheduler.decisions import Bind, BindVolumes
 from tests.objects import SELECTED_NODE, claim, gang, node, pod, storage_class
 from tests.placing import (
@@ -91,7 +91,7 @@ def test_an_error_in_getting_claims_finding_volumes_or_conflicts(manifests, caus
 
 def test_every_unusable_claim_is_named():
     world = cluster(claim("doomed", "disk"), *bound_claim("lost"), claims=["doomed", "lost", "x"])
-    world.change("doomed", Claim, terminating=True).change("lost", Claim, lost=True)
+    world.change("doomed", PVC, terminating=True).change("lost", PVC, lost=True)
     causes = '"doomed" is being deleted', '"lost" is bound to non-existent', '"x" not found'
     assert_failed(world, "AssumePodError", *causes)
 
@@ -112,9 +112,9 @@ def test_a_failed_volume_write():
 
 
 WHILE_WAITING = {
-    "was refused by its provisioner": lambda world: world.change("data", Claim, selected_node=""),
-    "is being provisioned for b": lambda world: world.change("data", Claim, selected_node="b"),
-    "was deleted": lambda world: world.remove("data", kind=Claim),
+    "was refused by its provisioner": lambda world: world.change("data", PVC, selected_node=""),
+    "is being provisioned for b": lambda world: world.change("data", PVC, selected_node="b"),
+    "was deleted": lambda world: world.remove("data", kind=PVC),
     "was not bound in time": lambda world: world.wait(600),
     'was bound to "pv-data", which a cannot reach': lambda world: world.add(
         *bound_claim("data", "disk", zone="b")
@@ -132,13 +132,13 @@ def test_a_failure_while_provisioning(cause, change):
 def test_every_claim_that_fails_during_the_wait_is_named():
     manifests = free_volume("pv", "local"), claim("old", "local"), claim("new", "disk")
     world = cluster(*manifests, claims=["old", "new"]).settle()
-    world.change("pv", Volume, claim=None).change("new", Claim, selected_node="")
+    world.change("pv", PV, claim=None).change("new", PVC, selected_node="")
     assert_failed(world, "PodVolumesBindFailure", '"old" lost its volume "pv"', '"new" was refused')
 
 
 def test_a_bound_claim_that_is_deleted_while_another_is_provisioned():
     world = cluster(*bound_claim("old"), claim("new", "disk"), claims=["old", "new"]).settle()
-    world.change("old", Claim, terminating=True).add(*bound_claim("new", "disk"))
+    world.change("old", PVC, terminating=True).add(*bound_claim("new", "disk"))
     assert_failed(world, "AssumePodError", '"old" is being deleted')
 
 
@@ -164,13 +164,13 @@ def test_a_pod_that_disappears_is_no_error(stage):
 
 def test_the_next_attempt_avoids_the_node_that_was_refused():
     world = cluster(node("b", cpu=1), claim("data", "disk")).settle()
-    refused = world.get("data", Claim).selected_node
-    world.change("data", Claim, selected_node="").wait(1)
-    assert {refused, world.get("data", Claim).selected_node} == {"a", "b"}
+    refused = world.get("data", PVC).selected_node
+    world.change("data", PVC, selected_node="").wait(1)
+    assert {refused, world.get("data", PVC).selected_node} == {"a", "b"}
 
 
 def test_a_change_to_its_claim_ends_the_back_off():
-    world = cluster(claim("data", "disk")).settle().change("data", Claim, selected_node="").settle()
+    world = cluster(claim("data", "disk")).settle().change("data", PVC, selected_node="").settle()
     assert world.holds() == {}
     assert world.add(*bound_claim("data", "disk")).settle().node("p") == "a"
 
@@ -182,7 +182,7 @@ def test_one_members_volume_failure_releases_the_whole_gang():
     )
     world = World(node("a", cpu=1), storage_class("disk"), claim("c", "disk"), *members).settle()
     assert world.holds() == {"assumed": {"g-0", "g-1"}}
-    assert_nothing_is_held(world.change("c", Claim, selected_node=""))
+    assert_nothing_is_held(world.change("c", PVC, selected_node=""))
 
 
 def test_a_hold_never_expires_while_its_binding_is_in_flight():
@@ -213,7 +213,7 @@ def test_a_half_written_set_of_volumes_is_explained_and_then_finished():
     world = cluster(node("b", unschedulable=True), *volumes, *claims, claims=["one", "two"])
     write = next_write(world, BindVolumes)
     for name, owner in (("a1", "one"), ("a2", "thief")):
-        world.change(name, Volume, claim=world.get(owner, Claim).ref)
+        world.change(name, PV, claim=world.get(owner, PVC).ref)
     world.add(node("b")).catch_up()
     world.scheduler.volumes_written(write.pod.uid, write.hold, "a2 is no longer available")
     message = world.wait(1).report("p").message
@@ -222,8 +222,8 @@ def test_a_half_written_set_of_volumes_is_explained_and_then_finished():
     assert world.holds() == {}
 
     world.add(free_volume("a3", "local", node="a")).settle()
-    assert world.get("a3", Volume).claim.name == "two"
-    assert world.get("b1", Volume).claim is None
+    assert world.get("a3", PV).claim.name == "two"
+    assert world.get("b1", PV).claim is None
 
 
 def test_a_selected_node_that_is_gone():
@@ -231,8 +231,8 @@ def test_a_selected_node_that_is_gone():
     world = cluster(node("b"), claim("data", "disk", annotations={SELECTED_NODE: "b"})).settle()
     world.remove("b", kind=Node).wait(1)
     assert_failed(world, "AssumePodError", '"data" is being provisioned for node b, which does not')
-    world.remove("rival").change("data", Claim, selected_node="").settle()
-    assert world.get("data", Claim).selected_node == "a"
+    world.remove("rival").change("data", PVC, selected_node="").settle()
+    assert world.get("data", PVC).selected_node == "a"
 
 
 def test_waiting_for_a_volume_delays_no_other_pod():
@@ -247,7 +247,7 @@ def test_an_abandoned_attempt_does_not_pin_the_claim():
     world = cluster(claim("data", "disk"))
     next_write(world, BindVolumes)
     world.remove("a", kind=Node).add(node("b")).wait(1)
-    assert world.get("data", Claim).selected_node == "b"
+    assert world.get("data", PVC).selected_node == "b"
     assert world.add(*bound_claim("data", "disk")).settle().node("p") == "b"
 
 

@@ -24,12 +24,12 @@ def world():
 def test_it_is_claimed_and_deleted_and_its_owner_is_bound_once_it_is_gone(world):
     giver = world.get("warm").uid
     world.add(owner("o", 4)).settle()
-    assert world.get("warm").offer.claimant.uid == world.get("o").uid
+    assert world.get("warm").terms.claimant.uid == world.get("o").uid
     assert (world.victims, world.report("o").reason) == (["warm"], "Pipelined")
     world.add(pod("urgent", 4, priority=1000), warm("replacement", None)).settle()
     world.remove("warm").cycle()
     world.remove("urgent").settle()
-    assert (world.node("o"), world.get("o").consumes, world.holds()) == ("n1", giver, {})
+    assert (world.node("o"), world.get("o").reservation_uid, world.holds()) == ("n1", giver, {})
 
 
 def test_no_priority_takes_a_hand_over_away(world):
@@ -60,14 +60,14 @@ def test_a_crash_at_any_step_resumes(steps, annotations):
 def test_a_crash_before_the_deletion_is_undone_if_the_owner_has_gone(world, steps):
     crash_after(world.add(owner("o", 4)), steps)
     world.remove("o").restart().settle()
-    assert (world.get("warm").offer.claimant, world.victims) == (None, [])
+    assert (world.get("warm").terms.claimant, world.victims) == (None, [])
     assert world.add(owner("next", 4)).settle().victims == ["warm"]
 
 
 def test_a_claim_is_undone_if_the_pod_is_no_longer_ready(world):
     crash_after(world.add(owner("o", 4)), 2)
     world.change("warm", ready=False).restart().settle()
-    assert (world.get("warm").offer.claimant, world.holds()) == (None, {"operating-pod": {"warm"}})
+    assert (world.get("warm").terms.claimant, world.holds()) == (None, {"operating-pod": {"warm"}})
 
 
 def test_a_claim_outlasts_a_crash_against_a_more_urgent_owner(world):

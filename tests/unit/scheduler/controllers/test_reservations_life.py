@@ -196,7 +196,7 @@ def backed(cpu=4, **options):
 
 
 def placeholder(world):
-    (only,) = (each for each in world.all() if each.backs)
+    (only,) = (each for each in world.all() if each.placeholder_for)
     return only
 
 
@@ -233,7 +233,7 @@ def test_a_placeholder_comes_back_if_its_owner_gives_up_or_it_is_deleted():
 
 def test_a_pending_placeholder_asks_autoscalers_for_a_node():  # koordinator#2113
     world = World(node("n1", 2), backed()).settle()
-    assert placeholder(world).report.reason == "Unschedulable"
+    assert placeholder(world).condition.reason == "Unschedulable"
     assert placeholder(world.add(node("n2", 4)).settle()).node == world.status("r").node == "n2"
 
 

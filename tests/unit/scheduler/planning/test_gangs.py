@@ -5,7 +5,7 @@ import pytest
 from berth.kube import kinds
 from berth.model.gangs import Gang, GangPhase
 from berth.model.objects import Node
-from berth.model.storage import Claim, Volume
+from berth.model.storage import PV, PVC
 from berth.scheduler.decisions import Bind
 from tests.groups import DIALECTS, members, plugins_group, volcano_group
 from tests.objects import claim, gang, node, pod, queue, storage_class, volume
@@ -75,8 +75,8 @@ def test_no_member_binds_before_the_volumes_of_all_are_ready():
     world = World(node("n1", 4), storage_class("disk"), claim("data", "disk"))
     world.add(*gang("g", 1, 1, minimum=2), *gang("g", 1, 1, minimum=2, first=1, claims=["data"]))
     assert (bound(world.settle()), world.holds()) == ({}, {"assumed": {"g-0", "g-1"}})
-    world.add(volume("pv", "disk")).change("pv", Volume, claim=world.get("data", Claim).ref)
-    assert len(bound(world.change("data", Claim, volume="pv", bound=True).settle())) == 2
+    world.add(volume("pv", "disk")).change("pv", PV, claim=world.get("data", PVC).ref)
+    assert len(bound(world.change("data", PVC, volume="pv", bound=True).settle())) == 2
 
 
 @pytest.fixture

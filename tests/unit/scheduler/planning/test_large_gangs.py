@@ -32,11 +32,11 @@ class Busy(World):
         elif self.writes:
             self.carry_out(self.writes.popleft())
         self.now += TICK
-        if self.scheduler.due <= self.now:
+        if self.scheduler.next_cycle_at <= self.now:
             self.profile.runcall(self.cycle)
 
     def run(self):
-        while self.events or self.writes or self.scheduler.due < self.now + 5:
+        while self.events or self.writes or self.scheduler.next_cycle_at < self.now + 5:
             self.step()
         return self
 

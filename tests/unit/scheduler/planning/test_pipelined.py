@@ -2,9 +2,9 @@
 
 import pytest
 
-from berth.ledger.holds import Cause, Hold, State
-from berth.model.objects import Node, Ref
-from berth.model.pods import Report
+from berth.ledger.holds import Hold, PipelineCause, TaskStatus
+from berth.model.objects import Node, ObjectRef
+from berth.model.pods import ScheduledCondition
 from berth.model.reservation_terms import KOORDINATOR_PREFIX
 from berth.scheduler.state import nominations
 from tests.objects import node, pod
@@ -19,7 +19,7 @@ def world():
 
 
 def test_a_task_that_fits_only_on_releasing_room_is_promised_it(world):
-    assert world.report("big") == Report(
+    assert world.report("big") == ScheduledCondition(
         "Pipelined", "Promised room on n1 that is being released.", "n1"
     )
     assert world.holds() == {"pipelined": {"big"}}
@@ -90,28 +90,28 @@ def test_keeping_a_promise_writes_nothing(world):
     ("message", "fields"),
     [
         ("Promised room on n1 that is being released.", {}),
-        ("Promised room on n1 by preemption.", {"cause": Cause.PREEMPTION}),
-        ("Promised room on n1 by reclaim from another queue.", {"cause": Cause.RECLAIM}),
+        ("Promised room on n1 by preemption.", {"cause": PipelineCause.PREEMPTION}),
+        ("Promised room on n1 by reclaim from another queue.", {"cause": PipelineCause.RECLAIM}),
         (
             "Promised room on n1 by hand-over. Reserved by team/warm (uid 1-2).",
-            {"cause": Cause.HAND_OVER, "source": Ref("team", "warm", "1-2")},
+            {"cause": PipelineCause.HAND_OVER, "source": ObjectRef("team", "warm", "1-2")},
         ),
         (
             "Promised room on n1 that is being released. "
             "Reserved by r (uid 3, scheduling.koordinator.sh/).",
-            {"source": Ref("", "r", "3"), "prefix": KOORDINATOR_PREFIX},
+            {"source": ObjectRef("", "r", "3"), "prefix": KOORDINATOR_PREFIX},
         ),
         (
             "Promised room on n1 as running work ends. Expected start: 2027-01-15T08:00:00Z.",
-            {"cause": Cause.AHEAD, "start": 1_800_000_000},
+            {"cause": PipelineCause.AHEAD, "start": 1_800_000_000},
         ),
         (
             "Promised room on n1 as running work ends. Expected start: unknown.",
-            {"cause": Cause.AHEAD},
+            {"cause": PipelineCause.AHEAD},
         ),
     ],
 )
 def test_the_stored_form_of_a_promise(message, fields):
-    hold = Hold("n1", State.PIPELINED, 0, **fields)
-    assert nominations.to_report(hold) == Report("Pipelined", message, "n1")
-    assert nominations.from_report(Report("Pipelined", message, "n1"), 0) == hold
+    hold = Hold("n1", TaskStatus.PIPELINED, 0, **fields)
+    assert nominations.encode(hold) == ScheduledCondition("Pipelined", message, "n1")
+    assert nominations.decode(ScheduledCondition("Pipelined", message, "n1"), 0) == hold

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from berth.ledger.index.reservations import Reserved
+from berth.ledger.index.reservations import ReservationIndex
 from berth.model.reservations import Reservation
 from tests.objects import (
     GPU,
@@ -70,8 +70,10 @@ def test_owners(owners, matches):
 def test_a_new_reservation_costs_nothing_for_the_parked_pods_of_others(monkeypatch):
     crowd = (pod(f"huge-{i}", 5) for i in range(20))
     world = settled(node("n1", 4), owner("o", 4, annotations=requiring()), *crowd)
-    asked, offered_to = set(), Reserved.offered_to
-    monkeypatch.setattr(Reserved, "offered_to", lambda r, p: asked.add(p.name) or offered_to(r, p))
+    asked, offered_to = set(), ReservationIndex.offered_to
+    monkeypatch.setattr(
+        ReservationIndex, "offered_to", lambda r, p: asked.add(p.name) or offered_to(r, p)
+    )
     world.add(reservation("r", 4)).settle()
     assert (world.node("o"), asked - {"r"}) == ("n1", {"o"})
 

@@ -5,7 +5,7 @@ from itertools import count, islice
 import pytest
 
 from berth.model.objects import Node
-from berth.model.pods import Report
+from berth.model.pods import ScheduledCondition
 from berth.scheduler.decisions import Evict
 from tests.groups import budget, in_queue
 from tests.objects import HOSTNAME, ZONE, gang, node, pod, queue, taint
@@ -291,7 +291,7 @@ def test_a_more_urgent_job_takes_the_promise_over_kueue_7301(waiting_on_low):
 @pytest.mark.parametrize("hint", ["n1", "gone"])
 def test_an_old_nomination_does_not_block_its_gang_volcano_5131(hint):
     world = World(node("n1"), node("n2"), pod("low", 4, node="n2"), *gang("g", 2, 4, priority=1))
-    world.change("g-1", report=Report("Unschedulable", "", hint)).restart().settle()
+    world.change("g-1", condition=ScheduledCondition("Unschedulable", "", hint)).restart().settle()
     assert (world.victims, bool(drain(world).node("g-1"))) == (["low"], True)
 
 

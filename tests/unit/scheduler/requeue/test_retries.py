@@ -3,7 +3,7 @@
 import pytest
 
 from berth.model.objects import Node
-from berth.model.storage import Attachment, Volume
+from berth.model.storage import PV, VolumeAttachment
 from berth.model.times import NEVER
 from berth.scheduler.actions import allocate
 from tests.objects import ZONE, claim, namespace, node, pod, storage_class, taint
@@ -123,14 +123,14 @@ CASES = {
     ),
     "a pod that assumed the volume goes": (
         [claim("other", "disk"), pod("old", claims=["other"]), free_volume("pv", "disk"), *LOCAL],
-        lambda world: world.remove("old").change("pv", Volume, claim=None),
+        lambda world: world.remove("old").change("pv", PV, claim=None),
     ),
     "capacity is reported": (NO_SPACE, adding(capacity("disk", "a", "1Gi"))),
     "the driver stops reporting capacity": (NO_SPACE, adding(csi_driver(reports_capacity=False))),
     "the attach limit rises": (SLOT_TAKEN, adding(attach_limit("a", 2))),
     "a pod with a volume leaves": (SLOT_TAKEN, removing("old")),
-    "a volume is detached": (LINGERS, removing("pv-other-a", kind=Attachment)),
-    "an attached volume is deleted": (LINGERS, removing("pv-other", kind=Volume)),
+    "a volume is detached": (LINGERS, removing("pv-other-a", kind=VolumeAttachment)),
+    "an attached volume is deleted": (LINGERS, removing("pv-other", kind=PV)),
     "the single user of its claim leaves": (
         [*bound_claim("data", access="ReadWriteOncePod"), old(claims=["data"]), WANTS[1]],
         removing("old"),
@@ -159,9 +159,11 @@ def test_a_pod_is_placed_without_delay_when(manifests, change):
 
 @each_case
 def test_a_pod_is_not_tried_again_before(manifests, change, monkeypatch):
-    world, tried, attempt = waiting(manifests), [], allocate.attempt
+    world, tried, attempt = waiting(manifests), [], allocate.schedule_job
     monkeypatch.setattr(
-        allocate, "attempt", lambda context, each: (tried.append(each.name), attempt(context, each))
+        allocate,
+        "schedule_job",
+        lambda context, each: (tried.append(each.name), attempt(context, each)),
     )
     world.change("a", Node).add(pod("bystander"), claim("unrelated"), storage_class("unrelated"))
     world.wait(300)
@@ -170,4 +172,4 @@ def test_a_pod_is_not_tried_again_before(manifests, change, monkeypatch):
 
 
 def test_nothing_is_due_while_nothing_changes():
-    assert waiting(REPELLED).scheduler.due == NEVER
+    assert waiting(REPELLED).scheduler.next_cycle_at == NEVER
