@@ -14,12 +14,13 @@ from berth.kube import kinds
 from berth.kube.wellknown import REVISION
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod, ScheduledCondition
+from berth.model.pods import Pod
 from berth.model.reservations import Reservation
 from berth.model.settings import Settings
 from berth.model.storage import PV, PVC
 from berth.model.times import timestamp
 from berth.scheduler import decisions
+from berth.scheduler.interpreter import Interpreter
 from berth.scheduler.scheduler import Scheduler
 from tests.objects import volume
 
@@ -40,7 +41,7 @@ def stored(manifest, uid="uid", version=1, now=START):
     return raw
 
 
-class World:
+class World(Interpreter):
     """`config` is as in the configuration file. A name stands for a pod unless a type is given."""
 
     def __init__(self, *manifests, **config):
@@ -53,11 +54,42 @@ class World:
         """Decisions that are not carried out yet."""
         self.decided = []
         self.evicted = []
-        self.refuses_bind = lambda pod: False
-        self.refuses_deletion = lambda pod: False
         self._versions = count(1)
         self.add(*manifests)
         self.restart()
+
+    # The API server, as the interpreter sees it
+
+    def clock(self):
+        return self.now
+
+    def read(self, kind, uid):
+        return self.objects.get(uid)
+
+    def store(self, value):
+        value = self.objects[value.uid] = replace(value, version=next(self._versions))
+        self.events.append((value, False))
+        return value
+
+    def drop(self, value):
+        self.events.append((self.objects.pop(value.uid), True))
+
+    def create(self, decision):
+        match decision:
+            case decisions.CreatePlaceholder(reservation):
+                manifest = json.loads(reservation.placeholder.manifest)
+                manifest["metadata"]["name"] = reservation.placeholder.name
+                manifest["spec"]["schedulerName"] = self.settings.scheduler_names[0]
+                if not self.find(reservation.placeholder.name):
+                    self.add(manifest)
+            case decisions.ApplySetMember(_, name, template):
+                manifest = json.loads(template.manifest)
+                manifest["metadata"]["name"] = name
+                manifest["metadata"]["annotations"][REVISION] = template.name
+                self.add(manifest)
+
+    def on_evicted(self, victim):
+        self.evicted.append(victim)
 
     # What users, controllers and kubelets do
 
@@ -100,14 +132,6 @@ class World:
         self.change(f"pv-{name}", PV, claim=claim.ref)
         return self.change(name, PVC, volume=f"pv-{name}", bound=True)
 
-    def store(self, value):
-        value = self.objects[value.uid] = replace(value, version=next(self._versions))
-        self.events.append((value, False))
-        return value
-
-    def drop(self, value):
-        self.events.append((self.objects.pop(value.uid), True))
-
     # What Berth does
 
     def restart(self):
@@ -119,10 +143,6 @@ class World:
             ledger.put(value)
         self.scheduler = Scheduler(ledger)
         return self
-
-    @property
-    def ledger(self):
-        return self.scheduler.ledger
 
     def deliver(self, event):
         value, deleted = event
@@ -164,103 +184,6 @@ class World:
         self.ledger.advance(end)
         return self.settle()
 
-    def carry_out(self, decision):
-        match decision:
-            case decisions.Bind(pod, hold):
-                self._bind(pod, hold)
-            case decisions.BindVolumes(pod, hold):
-                self._bind_volumes(pod, hold)
-            case decisions.UpdatePodCondition(pod):
-                self._announce(pod.uid)
-            case decisions.Evict():
-                for _ in self.eviction_steps(decision):
-                    pass
-            case decisions.CancelHandOver(pod) if self._unchanged(pod):
-                self.store(replace(pod, terms=replace(pod.terms, claimant=None)))
-            case decisions.WriteStatus(target, status) if self._unchanged(target):
-                if status != target.status:
-                    self.ledger.put(self.store(_with_status(target, status)))
-            case decisions.CreatePlaceholder(reservation):
-                manifest = json.loads(reservation.placeholder.manifest)
-                manifest["metadata"]["name"] = reservation.placeholder.name
-                manifest["spec"]["schedulerName"] = self.settings.scheduler_names[0]
-                if not self.find(reservation.placeholder.name):
-                    self.add(manifest)
-            case decisions.ApplySetMember(_, name, blueprint):
-                manifest = json.loads(blueprint.manifest)
-                manifest["metadata"]["name"] = name
-                manifest["metadata"]["annotations"][REVISION] = blueprint.name
-                self.add(manifest)
-            case decisions.Delete(target) if target.uid in self.objects:
-                self.drop(target)
-
-    def eviction_steps(self, decision):
-        """Yields between writes, where a crash may come."""
-        for uid in decision.promised:
-            self._announce(uid)
-            yield
-        if not all(uid in self.ledger.holds for uid in decision.promised):
-            for victim in decision.victims:
-                self.scheduler.eviction_failed(victim.pod.uid, None)
-            return
-        for victim in decision.victims:
-            if (pod := self.objects.get(victim.pod.uid)) and pod.running:
-                if not victim.handed_over:
-                    self.store(replace(pod, evicted_for=(victim.preemptor or pod).uid))
-                elif pod.terms:
-                    self.store(
-                        replace(pod, terms=replace(pod.terms, claimant=victim.preemptor.ref))
-                    )
-            yield
-        if refused := [each for each in decision.victims if self.refuses_deletion(each.pod)]:
-            for victim in decision.victims:
-                cause = "refused" if victim in refused else None
-                self.scheduler.eviction_failed(victim.pod.uid, cause)
-            return
-        for victim in decision.victims:
-            if (pod := self.objects.get(victim.pod.uid)) and pod.running:
-                self.evicted.append(victim)
-                self.store(replace(pod, deleted=self.now + pod.timing.grace))
-            yield
-
-    def _bind(self, decided, hold):
-        uid, scheduler = decided.uid, self.scheduler
-        pod = self.objects.get(uid)
-        if not (pod and pod.pending and scheduler.is_current_hold(uid, hold)):
-            return
-        if obstacle := scheduler.bind_obstacle(uid) or (self.refuses_bind(pod) and "refused"):
-            scheduler.bind_failed(uid, hold, obstacle)
-            return
-        self.store(
-            replace(
-                pod,
-                node=hold.node,
-                phase="Running",
-                ready=True,
-                started=self.now,
-                condition=None,
-                reservation_uid=hold.source.uid if hold.source and not pod.placeholder_for else "",
-                timing=pod.timing._replace(borrowed_until=hold.borrowed_until),
-            )
-        )
-
-    def _bind_volumes(self, pod, hold):
-        """Only the scheduler's half. `change` the claim to play the controller or provisioner."""
-        for ref, name in hold.volumes:
-            if name:
-                self.ledger.put(self.store(replace(self.get(name, PV), claim=ref)))
-            elif not (claim := self.get(ref.name, PVC)).selected_node:
-                self.ledger.put(self.store(replace(claim, selected_node=hold.node)))
-        self.scheduler.volumes_written(pod.uid, hold)
-
-    def _announce(self, uid):
-        pod, report = self.objects.get(uid), self.scheduler.condition_of(uid)
-        if pod and pod.pending and report and report != pod.condition:
-            self.ledger.put(self.store(replace(pod, condition=report)))
-
-    def _unchanged(self, value):
-        return value.uid in self.objects and self.objects[value.uid].version == value.version
-
     def _namesake(self, value):
         return next((each for each in self.all(type(value)) if each.key == value.key), None)
 
@@ -300,17 +223,8 @@ class World:
         """The names of what has a hold, by kind."""
         found = {}
         for kind, charge in self.ledger.all_holds():
-            found.setdefault(str(kind), set()).add(charge.pod.name)
+            found.setdefault(str(kind), set()).add(charge.task.name)
         return found
 
     def assert_ledger_is_sound(self):
-        rebuilt = audit.rebuilt(self.ledger)
-        assert audit.differences(audit.snapshot(self.ledger), audit.snapshot(rebuilt)) == []
-
-
-def _with_status(target, status):
-    if not isinstance(target, Reservation):
-        return replace(target, status=status)
-    scheduled = status.condition("Scheduled")
-    report = scheduled and ScheduledCondition(scheduled.reason, scheduled.message, status.nominated)
-    return replace(target, status=status, template=replace(target.template, condition=report))
+        assert audit.faults(self.ledger) == []

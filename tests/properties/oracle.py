@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from berth.ledger.holds import PipelineCause, TaskStatus
+from berth.model.holds import PipelineCause, TaskStatus
 from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation
@@ -70,7 +70,7 @@ def assert_nothing_is_promised_twice(world):
 
 def assert_every_hold_will_end(world):
     """Invariant 2, at rest, when no write is in flight: each hold has a deadline."""
-    ledger, queue = world.ledger, world.scheduler.context.scheduling_queue
+    ledger, queue = world.ledger, world.scheduler.context.queue
     for uid, hold in ledger.holds.items():
         pod = ledger.task(uid)
         assert hold.status is not TaskStatus.BINDING, (
@@ -83,6 +83,7 @@ def assert_every_hold_will_end(world):
         awaits = any(
             each.deleted is not None and world.now < each.deleted + 60 for each in world.all()
         )
+        awaits = awaits or ledger.storage.is_detaching(hold.node)
         assert timed or (hold.pipelined and awaits), f"the hold of {pod.name} has no deadline"
 
 
@@ -108,7 +109,7 @@ def assert_nobody_waits_who_fits(world):
 
 
 def backs_off(world, pod):
-    info = world.scheduler.context.tasks.get(pod.uid)
+    info = world.scheduler.context.queue.infos.get(pod.uid)
     return bool(info and info.backoff and info.backoff.retry_at > world.now)
 
 
@@ -155,7 +156,7 @@ def _clash(one, other):
 
 def assert_no_false_mark_stays(world):
     for pod in world.all():
-        assert not (pod.running and pod.evicted_for), f"{pod.name} runs on, marked as a victim"
+        assert not (pod.running and pod.disruption_target), f"{pod.name} runs on, marked a victim"
 
 
 def assert_everybody_says_why(world):
@@ -184,7 +185,7 @@ def at_minimum(ledger, pod):
 
 def assert_minimum_has_room(ledger, pod):
     """Invariants 4 and 5: nothing is bound or evicted for a part of a gang."""
-    if pod.gang and not pod.template:
+    if pod.gang_key:
         placed = [
             each
             for each in members(ledger, pod)

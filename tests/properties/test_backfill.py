@@ -5,7 +5,7 @@ from itertools import count
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from berth.ledger.holds import PipelineCause
+from berth.model.holds import PipelineCause
 from tests import objects
 from tests.properties import oracle
 from tests.properties.test_invariants import SETTINGS

@@ -9,14 +9,14 @@ import os
 from dataclasses import replace
 from itertools import count
 
-import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from berth.kube import kinds
-from berth.ledger.holds import PipelineCause
+from berth.model.holds import PipelineCause
 from berth.model.objects import DisruptionBudget, Node
+from berth.model.pods import Pod
 from berth.model.reservations import Reservation
 from berth.model.storage import PVC, VolumeAttachment
 from berth.model.times import NEVER, timestamp
@@ -235,7 +235,7 @@ class Cluster(RuleBasedStateMachine):
             if not hold.pipelined or not pod.pending:
                 continue
             # A gang's promise stands or falls as one, and a limit may be reached by an outsider.
-            alone = not (pod.gang or pod.template or self.shaken)
+            alone = not (pod.gang or not isinstance(pod, Pod) or self.shaken)
             if not alone or oracle.may_lose_promise(ledger, pod, hold, stronger):
                 self.paid.discard(uid)
             else:
@@ -409,11 +409,10 @@ class Cluster(RuleBasedStateMachine):
             not room.from_idle and not room.from_future and room.node
             for room in ledger.nodes.by_name.values()
         )
-        assert not any(
-            (context.tasks, context.gangs, context.claimed, context.scheduling_queue.unschedulable)
-        )
-        assert not context.scheduling_queue.by_label
+        queue = context.queue
+        assert not any((queue.infos, queue.unschedulable, queue.by_label, context.gangs.by_key))
+        assert not context.sink.statuses
 
 
-TestCluster = pytest.mark.xfail(reason="the core has faults that it finds")(Cluster.TestCase)
+TestCluster = Cluster.TestCase
 TestCluster.settings = SETTINGS

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from berth.model.pods import Reason, ScheduledCondition
+from berth.model.tasks import Reason, ScheduledCondition
 from tests import groups, objects, placing
 
 RACK = "rack"

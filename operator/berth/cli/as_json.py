@@ -13,6 +13,7 @@ from berth.kube.client.api import Json
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.resources import CPU, Resources
+from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
 
@@ -63,16 +64,16 @@ def _print(items: Iterable[Json], **more: object) -> None:
 
 
 def _explanation(document: str, found: Explanation) -> Json:
-    pod, gang, limit = found.pod, found.gang, found.limit
-    return _identity(pod) | {
+    task, gang, limit = found.task, found.gang, found.limit
+    return _identity(task) | {
         "document": document or None,
         "verdict": found.verdict,
         "reason": found.reason or None,
         "message": found.message,
-        "recorded": pod.condition
-        and {"reason": pod.condition.reason, "message": pod.condition.message},
-        "requests": _amounts(pod.requests),
-        "priority": pod.priority,
+        "recorded": task.condition
+        and {"reason": task.condition.reason, "message": task.condition.message},
+        "requests": _amounts(task.requests),
+        "priority": task.priority,
         "queue": found.queue or None,
         "gang": gang and gang._asdict(),
         "node": found.node or None,
@@ -118,9 +119,9 @@ def _awaited(awaited: Awaited) -> Json:
     }
 
 
-def _identity(pod: Pod) -> Json:
-    namespace = None if pod.template else pod.namespace
-    return {"kind": kind_of(pod), "namespace": namespace, "name": pod.name}
+def _identity(task: Task) -> Json:
+    namespace = task.namespace if isinstance(task, Pod) else None
+    return {"kind": kind_of(task), "namespace": namespace, "name": task.name}
 
 
 def _source(ref: ObjectRef) -> Json:

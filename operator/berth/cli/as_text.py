@@ -13,6 +13,7 @@ from berth.cli.answers import Answer
 from berth.cli.words import amount, amounts, counted, moment
 from berth.explain.cluster import HoldView, NodeView, QueueView, ResourceBreakdown
 from berth.explain.tasks import Explanation, GangProgress, Verdict
+from berth.model.pods import Pod
 from berth.model.resources import CPU, MEMORY, PODS, is_extended
 from berth.model.text import printable
 from berth.model.times import NEVER
@@ -106,7 +107,7 @@ def holds(found: list[HoldView]) -> None:
         why = [_purpose(held), words.until(held)]
         if held.awaits:
             why.append(f"awaits {_some([each.pod.path for each in held.awaits], 3)}")
-        holder = held.holder.name if held.holder.template else held.holder.path
+        holder = words.name_of(held.holder)
         table.add_row(
             _text(held.node),
             _lines([_text(holder, "bold"), _text(held.kind, "magenta")]),
@@ -187,21 +188,22 @@ def _grouped(answer: Answer) -> Iterator[tuple[str, list[Explanation]]]:
 
     def likeness(item: tuple[str, Explanation]) -> tuple[str, object]:
         document, found = item
-        if document.startswith("Pod ") and found.pod.gang:
-            document = f"Gang {found.pod.gang.name}"
+        if document.startswith("Pod ") and found.task.gang:
+            document = f"Gang {found.task.gang.name}"
         message = found.message.replace(f" on {found.node}", "", 1)
-        return document, (found.verdict, found.reason, message, found.pod.requests)
+        return document, (found.verdict, found.reason, message, found.task.requests)
 
     for (document, _), items in groupby(answer.items, likeness):
         yield document, [found for _, found in items]
 
 
 def _subject(document: str, alike: list[Explanation]) -> str:
-    pod = alike[0].pod
-    if document in ("", f"{words.kind_of(pod)} {pod.name}"):
-        return words.title(pod)
+    task = alike[0].task
+    if document in ("", f"{words.kind_of(task)} {task.name}"):
+        return words.title(task)
     each = "each of " * (len(alike) > 1)
-    return f"{document}: {each}{counted(len(alike), 'Reservation' if pod.template else 'pod')}"
+    noun = "pod" if isinstance(task, Pod) else "Reservation"
+    return f"{document}: {each}{counted(len(alike), noun)}"
 
 
 def _adds_to_verdict(found: Explanation) -> bool:
@@ -209,12 +211,12 @@ def _adds_to_verdict(found: Explanation) -> bool:
 
 
 def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
-    pod = found.pod
+    task = found.task
     queue = f", queue {found.queue}" if found.queue else ""
-    priority = "" if pod.template else f"; priority {pod.priority}"
-    yield "Asks for", [f"{amounts(pod.requests)}{priority}{queue}"]
+    priority = f"; priority {task.priority}" if isinstance(task, Pod) else ""
+    yield "Asks for", [f"{amounts(task.requests)}{priority}{queue}"]
     if found.gang:
-        yield "Gang", [_muster(found.gang)]
+        yield "Gang", [_gang_progress(found.gang)]
     if found.verdict is Verdict.PIPELINED and found.nodes is not None:
         yield "Expected start", [moment(found.start)]
     yield (
@@ -244,11 +246,11 @@ def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
             "Queue limit",
             [f"{limit.queue} uses {used} of {most} {limit.resource}, and this asks for {asked}"],
         )
-    if pod.pending and pod.condition and pod.condition.message != found.message and not pod.gated:
-        yield "Last recorded", [f"{pod.condition.reason}: {pod.condition.message}"]
+    if task.schedulable and task.condition and task.condition.message != found.message:
+        yield "Last recorded", [f"{task.condition.reason}: {task.condition.message}"]
 
 
-def _muster(gang: GangProgress) -> str:
+def _gang_progress(gang: GangProgress) -> str:
     needs = "" if gang.minimum is None else f" needs {gang.minimum}"
     text = f"{gang.name}{needs}: {gang.started} started, {gang.waiting} waiting"
     return text if gang.fitting is None else f"{text}, room found for {gang.fitting}"

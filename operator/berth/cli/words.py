@@ -3,12 +3,13 @@
 import time
 
 from berth.explain.cluster import HoldCause, HoldView, PodActivity
-from berth.ledger.holds import HoldKind
+from berth.model.holds import HoldKind
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.reservation_terms import Owner
 from berth.model.resources import CPU, PODS, Resources, is_extended, quantity
 from berth.model.selectors import Requirement
+from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
 DOING = {
@@ -29,12 +30,16 @@ WHY = {
 }
 
 
-def kind_of(pod: Pod) -> str:
-    return "Reservation" if pod.template else "Pod"
+def kind_of(task: Task) -> str:
+    return "Pod" if isinstance(task, Pod) else "Reservation"
 
 
-def title(pod: Pod) -> str:
-    return f"Reservation {pod.name}" if pod.template else f"Pod {pod.path}"
+def name_of(task: Task) -> str:
+    return task.path if isinstance(task, Pod) else task.name
+
+
+def title(task: Task) -> str:
+    return f"{kind_of(task)} {name_of(task)}"
 
 
 def counted(count: int, noun: str) -> str:

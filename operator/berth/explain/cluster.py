@@ -6,22 +6,22 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from berth.ledger.charges import Charge, Presence
-from berth.ledger.holds import Hold, HoldKind, PipelineCause, TaskStatus
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
+from berth.ledger.transaction import Transaction
+from berth.model.holds import Hold, HoldKind, PipelineCause
 from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.queues import Queue, QueueStatus
 from berth.model.reservation_terms import Owner
 from berth.model.resources import Resources, fits, total
 from berth.model.selectors import matches
+from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.scheduler.controllers import queue as queue_controller
 from berth.scheduler.planning.forecast import is_finite
-from berth.scheduler.scheduler import Scheduler
+from berth.scheduler.recovery import recorded_holds
 from berth.scheduler.state.fair_share import FairShares
-
-_PLACED = re.compile(r"Placed on (\S+), waiting for ")
 
 
 class HoldCause(StrEnum):
@@ -62,7 +62,7 @@ class HoldView(NamedTuple):
 
     kind: HoldKind
     why: HoldCause
-    holder: Pod
+    holder: Task
     node: str
     queue: str
     amounts: Resources
@@ -95,11 +95,10 @@ class QueueView(NamedTuple):
 
 def recover_holds(ledger: Ledger) -> None:
     """Enter the holds that live in the scheduler's memory, as far as the pods show them."""
-    Scheduler(ledger)
-    for pod in ledger.pods:
-        placed = pod.condition and _PLACED.match(pod.condition.message)
-        if placed and ledger.is_pending_for_us(pod):
-            ledger.set_hold(pod.uid, Hold(placed[1], TaskStatus.ALLOCATED, ledger.now))
+    with Transaction(ledger) as transaction:
+        for task, hold in list(recorded_holds(ledger)):
+            transaction.hold(task.uid, hold)
+        transaction.commit()
 
 
 def nodes(ledger: Ledger) -> list[NodeView]:
@@ -118,36 +117,32 @@ def holds(ledger: Ledger) -> list[HoldView]:
 
 
 def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
-    pod = charge.pod
+    task = charge.task
     result = HoldView(
         kind,
         HoldCause.VOLUMES,
-        pod,
+        task,
         charge.node,
         charge.queue,
         charge.from_start or charge.from_future,
     )
     if kind is HoldKind.RESERVATION:
-        reservation = ledger.reservations.effective[pod.uid]
+        reservation = ledger.reservations.effective[task.uid]
         result = result._replace(owners=reservation.terms.owners, expires=reservation.expires)
         if charge.from_start:
             return result._replace(why=HoldCause.BOOKED, start=reservation.starts)
-        backing = (ledger.charges[uid] for uid in ledger.reservations.consumers[pod.uid])
-        amounts = total(
-            [
-                charge.from_future,
-                *(each.from_future for each in backing if each.pod.placeholder_for),
-            ]
-        )
+        backing = (ledger.charges[uid] for uid in ledger.reservations.consumers[task.uid])
+        placeholders = (each.from_future for each in backing if each.task.is_placeholder)
+        amounts = total([charge.from_future, *placeholders])
         return result._replace(why=HoldCause.RESERVED, amounts=amounts)
     if kind is HoldKind.OPERATING_POD:
         return result._replace(
-            why=HoldCause.OPERATING, owners=ledger.reservations.terms[pod.uid].owners
+            why=HoldCause.OPERATING, owners=ledger.reservations.terms[task.uid].owners
         )
     if kind is HoldKind.ASSUMED:
         return result
-    hold = ledger.holds[pod.uid]
-    awaits = tuple(sorted(_awaited(ledger, pod, hold), key=lambda e: (e.until, e.pod.path)))
+    hold = ledger.holds[task.uid]
+    awaits = tuple(sorted(_awaited(ledger, task, hold), key=lambda e: (e.until, e.pod.path)))
     start = awaits[-1].until if awaits else NEVER
     if hold.cause is PipelineCause.AHEAD:
         start = NEVER if hold.start is None else hold.start
@@ -163,15 +158,15 @@ def tree(ledger: Ledger) -> list[QueueView]:
     ]
 
 
-def _awaited(ledger: Ledger, pod: Pod, hold: Hold) -> Iterator[Awaited]:
+def _awaited(ledger: Ledger, task: Task, hold: Hold) -> Iterator[Awaited]:
     node_info = ledger.nodes.by_name[hold.node]
     starved = hold.cause is PipelineCause.AHEAD
-    # A gang's member may have its own room already, and wait only for its fellows'.
-    if pod.gang and not starved and hold.source is None and _has_all_promised(node_info):
+    # A gang's member may have its own room already, and wait only for the other members'.
+    if task.gang and not starved and hold.source is None and _has_all_promised(node_info):
         return
     for charge in node_info.charges.values():
-        other = charge.pod
-        if other.template or not other.node:
+        other = charge.task
+        if not isinstance(other, Pod) or not other.node:
             continue
         if charge.presence is Presence.RELEASING and other.deleted is None:
             yield Awaited(other, PodActivity.TO_BE_EVICTED, ledger.now + other.timing.grace)
@@ -191,7 +186,7 @@ def _has_all_promised(node_info: NodeInfo) -> bool:
 
 
 def _breakdown(node_info: NodeInfo) -> dict[str, ResourceBreakdown]:
-    real = [each for each in node_info.charges.values() if _occupies(each.pod)]
+    real = [each for each in node_info.charges.values() if _occupies(each.task)]
     used = total(each.from_idle for each in real if each.presence is not Presence.RELEASING)
     releasing = total(each.from_idle for each in real if each.presence is Presence.RELEASING)
     idle_now, future, result = node_info.idle(), node_info.future(), {}
@@ -202,8 +197,8 @@ def _breakdown(node_info: NodeInfo) -> dict[str, ResourceBreakdown]:
     return result
 
 
-def _occupies(pod: Pod) -> bool:
-    return bool(pod.node) and not (pod.template or pod.placeholder_for)
+def _occupies(task: Task) -> bool:
+    return isinstance(task, Pod) and bool(task.node) and not task.is_placeholder
 
 
 def _natural(name: str) -> list[str]:

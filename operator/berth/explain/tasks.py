@@ -9,19 +9,23 @@ import numpy as np
 from berth.explain import cluster
 from berth.explain.cluster import Awaited, HoldView
 from berth.explain.dry_run import DryRunScheduler
-from berth.ledger.holds import Hold, HoldKind, TaskStatus
+from berth.ledger.index.gang_members import MemberState
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
-from berth.ledger.transaction import Transaction
+from berth.ledger.transaction import Transaction, excluding
+from berth.model.holds import Allocation, Hold, HoldKind, TaskStatus
 from berth.model.objects import ObjectRef
-from berth.model.pods import Pod, Reason, ScheduledCondition
+from berth.model.pods import Pod
 from berth.model.resources import Resources, excess
+from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
 from berth.placement import resources
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
+from berth.scheduler.planning import bookings
 from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.state.context import Context
+from berth.scheduler.state.gang_info import STARTED
 
 _NEAREST = 3
 
@@ -60,7 +64,7 @@ class GangProgress(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    pod: Pod
+    task: Task
     verdict: Verdict
     message: str
     reason: str = ""
@@ -79,21 +83,21 @@ class Explanation:
     start: float = NEVER
 
 
-def recorded(pod: Pod) -> Explanation:
+def recorded(task: Task) -> Explanation:
     """All that the pod itself shows."""
-    if pod.finished:
-        return Explanation(pod, Verdict.ENDED, "It has ended.", node=pod.node)
-    if pod.node:
-        verb = "holds room on" if pod.template else "is bound to"
-        return Explanation(pod, Verdict.PLACED, f"It {verb} {pod.node}.", node=pod.node)
-    if pod.deleted is not None:
-        return Explanation(pod, Verdict.ENDED, "It is being deleted.")
-    if pod.gated:
+    if task.finished:
+        return Explanation(task, Verdict.ENDED, "It has ended.", node=task.node)
+    if task.node:
+        verb = "is bound to" if isinstance(task, Pod) else "holds room on"
+        return Explanation(task, Verdict.PLACED, f"It {verb} {task.node}.", node=task.node)
+    if task.terminating:
+        return Explanation(task, Verdict.ENDED, "It is being deleted.")
+    if not task.schedulable:
         message = "No scheduler looks at it until its schedulingGates are removed."
-        return Explanation(pod, Verdict.WAITING, message, "SchedulingGated")
-    condition = pod.condition or ScheduledCondition("", "No scheduler has recorded a reason yet.")
+        return Explanation(task, Verdict.WAITING, message, "SchedulingGated")
+    condition = task.condition or ScheduledCondition("", "No scheduler has recorded a reason yet.")
     verdict = Verdict.PIPELINED if condition.node else Verdict.WAITING
-    return Explanation(pod, verdict, condition.message, str(condition.reason), condition.node)
+    return Explanation(task, verdict, condition.message, str(condition.reason), condition.node)
 
 
 class Explainer:
@@ -105,39 +109,42 @@ class Explainer:
         self._holds = {each.holder.uid: each for each in cluster.holds(self._ledger)}
         self._evidence: dict[object, Explanation] = {}
 
-    def explain(self, pod: Pod) -> Explanation:
-        """`pod` is the task as it was before the rehearsal."""
+    def explain(self, asked: Task) -> Explanation:
+        """`asked` is the task as it was before the dry run."""
         ledger = self._ledger
-        result = replace(recorded(pod), queue=ledger.queue_of(pod), nodes=ledger.nodes.count)
-        if not pod.pending or pod.gated:
+        result = replace(
+            recorded(asked), queue=ledger.requested_queue(asked), nodes=ledger.nodes.count
+        )
+        if not asked.schedulable:
             return result
-        if not ledger.is_responsible_for(pod.scheduler):
+        if not ledger.is_responsible_for(asked.scheduler):
             message = (
-                f"Its schedulerName is {pod.scheduler or 'not set'}, and Berth answers to "
+                f"Its schedulerName is {asked.scheduler or 'not set'}, and Berth answers to "
                 f"{', '.join(ledger.settings.scheduler_names)}. Change that, or if this is "
                 "another instance of Berth, pass its --scheduler-name or --config."
             )
             return replace(result, verdict=Verdict.OTHER_SCHEDULER, reason="", message=message)
-        task = ledger.task(pod.uid) or pod
+        task = ledger.task(asked.uid) or asked
         if not task.pending:
             return self._settled(result, task)
-        hold = ledger.holds.get(pod.uid)
+        hold = ledger.holds.get(asked.uid)
         if hold and not hold.pipelined:
             message = f"It fits on {hold.node}, and is bound once the volumes are ready."
             result = replace(result, node=hold.node, source=hold.source)
             return replace(result, verdict=Verdict.FITS, reason="", message=message)
-        condition = self._context.info(task).condition or ScheduledCondition("", result.message)
+        condition = self._context.sink.condition_of(task) or ScheduledCondition("", result.message)
         key = condition, result.queue, task.gang_key, tuple(task.requests.items()), task.constraints
         if key not in self._evidence:
             result = replace(
                 result, reason=str(condition.reason), message=condition.message, node=""
             )
             self._evidence[key] = self._gather(result, task, hold)
-        return replace(self._evidence[key], pod=pod)
+        return replace(self._evidence[key], task=asked)
 
-    def _settled(self, result: Explanation, task: Pod) -> Explanation:
-        # A Reservation may have been placed and consumed in one rehearsal, or have expired.
-        status = self._ledger.reservations.effective[task.uid].status if task.template else None
+    def _settled(self, result: Explanation, task: Task) -> Explanation:
+        # A Reservation may have been placed and consumed in one dry run, or have expired.
+        reservation = self._ledger.reservations.effective.get(task.uid)
+        status = reservation.status if reservation else None
         node = status.node if status else task.node
         if status and not node:
             ready = status.condition("Ready")
@@ -150,13 +157,13 @@ class Explainer:
             message += f", in the room reserved by {source.name}"
         if start != NEVER:
             message += f" from {timestamp(start)}"
-        if hold and hold.borrowed_until != NEVER:
+        if hold and hold.allocation.borrowed_until != NEVER:
             message += ", by borrowing room that is held for another"
         result = replace(result, node=node, source=source, start=start)
         return replace(result, verdict=Verdict.FITS, reason="", message=f"{message}.")
 
-    def _gather(self, result: Explanation, task: Pod, hold: Hold | None) -> Explanation:
-        job = job_of(self._context, task)
+    def _gather(self, result: Explanation, task: Task, hold: Hold | None) -> Explanation:
+        job = job_of(self._ledger, self._context.queue, task)
         result = replace(result, verdict=Verdict.WAITING, gang=_gang_progress(job))
         if hold:
             holds = [self._holds[each.uid] for each in job.members if each.uid in self._holds]
@@ -166,20 +173,16 @@ class Explainer:
             return replace(result, verdict=Verdict.PIPELINED, node=hold.node, source=hold.source)
         if result.reason == Reason.QUEUE_LIMIT:
             return replace(result, limit=_limit(self._context, job))
-        booking = (
-            task.template
-            and self._ledger.reservations.effective[task.uid].starts > self._ledger.now
-        )
-        if result.reason == Reason.UNSCHEDULABLE and not booking:
+        if result.reason == Reason.UNSCHEDULABLE and not bookings.booking(self._ledger, job):
             return self._lack_of_room(result, job)
         return result
 
     def _lack_of_room(self, result: Explanation, job: Job) -> Explanation:
-        """Seat the members one by one, and see what stops the first that finds no node."""
+        """Place the members one by one, and see what stops the first that finds no node."""
         ledger, placed = self._ledger, 0
-        with Transaction(ledger) as dry_run:
-            for pod in job.needed():
-                pod_filter = PodFilter(ledger, pod)
+        with Transaction(ledger) as transaction:
+            for task in job.needed():
+                pod_filter = PodFilter(ledger, task)
                 if not (open_to_it := pod_filter.nodes(View.FUTURE)).any():
                     blockers = pod_filter.diagnose(View.FUTURE).reasons.most_common()
                     result = replace(
@@ -188,7 +191,8 @@ class Explainer:
                     result = replace(result, in_the_way=self._in_the_way(pod_filter))
                     break
                 node_info = ledger.nodes.at(int(open_to_it.argmax()))
-                dry_run.hold(pod.uid, Hold(node_info.name, TaskStatus.ALLOCATED, ledger.now))
+                hold = Hold(Allocation(node_info.name), TaskStatus.ALLOCATED, ledger.now)
+                transaction.hold(task.uid, hold)
                 placed += 1
         if result.gang and job.is_all_or_nothing:
             return replace(result, gang=result.gang._replace(fitting=placed))
@@ -198,10 +202,10 @@ class Explainer:
         """The holds on the nodes where it would fit but for them."""
         ledger = self._ledger
         holds = [each for each in self._holds.values() if each.kind is not HoldKind.ASSUMED]
-        lifted = [each.holder.uid for each in holds]
-        lifted += [uid for each in lifted for uid in ledger.reservations.placeholders[each]]
+        excluded = [each.holder.uid for each in holds]
+        excluded += [uid for each in excluded for uid in ledger.reservations.placeholders[each]]
         rows = {each.node: ledger.nodes.by_name[each.node].row for each in holds}
-        with ledger.excluding(lifted):
+        with excluding(ledger, excluded):
             freed = pod_filter.nodes(View.FUTURE)
         return tuple(each for each in holds if freed[rows[each.node]])
 
@@ -213,14 +217,14 @@ def _gang_progress(job: Job) -> GangProgress | None:
     return GangProgress(
         gang_info.name,
         minimum,
-        len(gang_info.started),
-        len(gang_info.waiting) + len(gang_info.assumed),
+        gang_info.count(*STARTED),
+        gang_info.count(MemberState.WAITING, MemberState.ASSUMED),
     )
 
 
 def _limit(context: Context, job: Job) -> Limit | None:
     wanted = job.requests()
-    passed = context.shares.over_limit(context.queue_name(job.members[0]), wanted, View.FUTURE)
+    passed = context.shares.over_limit(context.ledger.queue_of(job.members[0]), wanted, View.FUTURE)
     if passed is None:
         return None
     queue, resource = passed
@@ -231,7 +235,7 @@ def _limit(context: Context, job: Job) -> Limit | None:
 
 def _misses(ledger: Ledger, pod_filter: PodFilter) -> tuple[NearMiss, ...]:
     """Of the nodes that lack only room, those that lack the smallest part of the request."""
-    requests = pod_filter.pod.requests
+    requests = pod_filter.task.requests
     free = resources.free(ledger.nodes, requests, View.FUTURE)
     allowed: Mask = pod_filter.allowed(View.FUTURE, pod_filter.eligible)
     # A node that is large enough may come free; one that is too small never will.

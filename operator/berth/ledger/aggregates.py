@@ -1,5 +1,11 @@
-"""The derived half of the ledger: every charge, and every total and index that sums them."""
+"""The derived half of the ledger: every charge, and every total and index that sums them.
 
+Outside this package they can only be read: the mappings are views, and the methods that change an
+index begin with an underscore, which ruff lets no other package call.
+"""
+
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from berth.ledger.changes import Changes
@@ -24,12 +30,15 @@ class PendingRequest(NamedTuple):
 
 
 class Aggregates:
-    """`post` is the only way in: it takes back what a UID had before it adds what it has now."""
+    changes: Changes
 
-    def __init__(self) -> None:
-        self.charges: dict[str, Charge] = {}
-        self.pending_requests: dict[str, PendingRequest] = {}
-        self.changes = Changes()
+    def _reset(self) -> None:
+        self._charges: dict[str, Charge] = {}
+        self._pending_requests: dict[str, PendingRequest] = {}
+        self.charges: Mapping[str, Charge] = MappingProxyType(self._charges)
+        self.pending_requests: Mapping[str, PendingRequest] = MappingProxyType(
+            self._pending_requests
+        )
         self.namespaces: Store[Namespace] = Store()
         self.nodes = NodeTable()
         self.pod_counts = PodCounts(self.nodes, self.charges, self.namespaces)
@@ -39,31 +48,32 @@ class Aggregates:
         self.reservations = ReservationIndex()
         self.gangs = GangIndex()
 
-    def replace_entry(self, uid: str, entry: Charge | PendingRequest | None) -> set[str]:
-        """Returns the Reservations whose rest this changes."""
-        if asked := self.pending_requests.pop(uid, None):
-            self.queues.apply_pending(*asked, -1)
-        old = self.charges.pop(uid, None)
+    def _replace_entry(self, uid: str, entry: Charge | PendingRequest | None) -> set[str]:
+        """Take a task's old entry out of every sum, and put the new one in.
+
+        Returns the Reservations that either entry is charged to.
+        """
+        if asked := self._pending_requests.pop(uid, None):
+            self.queues._apply_pending(*asked, -1)
+        old = self._charges.pop(uid, None)
         new = entry if isinstance(entry, Charge) else None
         if isinstance(entry, PendingRequest):
-            self.pending_requests[uid] = entry
-            self.queues.apply_pending(*entry, 1)
+            self._pending_requests[uid] = entry
+            self.queues._apply_pending(*entry, 1)
         if old or new:
             self.changes.charges.setdefault(uid, old)
         if old:
             self._apply(old, -1)
         if new:
-            self.charges[uid] = new
+            self._charges[uid] = new
             self._apply(new, 1)
-        return {
-            charge.reservation_uid for charge in (old, new) if charge and charge.reservation_uid
-        }
+        return {each.reservation_uid for each in (old, new) if each and each.reservation_uid}
 
     def _apply(self, charge: Charge, sign: int) -> None:
-        row = self.nodes.apply(charge, sign)
-        self.pod_counts.apply(charge, row, sign)
-        self.preemptible.apply(charge, row, sign)
-        self.queues.apply(charge, sign)
-        self.storage.apply(charge, sign)
+        row = self.nodes._apply(charge, sign)
+        self.pod_counts._apply(charge, row, sign)
+        self.preemptible._apply(charge, row, sign)
+        self.queues._apply(charge, sign)
+        self.storage._apply(charge, sign)
         if charge.reservation_uid:
-            self.reservations.consumers.apply(charge.reservation_uid, charge.pod.uid, sign)
+            self.reservations.consumers._apply(charge.reservation_uid, charge.task.uid, sign)

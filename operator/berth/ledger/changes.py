@@ -1,10 +1,11 @@
 """What has happened to the ledger since the cycle last looked."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from berth.ledger.charges import Charge
-from berth.model.pods import GangKey
+from berth.ledger.events import WakeEvent
+from berth.model.pods import Pod
+from berth.model.tasks import GangKey
 
 
 @dataclass(slots=True)
@@ -13,13 +14,16 @@ class Changes:
     """Each charge as it was, so that a change that was undone is seen to be none."""
     tasks: dict[str, None] = field(default_factory=dict)
     nodes: set[str] = field(default_factory=set)
-    events: set[Hashable] = field(default_factory=set)
+    events: set[WakeEvent] = field(default_factory=set)
     reservations: dict[str, None] = field(default_factory=dict)
     """Reservations, their sets, operating pods and placeholders."""
+    consumers: dict[str, list[Pod]] = field(default_factory=dict)
+    """By Reservation, the pods newly seen bound into it. They may have ended or gone since."""
     gangs: set[GangKey] = field(default_factory=set)
     gone: set[str] = field(default_factory=set)
+    queues: bool = False
+    """A Queue was written, if only its status."""
 
     def __bool__(self) -> bool:
-        return any(
-            (self.charges, self.tasks, self.nodes, self.events, self.reservations, self.gangs)
-        )
+        parts = self.charges, self.tasks, self.nodes, self.events, self.reservations, self.gangs
+        return self.queues or any(parts)

@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
-from berth.ledger.holds import Hold, PipelineCause, VolumeChoice
 from berth.model.constraints import HostPort
+from berth.model.holds import Hold, PipelineCause, TaskStatus, VolumeChoice
 from berth.model.pods import Pod
-from berth.model.reservations import Phase, Reservation
+from berth.model.reservations import Phase, Reservation, ReservationTask
 from berth.model.resources import NOTHING, PODS, Resources, excess, total
+from berth.model.tasks import Task
 from berth.model.times import NEVER
 
 STUCK_AFTER = 60.0
@@ -34,7 +35,7 @@ class Preemptibility(Enum):
 
     NEVER = auto()
     TO_PRIORITY = auto()
-    """A running pod, to a higher priority of its own queue."""
+    """A pod that runs or waits to be bound, to a higher priority of its own queue."""
     TO_RECLAIM = auto()
     """The same, and also to a queue that is under its share."""
     AS_PROMISE = auto()
@@ -44,7 +45,7 @@ class Preemptibility(Enum):
 
 
 class Charge(NamedTuple):
-    pod: Pod
+    task: Task
     node: str
     queue: str
     from_idle: Resources
@@ -66,27 +67,40 @@ class Charge(NamedTuple):
     lent_until: float = NEVER
     """When it may be evicted for the holder whose room it borrowed."""
 
+    @property
+    def is_reservation(self) -> bool:
+        return isinstance(self.task, ReservationTask)
+
     def gone_by(self, *, grace: bool) -> float:
-        lingers = grace and self.lent_until == NEVER and not self.pod.template
-        return self.end + (self.pod.timing.grace if lingers else 0)
+        """When it is expected to have ended. A loan's end includes the grace period already."""
+        return self.end + (self.task.timing.grace if grace and self.lent_until == NEVER else 0)
+
+
+_PROMISES = {
+    PipelineCause.HAND_OVER: Preemptibility.NEVER,
+    PipelineCause.RECLAIM: Preemptibility.AS_RECLAIMED,
+}
 
 
 def of_bound(
-    pod: Pod, queue: str, inside: Reservation | None, *, ours: bool, evicted: bool, now: float
+    pod: Pod,
+    queue: str,
+    inside: Reservation | None,
+    *,
+    ours: bool,
+    evicted: bool,
+    spared: bool,
+    now: float,
 ) -> Charge:
+    """`spared` says that its eviction was refused a short while ago."""
     presence, preemptibility = Presence.LIVE, Preemptibility.NEVER
     if pod.deleted is not None and now >= pod.deleted + STUCK_AFTER:
         presence = Presence.STUCK
     elif pod.deleted is not None or evicted:
         presence = Presence.RELEASING
-    elif not pod.placeholder_for:
-        # Another scheduler would hand reclaimed room straight back to its pod's replacement.
-        preemptibility = (
-            Preemptibility.TO_RECLAIM
-            if ours and not pod.never_reclaimed
-            else Preemptibility.TO_PRIORITY
-        )
-    end, lent_until = pod.expected_end, pod.timing.borrowed_until
+    elif not spared:
+        preemptibility = _preemptibility(pod, ours=ours)
+    end, lent_until = pod.expected_end, pod.borrowed_until
     if lent_until != NEVER:
         lent_until = min(lent_until, end + pod.timing.grace)
     if now > end + pod.timing.grace:
@@ -106,37 +120,44 @@ def of_bound(
     )
 
 
-def of_hold(pod: Pod, hold: Hold, queue: str, inside: Reservation | None) -> Charge:
+def of_hold(task: Task, hold: Hold, queue: str, inside: Reservation | None) -> Charge:
+    node, _, _, borrowed_until, volumes = hold.allocation
     charge = Charge(
-        pod,
-        hold.node,
+        task,
+        node,
         queue,
-        pod.requests,
-        pod.requests,
+        task.requests,
+        task.requests,
         Presence.LIVE,
-        pod.constraints.ports,
+        task.constraints.ports,
         reservation_uid=inside.uid if inside else "",
-        volumes=hold.volumes,
-        end=_end(hold.since + pod.timing.runtime, inside, hold.borrowed_until),
-        lent_until=hold.borrowed_until,
+        volumes=volumes,
+        end=_end(hold.since + task.timing.runtime, inside, borrowed_until),
+        lent_until=borrowed_until,
     )
     if not hold.pipelined:
+        if hold.status is TaskStatus.WAITING and isinstance(task, Pod):
+            return charge._replace(preemptibility=_preemptibility(task, ours=True))
         return charge
-    preemptibility = {
-        PipelineCause.HAND_OVER: Preemptibility.NEVER,
-        PipelineCause.RECLAIM: Preemptibility.AS_RECLAIMED,
-    }
+    preemptibility = Preemptibility.NEVER
+    if hold.status is not TaskStatus.EVICTING:
+        preemptibility = _PROMISES.get(hold.cause, Preemptibility.AS_PROMISE)
     charge = charge._replace(
-        from_idle=NOTHING,
-        presence=Presence.PROMISED,
-        preemptibility=preemptibility.get(hold.cause, Preemptibility.AS_PROMISE),
+        from_idle=NOTHING, presence=Presence.PROMISED, preemptibility=preemptibility, end=NEVER
     )
-    if hold.evicting:
-        charge = charge._replace(preemptibility=Preemptibility.NEVER)
     if hold.cause is not PipelineCause.AHEAD:
-        return charge._replace(end=NEVER)
-    end = NEVER if hold.start is None else hold.start + pod.timing.runtime
-    return charge._replace(from_future=NOTHING, from_start=pod.requests, start=hold.start, end=end)
+        return charge
+    end = NEVER if hold.start is None else hold.start + task.timing.runtime
+    return charge._replace(from_future=NOTHING, from_start=task.requests, start=hold.start, end=end)
+
+
+def _preemptibility(pod: Pod, *, ours: bool) -> Preemptibility:
+    if pod.placeholder_for:
+        return Preemptibility.NEVER
+    # Another scheduler would hand reclaimed room straight back to its pod's replacement.
+    if ours and not pod.never_reclaimed:
+        return Preemptibility.TO_RECLAIM
+    return Preemptibility.TO_PRIORITY
 
 
 def changes_at(pod: Pod, now: float) -> float:
@@ -153,21 +174,21 @@ def _end(own: float, inside: Reservation | None, lent_until: float) -> float:
 
 def of_reservation(reservation: Reservation, queue: str, inside: Iterable[Charge]) -> Charge | None:
     """The rest of a placed Reservation, beside the pods that are charged to it."""
-    status, pod = reservation.status, reservation.template
+    status, task = reservation.status, reservation.template
     inside = list(inside)
-    consumers = [charge for charge in inside if not charge.pod.placeholder_for]
-    if reservation.terms.once and (status.owners or any(each.pod.node for each in consumers)):
+    consumers = [charge for charge in inside if not charge.task.is_placeholder]
+    if reservation.terms.once and (status.owners or any(each.task.node for each in consumers)):
         return None
     amounts = {PODS: 1, **status.allocatable}
     booked = status.phase is Phase.WAITING
     return Charge(
-        pod,
+        task,
         status.node,
         queue,
         NOTHING if booked else excess(amounts, total(charge.from_idle for charge in inside)),
         NOTHING if booked else excess(amounts, total(charge.from_future for charge in inside)),
         Presence.PROMISED,
-        pod.constraints.ports,
+        task.constraints.ports,
         counted=not consumers,
         from_start=amounts if booked else NOTHING,
         start=reservation.starts if booked else None,

@@ -1,6 +1,6 @@
 """Reservations, and sets of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from berth.model.objects import CustomObject, ObjectRef
 from berth.model.pods import Pod
 from berth.model.reservation_terms import ReservationTerms
 from berth.model.resources import PODS, Resources
+from berth.model.tasks import GangKey, ScheduledCondition, Task, Timing
 from berth.model.times import NEVER
 
 
@@ -55,10 +56,53 @@ class ReservationStatus:
     def condition(self, type_: str) -> Condition | None:
         return next((each for each in self.conditions if each.type == type_), None)
 
+    def scheduled_condition(self) -> ScheduledCondition | None:
+        """The condition `Scheduled` and the nomination, in the form that a pod has them."""
+        found = self.condition("Scheduled")
+        return ScheduledCondition(found.reason, found.message, self.nominated) if found else None
+
+    def with_condition(
+        self, now: float, type_: str, status: bool, reason: str, message: str = ""
+    ) -> "ReservationStatus":
+        """The transition time moves only if the condition's status or reason changes."""
+        old = self.condition(type_)
+        since = old.since if old and (old.status, old.reason) == (status, reason) else int(now)
+        new = Condition(type_, status, str(reason), message, since)
+        conditions = tuple(new if each is old else each for each in self.conditions)
+        return replace(self, conditions=conditions if old else (*conditions, new))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReservationTask(Task):
+    """What a Reservation's template asks for. It has the Reservation's UID and name."""
+
+    can_preempt: bool = False
+    timing: Timing = Timing(grace=0)  # noqa: RUF009
+    ended: bool = False
+    being_deleted: bool = False
+
+    @property
+    def finished(self) -> bool:
+        return self.ended
+
+    @property
+    def succeeded(self) -> bool:
+        """A member of a set that has ended, however it did, need not be placed again."""
+        return self.ended
+
+    @property
+    def terminating(self) -> bool:
+        return self.being_deleted
+
+    @property
+    def gang_key(self) -> GangKey | None:
+        """The members of a ReservationSet are a gang with no namespace."""
+        return None if self.gang is None else ("", self.gang.name)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reservation(CustomObject):
-    template: Pod
+    template: ReservationTask
     terms: ReservationTerms
     starts: float = 0.0
     expires: float = NEVER
@@ -76,8 +120,16 @@ class Reservation(CustomObject):
         requests = self.template.requests
         return {name: requests[name] for name in requests if name != PODS or self.counts_pods}
 
+    def admitted(self, pod: Pod) -> bool:
+        """Whether the pod's Binding charged it to this Reservation.
+
+        The record is Berth's own word. The annotation counts only for an owner.
+        """
+        annotated = pod.reservation_uid == self.uid and pod.owns(self.terms)
+        return pod.node == self.status.node and (annotated or pod.recorded_source == self.uid)
+
     def backed_by(self, pod: Pod) -> bool:
-        """Anybody can write an owner reference, but not in any namespace."""
+        """Whether the pod is its placeholder. Anybody can forge one, but not in any namespace."""
         return pod.placeholder_for == self.uid and pod.namespace == self.template.namespace
 
 

@@ -22,6 +22,11 @@ class PVC(Object):
     lost: bool = False
     terminating: bool = False
 
+    @property
+    def spans_nodes(self) -> bool:
+        """Whether pods on several nodes may mount it at once."""
+        return not self.access_modes.isdisjoint(("ReadWriteMany", "ReadOnlyMany"))
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PV(Object):

@@ -1,38 +1,35 @@
 """What all placement rules have in common."""
 
-from collections.abc import Hashable
 from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
 from berth.ledger.charges import Presence
+from berth.ledger.events import WakeEvent
 from berth.ledger.index.node_table import LabelCodes, Mask, Scores
 from berth.ledger.index.pod_counts import Counts
 
-ROOM = "room"
-"""The topic of a refusal that may end when anything leaves the node."""
-
 
 class View(Enum):
-    IDLE = "bind at once"
-    FUTURE = "bind once the pods that are being released have gone"
+    """Which of the tasks on a node are in the way. The value lists them."""
 
-    @property
-    def obstacles(self) -> tuple[Presence, ...]:
-        """Whoever could be in the way, which includes those who only have a promise."""
-        return _ALL if self is View.IDLE else _STAYING
+    IDLE = tuple(Presence)
+    """For binding at once: all, including those that only have a promise."""
+    FUTURE = (Presence.LIVE, Presence.STUCK, Presence.PROMISED)
+    """For binding once the pods that are being released have gone."""
+    ACTUAL = (Presence.LIVE, Presence.RELEASING, Presence.STUCK)
+    """For checking an assumed pod again. Promises made since then have allowed for it."""
 
-
-_ALL = tuple(Presence)
-_STAYING = (Presence.LIVE, Presence.STUCK, Presence.PROMISED)
+    def __init__(self, *obstacles: Presence) -> None:
+        self.obstacles = obstacles
 
 
 class FilterFailure(NamedTuple):
     reason: str
     nodes: Mask
-    wake_events: tuple[Hashable, ...] = ()
-    """What has to change for the answer to: a name, or the selector of the pods that count."""
+    wake_events: tuple[WakeEvent, ...] = ()
+    """The events that could change the answer. CAPACITY_FREED means any pod leaving a node."""
     resolvable_by_preemption: Counts | Mask | None = None
     """Non-zero on the nodes where evicting a pod could help."""
     everywhere: bool = False

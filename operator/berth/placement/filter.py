@@ -1,17 +1,18 @@
 """All hard rules together: where one pod may go, and why not elsewhere."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from berth.ledger.holds import VolumeChoice
+from berth.ledger.events import WakeEvent
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod
+from berth.model.holds import VolumeChoice
+from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement import eligibility, pod_affinity, ports, resources, topology_spread
 from berth.placement.base import FilterFailure, View, any_in
@@ -24,7 +25,7 @@ class Diagnosis(NamedTuple):
     nodes: int
     reasons: Counter[str]
     """How many nodes each reason was the first to refuse."""
-    wake_events: frozenset[Hashable]
+    wake_events: frozenset[WakeEvent]
     more_nodes_help: bool
     volume_error: bool = False
     """A node that had room could not have the pod's volumes."""
@@ -40,18 +41,20 @@ class Diagnosis(NamedTuple):
 class PodFilter:
     """The answers follow the ledger as it changes, except that volumes are matched only once."""
 
-    def __init__(self, ledger: Ledger, pod: Pod, within: Mask | None = None) -> None:
+    def __init__(self, ledger: Ledger, task: Task, within: Mask | None = None) -> None:
         self._ledger = ledger
-        self.pod = pod
+        self.task = task
         self._within = within
-        self.eligible = eligibility.eligible(ledger, pod.constraints.nodes)
+        self.eligible = eligibility.eligible(ledger, task.constraints.nodes)
         if within is not None:
             self.eligible = self.eligible & within
-        self.claims = pvcs.of(ledger, pod)
-        self._volumes = VolumePlan(ledger, self.claims) if self.claims.all else None
+        self.claims = pvcs.of(ledger, task)
+        self._volumes = None
+        if self.claims.all:
+            self._volumes = VolumePlan(ledger, self.claims, in_gang=task.gang is not None)
 
     def nodes(self, view: View, free: Free | None = None) -> Mask:
-        requests = self.pod.requests
+        requests = self.task.requests
         free = free or resources.free(self._ledger.nodes, requests, view)
         mask = resources.enough(requests, free, self.eligible)
         return self.allowed(view, mask) if any_in(mask) else mask
@@ -66,33 +69,48 @@ class PodFilter:
         """Whether it may go on one node, needing the room only until the time given."""
         return (
             bool(self.eligible[node_info.row])
-            and resources.fit_on(node_info, self.pod.requests, view, until)
+            and resources.fit_on(node_info, self.task.requests, view, until)
             and not any(failure.nodes[node_info.row] for failure in self.conflicts(view))
         )
 
     def volumes_on(self, node_info: NodeInfo) -> tuple[VolumeChoice, ...]:
-        return self._volumes.choices(node_info.row) if self._volumes else ()
+        return self._volumes.choices(node_info) if self._volumes else ()
 
     def conflicts(self, view: View) -> Iterator[FilterFailure]:
         """The rules other than room whose answers depend on other pods, or on volumes."""
-        if self.pod.constraints.ports:
-            return chain(ports.refusals(self._ledger, self.pod, view), self._after_room(view))
+        if self.task.constraints.ports:
+            return chain(ports.refusals(self._ledger, self.task, view), self._after_room(view))
         return self._after_room(view)
 
     def refusals(self, view: View, free: Free | None = None) -> Iterator[FilterFailure]:
         """Every rule's answer, in kube-scheduler's order."""
-        ledger, pod = self._ledger, self.pod
-        yield from eligibility.refusals(ledger, pod.constraints.nodes)
+        ledger, task = self._ledger, self.task
+        yield from eligibility.refusals(ledger, task.constraints.nodes)
         if self._within is not None:
             yield FilterFailure("node(s) were outside the gang's topology domain", ~self._within)
-        yield from ports.refusals(ledger, pod, view)
-        free = free or resources.free(ledger.nodes, pod.requests, view)
-        yield from resources.refusals(pod.requests, free)
+        yield from ports.refusals(ledger, task, view)
+        free = free or resources.free(ledger.nodes, task.requests, view)
+        yield from resources.refusals(task.requests, free)
         yield from self._after_room(view)
+
+    def recheck(self, *, peers: bool) -> Iterator[FilterFailure]:
+        """The answers of all rules but room for a pod that is assumed, and excluded meanwhile.
+
+        `peers` adds spread and affinity, which pods placed later may upset without any conflict.
+        """
+        ledger, task = self._ledger, self.task
+        yield from eligibility.refusals(ledger, task.constraints.nodes)
+        yield from ports.refusals(ledger, task, View.ACTUAL)
+        yield from self._after_room(View.ACTUAL, peers=peers)
+
+    def finds_volumes(self, node_info: NodeInfo) -> bool:
+        """Whether every unbound claim can get a volume on this node."""
+        failures = self._volumes.unbound_refusals() if self._volumes else ()
+        return not any(failure.nodes[node_info.row] for failure in failures)
 
     def diagnose(self, view: View, free: Free | None = None) -> Diagnosis:
         refused: dict[str, Mask] = {}
-        events: set[Hashable] = set()
+        events: set[WakeEvent] = set()
         left = reached = self._ledger.nodes.present
         previous, everywhere, volume_error = (False, False), False, False
         for failure in self.refusals(view, free):
@@ -110,15 +128,15 @@ class PodFilter:
         count = self._ledger.nodes.count
         return Diagnosis(count, reasons, frozenset(events), not everywhere, volume_error)
 
-    def _after_room(self, view: View) -> Iterator[FilterFailure]:
-        ledger, pod = self._ledger, self.pod
-        if pod.constraints.claims or pod.constraints.disks:
+    def _after_room(self, view: View, *, peers: bool = True) -> Iterator[FilterFailure]:
+        ledger, task = self._ledger, self.task
+        if task.constraints.claims or task.constraints.disks:
             yield from (failure._replace(volumes=True) for failure in self._for_volumes(view))
-        if pod.constraints.spread:
-            yield from topology_spread.refusals(ledger, pod, view)
-        if pod.constraints.affinity:
-            yield pod_affinity.affinity_filter(ledger, pod, view)
-        yield from pod_affinity.anti_affinity_filter(ledger, pod, view)
+        if task.constraints.spread and peers:
+            yield from topology_spread.refusals(ledger, task, view)
+        if task.constraints.affinity and peers:
+            yield pod_affinity.affinity_filter(ledger, task, view)
+        yield from pod_affinity.anti_affinity_filter(ledger, task, view)
 
     def _for_volumes(self, view: View) -> Iterator[FilterFailure]:
         ledger, found = self._ledger, self.claims
@@ -126,6 +144,8 @@ class PodFilter:
             yield FilterFailure(
                 problem, ledger.nodes.present, tuple(found.wake_events), everywhere=True
             )
-        yield from restrictions.refusals(ledger, self.pod, found, view)
+        yield from restrictions.refusals(ledger, self.task, found, view)
         if self._volumes:
-            yield from self._volumes.refusals()
+            yield from self._volumes.bound_refusals()
+            if view is not View.ACTUAL:  # An assumed pod has chosen its volumes.
+                yield from self._volumes.unbound_refusals()

@@ -3,15 +3,15 @@
 import numpy as np
 
 from berth.ledger.index.node_table import NodeTable, Scores
-from berth.model.pods import Pod
+from berth.model.tasks import Task
 
 # Below the first a pull is too quick to matter; above the second, for each container, all is alike.
 _SMALL = 23 * 2**20
 _LARGE = 1000 * 2**20
 
 
-def score(nodes: NodeTable, pod: Pod) -> Scores | None:
-    images = pod.constraints.images
+def score(nodes: NodeTable, task: Task) -> Scores | None:
+    images = task.constraints.images
     present = [size for image in images if (size := nodes.image_bytes(image)) is not None]
     if not present:
         return None

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.ledger.index.node_table import Mask, NodeTable, Scores
-from berth.model.pods import Pod
 from berth.model.selectors import Requirement, Terms
+from berth.model.tasks import Task
 from berth.util.containers import MultiMap
 
 REASON = "node(s) didn't match Pod's node affinity/selector"
@@ -37,8 +37,8 @@ def rows(nodes: NodeTable, terms: Terms | None) -> NDArray[np.intp]:
     return np.flatnonzero(matching(nodes, terms))
 
 
-def score(nodes: NodeTable, pod: Pod, among: Mask) -> Scores | None:
-    preferred = pod.constraints.preferred_nodes
+def score(nodes: NodeTable, task: Task, among: Mask) -> Scores | None:
+    preferred = task.constraints.preferred_nodes
     if not preferred:
         return None
     weights = np.zeros(nodes.size, np.float32)

@@ -5,33 +5,33 @@ from collections.abc import Iterator
 import numpy as np
 
 from berth.ledger.charges import Presence
+from berth.ledger.events import ClusterEvent
 from berth.ledger.index.node_table import Mask, Scores
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod
 from berth.model.selectors import PodSelector
+from berth.model.tasks import Task
 from berth.placement.base import FilterFailure, View, in_domains, occupied, scaled
 
 AFFINITY = "node(s) didn't match pod affinity rules"
 ANTI_AFFINITY = "node(s) didn't match pod anti-affinity rules"
 EXISTING = "node(s) didn't satisfy existing pods anti-affinity rules"
 
-_REAL = (Presence.LIVE, Presence.RELEASING, Presence.STUCK)
 
-
-def anti_affinity_filter(ledger: Ledger, pod: Pod, view: View) -> Iterator[FilterFailure]:
+def anti_affinity_filter(ledger: Ledger, task: Task, view: View) -> Iterator[FilterFailure]:
     pod_counts, nodes = ledger.pod_counts, ledger.nodes
-    for term in pod.constraints.anti_affinity:
+    for term in task.constraints.anti_affinity:
         if (counts := pod_counts.of(term.pods).of(view.obstacles)) is not None:
             taken = occupied(nodes.label(term.topology), counts)
             yield FilterFailure(ANTI_AFFINITY, taken, (term.pods,), counts)
-    for held in pod_counts.terms_about(pod, repel=True):
+    for held in pod_counts.terms_about(task, repel=True):
         if (counts := pod_counts.of(held).of(view.obstacles)) is not None:
             taken = occupied(nodes.label(held.term.topology), counts)
-            yield FilterFailure(EXISTING, taken, (held, "namespaces"), counts)
+            yield FilterFailure(EXISTING, taken, (held, ClusterEvent.NAMESPACES), counts)
 
 
-def affinity_filter(ledger: Ledger, pod: Pod, view: View) -> FilterFailure:
-    terms = pod.constraints.affinity
+def affinity_filter(ledger: Ledger, task: Task, view: View) -> FilterFailure:
+    terms = task.constraints.affinity
     wanted = PodSelector(
         tuple(requirement for term in terms for requirement in term.pods.labels),
         tuple(scope for term in terms for scope in term.pods.scopes),
@@ -40,22 +40,22 @@ def affinity_filter(ledger: Ledger, pod: Pod, view: View) -> FilterFailure:
     cached = ledger.pod_counts.of(wanted)
     # A promise may be revoked, so a pod that binds now must be right with and without it.
     variants = [view.obstacles]
-    if view is View.IDLE and not pod.template:
-        variants = [_REAL, view.obstacles] if cached.totals[Presence.PROMISED] else [_REAL]
+    if view is View.IDLE and isinstance(task, Pod):
+        variants = [View.ACTUAL.obstacles, *(variants if cached.totals[Presence.PROMISED] else ())]
     passes = np.logical_and.reduce([topology.has_value for topology in topologies])
     for presences in variants:
         counts = cached.of(presences)
-        company = [] if counts is None else [occupied(each, counts) for each in topologies]
-        if any(mask.any() for mask in company):
-            passes = passes & np.logical_and.reduce(company)
-        elif not ledger.pod_counts.selects(wanted, pod):  # Else it is the first of its kind.
+        matched = [] if counts is None else [occupied(each, counts) for each in topologies]
+        if any(mask.any() for mask in matched):
+            passes = passes & np.logical_and.reduce(matched)
+        elif not ledger.pod_counts.selects(wanted, task):  # Else it is the first of its kind.
             passes = np.zeros_like(passes)
     return FilterFailure(AFFINITY, ~passes, (wanted,))
 
 
-def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
+def score(ledger: Ledger, task: Task, among: Mask) -> Scores | None:
     pod_counts = ledger.pod_counts
-    own, others = pod.constraints.preferred_pods, pod_counts.terms_about(pod, repel=False)
+    own, others = task.constraints.preferred_pods, pod_counts.terms_about(task, repel=False)
     if not (own or others):
         return None
     pulls = [(term, pod_counts.of(term.pods)) for term in own]

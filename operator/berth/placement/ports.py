@@ -1,20 +1,20 @@
 """Host ports."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
+from berth.ledger.conflicts import UsesPort
+from berth.ledger.events import ClusterEvent
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import ANY_ADDRESS
-from berth.model.pods import Pod
-from berth.placement.base import ROOM, FilterFailure, View
+from berth.model.tasks import Task
+from berth.placement.base import FilterFailure, View
 
 REASON = "node(s) didn't have free ports for the requested pod ports"
 
 
-def refusals(ledger: Ledger, pod: Pod, view: View) -> Iterator[FilterFailure]:
-    for protocol, port, address in pod.constraints.ports:
-        clashes: list[Hashable] = [("port", protocol, port)]
-        if address != ANY_ADDRESS:
-            clashes = [("port", protocol, port, each) for each in (address, ANY_ADDRESS)]
-        for conflict_key in clashes:
-            if (counts := ledger.pod_counts.of(conflict_key).of(view.obstacles)) is not None:
-                yield FilterFailure(REASON, counts > 0, (ROOM,), counts)
+def refusals(ledger: Ledger, task: Task, view: View) -> Iterator[FilterFailure]:
+    for protocol, port, address in task.constraints.ports:
+        clashing = (None,) if address == ANY_ADDRESS else (address, ANY_ADDRESS)
+        for key in (UsesPort(protocol, port, each) for each in clashing):
+            if (counts := ledger.pod_counts.of(key).of(view.obstacles)) is not None:
+                yield FilterFailure(REASON, counts > 0, (ClusterEvent.CAPACITY_FREED,), counts)

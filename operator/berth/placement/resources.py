@@ -1,16 +1,17 @@
-"""Room: whether a request fits, and how full it would leave the node."""
+"""Resources: whether a request fits, and how full it would leave the node."""
 
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from berth.ledger.events import ClusterEvent
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Amounts, Mask, NodeTable, Scores
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod
 from berth.model.resources import CPU, MEMORY, PODS, Resources, fits
 from berth.model.settings import Scoring
-from berth.placement.base import ROOM, FilterFailure, View
+from berth.model.tasks import Task
+from berth.placement.base import FilterFailure, View
 
 Free = Mapping[str, Amounts]
 """Room on every node, by resource."""
@@ -25,7 +26,9 @@ def free(nodes: NodeTable, requests: Resources, view: View) -> Free:
 def refusals(requests: Resources, free: Free) -> Iterator[FilterFailure]:
     for name, amount in requests.items():
         reason = "Too many pods" if name == PODS else f"Insufficient {name}"
-        yield FilterFailure(reason, free[name] < amount, (ROOM,), shortage=True)
+        yield FilterFailure(
+            reason, free[name] < amount, (ClusterEvent.CAPACITY_FREED,), shortage=True
+        )
 
 
 def enough(requests: Resources, free: Free, among: Mask) -> Mask:
@@ -47,12 +50,12 @@ def fit_on(node_info: NodeInfo, requests: Resources, view: View, until: float) -
     )
 
 
-def score(nodes: NodeTable, pod: Pod, scoring: Scoring, scale: float = 1) -> Scores:
+def score(nodes: NodeTable, task: Task, scoring: Scoring, scale: float = 1) -> Scores:
     """Emptiest or fullest first, by the strategy, and then cpu and memory in balance.
 
     Both are linear in the rows of `nodes.load`, so one matrix product gives them.
     """
-    cpu, info = pod.requests.get(CPU, 0), pod.requests.get(MEMORY, 0)
+    cpu, info = task.requests.get(CPU, 0), task.requests.get(MEMORY, 0)
     spare = scale * scoring.weights.resources * (0.5 if scoring.strategy == "spread" else -0.5)
     gap = scale * scoring.weights.balance / 2 if cpu or info else 0
     factors = (spare, 0, -spare * cpu, -spare * info), (0, gap, -gap * cpu, gap * info)

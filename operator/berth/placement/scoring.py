@@ -5,7 +5,7 @@ import numpy as np
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod
+from berth.model.tasks import Task
 from berth.placement import (
     image_locality,
     node_affinity,
@@ -19,22 +19,22 @@ from berth.placement.fragmentation import WorkloadProfile
 _TIE_BREAK = 1e-3
 
 
-def best(ledger: Ledger, pod: Pod, among: Mask, profile: WorkloadProfile) -> NodeInfo:
+def best(ledger: Ledger, task: Task, among: Mask, profile: WorkloadProfile) -> NodeInfo:
     """Each preference spans at most 1 before it is weighted. There must be a candidate."""
     nodes, scoring = ledger.nodes, ledger.settings.scoring
     weights = scoring.weights
-    losses = list(profile.losses(nodes, pod.requests, among)) if weights.fragmentation else []
+    losses = list(profile.losses(nodes, task.requests, among)) if weights.fragmentation else []
     # Spreading is what splits the nodes that large requests need, so then it only breaks ties.
-    total = resources.score(nodes, pod, scoring, _TIE_BREAK if losses else 1)
+    total = resources.score(nodes, task, scoring, _TIE_BREAK if losses else 1)
     for loss in losses:
         loss *= weights.fragmentation
         total -= loss
     for weight, scores in (
-        (weights.taints, taints.score(nodes, pod, among)),
-        (weights.node_affinity, node_affinity.score(nodes, pod, among)),
-        (weights.pod_affinity, pod_affinity.score(ledger, pod, among)),
-        (weights.topology_spread, topology_spread.score(ledger, pod, among)),
-        (weights.image_locality, image_locality.score(nodes, pod)),
+        (weights.taints, taints.score(nodes, task, among)),
+        (weights.node_affinity, node_affinity.score(nodes, task, among)),
+        (weights.pod_affinity, pod_affinity.score(ledger, task, among)),
+        (weights.topology_spread, topology_spread.score(ledger, task, among)),
+        (weights.image_locality, image_locality.score(nodes, task)),
     ):
         if scores is not None:
             total += scores * weight

@@ -4,7 +4,7 @@ import numpy as np
 
 from berth.ledger.index.node_table import Mask, NodeTable, Scores
 from berth.model.constraints import CORDON, Taint, Toleration, untolerated
-from berth.model.pods import Pod
+from berth.model.tasks import Task
 
 REASON = "node(s) had untolerated taint(s)"
 CORDONED = "node(s) were unschedulable"
@@ -21,8 +21,8 @@ def tainted(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Mask:
     return nodes.memo(("tainted", tolerations), lambda: _count(nodes, tolerations, hard=True) > 0)
 
 
-def score(nodes: NodeTable, pod: Pod, among: Mask) -> Scores | None:
-    tolerations = pod.constraints.nodes.tolerations
+def score(nodes: NodeTable, task: Task, among: Mask) -> Scores | None:
+    tolerations = task.constraints.nodes.tolerations
     counts = nodes.memo(("soft taints", tolerations), lambda: _soft(nodes, tolerations))
     if counts is None:
         return None

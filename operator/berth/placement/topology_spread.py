@@ -12,6 +12,7 @@ from berth.ledger.ledger import Ledger
 from berth.model.constraints import NodeRules, Spread
 from berth.model.pods import Pod
 from berth.model.selectors import matches
+from berth.model.tasks import Task
 from berth.placement import node_affinity, taints
 from berth.placement.base import FilterFailure, View, scaled
 
@@ -24,19 +25,21 @@ _LIVE = (Presence.LIVE,)
 _PLANNED = (Presence.LIVE, Presence.PROMISED)
 
 
-def refusals(ledger: Ledger, pod: Pod, view: View) -> Iterator[FilterFailure]:
+def refusals(ledger: Ledger, task: Task, view: View) -> Iterator[FilterFailure]:
     nodes = ledger.nodes
-    hard = [spread for spread in pod.constraints.spread if spread.hard]
+    hard = [spread for spread in task.constraints.spread if spread.hard]
     keys = tuple(spread.topology for spread in hard)
     for spread in hard:
         topology = nodes.label(spread.topology)
         yield FilterFailure(NO_LABEL, ~topology.has_value)
-        ids, domains = _domains(nodes, pod.constraints.nodes, spread, keys)
+        ids, domains = _domains(nodes, task.constraints.nodes, spread, keys)
         cached = ledger.pod_counts.of(spread.pods)
-        own = matches(spread.pods.labels, pod.labels)
+        own = matches(spread.pods.labels, task.labels)
+        variants: list[tuple[Presence, ...]] = [_LIVE if view is View.ACTUAL else _PLANNED]
         # A promise may be revoked, so a pod that binds now must be right with and without it.
-        strict = view is View.IDLE and cached.totals[Presence.PROMISED] and not pod.template
-        for presences in (_LIVE, _PLANNED) if strict else (_PLANNED,):
+        if view is View.IDLE and cached.totals[Presence.PROMISED] and isinstance(task, Pod):
+            variants = [_LIVE, _PLANNED]
+        for presences in variants:
             # The empty selector matches the pod itself, yet counts nobody.
             if spread.pods.labels and (counts := cached.of(presences)) is not None:
                 (rows,) = (counts > 0).nonzero()
@@ -46,14 +49,14 @@ def refusals(ledger: Ledger, pod: Pod, view: View) -> Iterator[FilterFailure]:
                 yield FilterFailure(REASON, skewed.take(topology.ids), (spread.pods,), counts)
 
 
-def score(ledger: Ledger, pod: Pod, among: Mask) -> Scores | None:
+def score(ledger: Ledger, task: Task, among: Mask) -> Scores | None:
     nodes, result = ledger.nodes, None
-    for spread in pod.constraints.spread:
+    for spread in task.constraints.spread:
         if spread.hard or not spread.pods.labels:
             continue
         counts = ledger.pod_counts.of(spread.pods).of(_PLANNED)
         topology = nodes.label(spread.topology)
-        ids, domains = _domains(nodes, pod.constraints.nodes, spread, ())
+        ids, domains = _domains(nodes, task.constraints.nodes, spread, ())
         sums = np.zeros(len(topology.numbers), np.float32)
         if counts is not None:
             sums += np.bincount(ids, counts, len(sums))

@@ -6,16 +6,18 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from berth.ledger.holds import Hold
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import Constraints, NodeRules
-from berth.model.pods import DEFAULT_QUEUE, Membership, Pod, Timing
+from berth.model.holds import Hold
+from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.selectors import Requirement
 from berth.model.settings import Settings
+from berth.model.tasks import DEFAULT_QUEUE, Membership, Timing
 from berth.model.times import NEVER
 from berth.replay.workload import MODEL, Job, Workload
 from berth.scheduler import decisions
+from berth.scheduler.interpreter import Interpreter
 from berth.scheduler.scheduler import Scheduler
 
 
@@ -74,14 +76,14 @@ def without_misfits(workload: Workload, settings: Settings) -> tuple[Workload, l
     return replace(workload, jobs=tuple(kept)), misfits
 
 
-class _Cluster:
+class _Cluster(Interpreter):
     """Every write succeeds, and shows at once."""
 
     def __init__(self, workload: Workload, settings: Settings) -> None:
-        self._ledger = Ledger(settings)
+        ledger = Ledger(settings)
         for value in (*workload.nodes, *_queues(workload)):
-            self._ledger.put(value)
-        self._scheduler = Scheduler(self._ledger)
+            ledger.put(value)
+        super().__init__(Scheduler(ledger))
         self._runs: dict[str, Run] = {}
         self._ends: list[tuple[float, int, Run]] = []
         self._serial = count(1)
@@ -89,7 +91,7 @@ class _Cluster:
     @property
     def due(self) -> float:
         end = self._ends[0][0] if self._ends else NEVER
-        return max(min(self._scheduler.next_cycle_at, end), self._ledger.now)
+        return max(min(self.scheduler.next_cycle_at, end), self.ledger.now)
 
     def submit(self, job: Job) -> Run:
         run, size = Run(job), len(job.members)
@@ -103,9 +105,9 @@ class _Cluster:
                 namespace="default",
                 version=serial,
                 requests=member.requests,
-                created=self._ledger.now,
+                created=self.ledger.now,
                 constraints=Constraints(NodeRules(terms)),
-                scheduler=self._ledger.settings.scheduler_names[0],
+                scheduler=self.ledger.settings.scheduler_names[0],
                 priority=job.priority,
                 queue=job.queue,
                 gang=gang,
@@ -113,18 +115,18 @@ class _Cluster:
             )
             run.pods.append(pod)
             self._runs[pod.uid] = run
-            self._ledger.put(pod)
+            self.ledger.put(pod)
         return run
 
     def remove(self, run: Run) -> None:
         while run.pods:
             uid = run.pods.pop().uid
             del self._runs[uid]
-            self._ledger.remove(Pod, uid)
+            self.ledger.remove(Pod, uid)
 
     def advance(self, now: float) -> list[Run]:
         """Returns the runs that have ended."""
-        self._ledger.advance(now)
+        self.ledger.advance(now)
         ended = []
         while self._ends and self._ends[0][0] <= now:
             if (run := heapq.heappop(self._ends)[2]).pods:
@@ -133,36 +135,28 @@ class _Cluster:
         return ended
 
     def cycle(self) -> None:
-        now = self._ledger.now
-        for decision in self._scheduler.run_cycle(now):
+        now = self.ledger.now
+        for decision in self.scheduler.run_cycle(now):
+            self.carry_out(decision)
             match decision:
-                case decisions.InternalError(_, error):
-                    raise error
                 case decisions.Bind(pod, hold):
-                    self._bind(pod, hold)
-                case decisions.UpdatePodCondition(pod, report) if report.node:
+                    self._on_bound(self._runs[pod.uid], hold)
+                case decisions.UpdatePodCondition(pod, status) if status.condition.node:
                     run = self._runs[pod.uid]
                     run.held = min(run.held, now)
-                case decisions.Evict(_, victims):
-                    for victim in victims:
-                        self._evict(victim.pod)
 
-    def _bind(self, pod: Pod, hold: Hold) -> None:
-        run, now = self._runs[pod.uid], self._ledger.now
-        timing = pod.timing._replace(borrowed_until=hold.borrowed_until)
-        self._ledger.put(replace(pod, node=hold.node, phase="Running", started=now, timing=timing))
-        run.borrowed |= hold.borrowed_until != NEVER
-        if run.start == NEVER:
-            run.start = now
-            self._end(run, now + run.job.duration)
-
-    def _evict(self, pod: Pod) -> None:
+    def on_evicted(self, victim: decisions.Victim) -> None:
         """It uses its whole grace period, unless its work is done first."""
-        run, gone = self._runs[pod.uid], self._ledger.now + pod.timing.grace
-        self._ledger.put(replace(self._ledger.pods.by_uid[pod.uid], deleted=gone))
+        run, gone = self._runs[victim.pod.uid], self.ledger.now + victim.pod.timing.grace
         if gone < run.end:
             run.evicted = True
             self._end(run, gone)
+
+    def _on_bound(self, run: Run, hold: Hold) -> None:
+        run.borrowed |= hold.allocation.borrowed_until != NEVER
+        if run.start == NEVER:
+            run.start = self.ledger.now
+            self._end(run, run.start + run.job.duration)
 
     def _end(self, run: Run, time: float) -> None:
         run.end = time

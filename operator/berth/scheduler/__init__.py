@@ -10,5 +10,7 @@ Each of these imports only those listed before it:
     planning/      where a job goes
     controllers/   the lives and statuses of gangs, Reservations and queues
     actions/       the steps that place jobs
+    recovery.py    taking up holds after a restart
     scheduler.py   the cycle
+    interpreter.py carrying decisions out in memory
 """

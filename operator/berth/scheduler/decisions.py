@@ -3,14 +3,23 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from berth.ledger.holds import Hold
 from berth.model.gangs import GangStatus
+from berth.model.holds import Hold
 from berth.model.objects import CustomObject, Object, ObjectRef
-from berth.model.pods import Pod, ScheduledCondition
+from berth.model.pods import Pod
 from berth.model.queues import QueueStatus
+from berth.model.record import Eviction, Record
 from berth.model.reservations import ObjectTemplate, Reservation, ReservationStatus, SetStatus
+from berth.model.tasks import ScheduledCondition, Task
 
 Status = ReservationStatus | SetStatus | GangStatus | QueueStatus
+
+
+class PodStatus(NamedTuple):
+    """What a waiting pod should show. The two are written together."""
+
+    condition: ScheduledCondition
+    record: Record
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,24 +32,44 @@ class Bind:
 
 @dataclass(frozen=True, slots=True)
 class BindVolumes:
-    """Answered by `Scheduler.volumes_written`."""
+    """The pod's status is written first. Answered by `Scheduler.volumes_written`."""
 
     pod: Pod
     hold: Hold
 
 
 @dataclass(frozen=True, slots=True)
+class DryRunBindings:
+    """Try each pod's Binding to a node, in a dry run. Answered by `Scheduler.dry_run_finished`."""
+
+    placements: tuple[tuple[Pod, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
 class UpdatePodCondition:
+    """Write what `Scheduler.status_of` says by then, which may be newer than `status`."""
+
     pod: Pod
-    condition: ScheduledCondition
+    status: PodStatus
+
+
+@dataclass(frozen=True, slots=True)
+class UpdateRecord:
+    """Write what `Scheduler.record_of` says of a running pod, and clear its `DisruptionTarget`."""
+
+    pod: Pod
 
 
 class Victim(NamedTuple):
     pod: Pod
-    preemptor: Pod | None
+    preemptor: Task | None
     reason: str
     message: str
+    eviction: Eviction
+    """What its record is to say. With a `gang_size` above 1, it goes with the rest of its gang."""
     handed_over: bool = False
+    by_eviction_api: bool = False
+    """So that the API server keeps a budget even if Berth's copy of it is behind."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +133,9 @@ Decision = (
     InternalError
     | Bind
     | BindVolumes
+    | DryRunBindings
     | UpdatePodCondition
+    | UpdateRecord
     | Evict
     | CancelHandOver
     | WriteStatus

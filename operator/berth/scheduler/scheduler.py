@@ -1,46 +1,41 @@
-"""The cycle, and the answers that come back to it."""
+"""The cycle, and what the writers ask it and answer."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Mapping
 from functools import partial
-from operator import attrgetter
+from itertools import chain
 
-from berth.ledger.holds import Hold, TaskStatus
+from berth.ledger.events import ClusterEvent
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod, ScheduledCondition
+from berth.model.holds import Hold, TaskStatus
+from berth.model.pods import Pod
+from berth.model.record import Record
+from berth.scheduler import recovery
 from berth.scheduler.actions import allocate, starvation
-from berth.scheduler.binding import permit
-from berth.scheduler.controllers import dispatch
-from berth.scheduler.controllers import gang as gang_controller
+from berth.scheduler.binding import allocation, dry_run, permit
+from berth.scheduler.controllers import pod_group
 from berth.scheduler.controllers import queue as queue_controller
-from berth.scheduler.decisions import Decision
+from berth.scheduler.controllers.dispatch import ReservationDispatcher
+from berth.scheduler.controllers.gang import GangController
+from berth.scheduler.controllers.running_pods import RunningPodController
+from berth.scheduler.decisions import Decision, DryRunBindings, PodStatus
 from berth.scheduler.preemption import evictions
 from berth.scheduler.requeue import events
-from berth.scheduler.state import nominations
-from berth.scheduler.state.context import Context
+from berth.scheduler.state.context import Context, Step
+from berth.scheduler.state.fair_share import FairShares
 
 
 class Scheduler:
-    """Make it once the ledger is complete: it takes up the promises that the pods show."""
+    """Make it once the ledger is complete: it takes up the holds that the pods' statuses show."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self.context = Context(ledger)
-        self._write_results: list[Callable[[], None]] = []
-        ledger.reset_in_flight()
-        for running in sorted(
-            (each for each in ledger.pods if each.node), key=attrgetter("created")
-        ):
-            self.context.profile.learn(running.requests)
-        for uid in list(ledger.changes.tasks):
-            pod = ledger.task(uid)
-            if pod and pod.condition and pod.condition.node and ledger.is_pending_for_us(pod):
-                ledger.set_hold(uid, nominations.decode(pod.condition, ledger.now))
-                # The order within one second is lost, but it had come before those without one.
-                self.context.info(pod).arrival = 0
-        evictions.recover(self.context)
-
-    @property
-    def ledger(self) -> Ledger:
-        return self.context.ledger
+        self.ledger = ledger
+        self.context = context = Context(ledger)
+        self._gangs = GangController(context)
+        self._reservations = ReservationDispatcher(context)
+        self._running_pods = RunningPodController(context)
+        self._write_results: deque[Callable[[], None]] = deque()
+        recovery.recover(context)
 
     def run_cycle(
         self, now: float, keep_going: Callable[[], bool] = lambda: True
@@ -48,57 +43,55 @@ class Scheduler:
         """One cycle. If `keep_going` cuts it short, the next one takes up the rest."""
         context, ledger = self.context, self.ledger
         ledger.advance(now)
-        context.begin()
-        changes, steps = ledger.take_changes(), set(context.step_alarms.due(now))
-        changes.gangs.update(context.gang_alarms.due(now))
-        if "queues" in changes.events:
-            changes.gangs.update((group.namespace, group.name) for group in ledger.pod_groups)
+        context.shares = FairShares(ledger)
 
-        # 1. Take in what has happened.
-        gang_controller.reconcile(context, changes.gangs)
+        # 1. Take in what has happened, and wake the tasks that it could help.
+        changes, steps = ledger.take_changes(), set(context.steps.due(now))
+        gangs = changes.gangs.union(self._gangs.deadlines.due(now))
+        if ClusterEvent.QUEUES in changes.events:
+            gangs.update(ledger.pod_groups_named.members)
+        started = self._gangs.reconcile(gangs)
         node_infos = events.handle_changes(context, changes)
+        context.queue.advance(now)
         while self._write_results:
-            self._write_results.pop(0)()
-        if "evictions" in steps:
-            evictions.expire(context)
-        if "refresh" in steps:
-            events.flush_unschedulable(context)
-        # 2. Expire, consume and resize reservations.
-        dispatch.run(context, changes.reservations)
+            self._write_results.popleft()()
+        if Step.FLUSH_UNSCHEDULABLE in steps:
+            events.flush_unschedulable(context.queue, now)
+        self._running_pods.observe(chain(changes.tasks, started))
+        # 2. Expire, consume and resize Reservations.
+        self._reservations.run(changes, node_infos)
         # 3. Reconcile the pipelined tasks, and 4. allocate the others, preempting where it pays.
         allocate.resolve_overcommit(context, node_infos)
         allocate.run(context, keep_going)
-        # 5. Hold room for those who are starving.
+        # 5. Hold room for the jobs that are starving.
         if not self.has_backlog:
             starvation.run(context, keep_going)
-        # 6. Say how things stand.
-        dispatch.cancel_stale_hand_overs(context)
-        gang_controller.update_status(context, changes.gangs)
-        if "queues" in steps:
-            queue_controller.update_status(context)
+        # 6. Bring statuses up to date.
+        self._running_pods.reconcile()
+        pod_group.update_status(context, gangs | context.gangs.attempted)
+        context.gangs.attempted.clear()
+        if Step.QUEUE_STATUS in steps:
+            queue_controller.update_status(ledger, context.shares, context.sink)
         if changes and ledger.queues.objects:
-            context.step_alarms.no_later("queues", now + queue_controller.PERIOD)
-
-        decisions, context.decisions = context.decisions, []
-        return decisions
+            context.steps.no_later(Step.QUEUE_STATUS, now + queue_controller.PERIOD)
+        return context.sink.take()
 
     @property
     def has_backlog(self) -> bool:
         """Whether the last cycle was cut short with tasks still to be tried."""
-        return bool(self.context.scheduling_queue.active.queue_of)
+        return bool(self.context.queue.active.by_queue)
 
     @property
     def next_cycle_at(self) -> float:
         """When the next cycle is needed, if no event comes first."""
-        context, ledger = self.context, self.ledger
-        if ledger.changes or self._write_results or self.has_backlog:
-            return ledger.now
+        if self.ledger.changes or self._write_results or self.has_backlog:
+            return self.ledger.now
         return min(
-            ledger.deadlines.next,
-            context.scheduling_queue.deadlines.next,
-            context.reservation_alarms.next,
-            context.gang_alarms.next,
-            context.step_alarms.next,
+            self.ledger.next_deadline,
+            self.context.queue.next_deadline,
+            self.context.steps.next,
+            self._reservations.deadlines.next,
+            self._gangs.deadlines.next,
         )
 
     # What the writers ask just before they write
@@ -106,34 +99,46 @@ class Scheduler:
     def is_current_hold(self, uid: str, hold: Hold) -> bool:
         """Whether the attempt that made this hold is still under way."""
         current = self.ledger.holds.get(uid)
-        return current is not None and (current.node, current.since) == (hold.node, hold.since)
+        if current is None or current.pipelined:
+            return False
+        return (current.allocation, current.since) == (hold.allocation, hold.since)
 
     def bind_obstacle(self, uid: str) -> str:
-        return permit.admission_error(self.ledger, self.ledger.pods.by_uid[uid])
+        return permit.bind_obstacle(self.context, self.ledger.pods.by_uid[uid])
 
-    def condition_of(self, uid: str) -> ScheduledCondition | None:
-        """What a pod should say, if it is still waiting."""
-        info, pod = self.context.tasks.get(uid), self.ledger.task(uid)
-        waiting = pod and pod.pending and self.ledger.state(uid) is not TaskStatus.BINDING
-        return info.condition if info and waiting else None
+    def status_of(self, uid: str) -> PodStatus | None:
+        """What a pod should show, if it is still waiting."""
+        task = self.ledger.task(uid)
+        waiting = task and task.pending and self.ledger.status(uid) is not TaskStatus.BINDING
+        return self.context.sink.statuses.get(uid) if waiting else None
+
+    def record_of(self, uid: str) -> Record | None:
+        """The record that a running pod should have, if its status is out of date."""
+        pod = self.ledger.pods.by_uid.get(uid)
+        return self._running_pods.record_of(pod) if pod else None
 
     # What they answer. It is taken in after the events that came before it.
 
     def bind_failed(self, uid: str, hold: Hold, message: str) -> None:
         """Call this only when the pod is known not to be bound, now or by a write in flight."""
-        self._add_result(uid, hold, lambda pod: permit.bind_failed(self.context, pod, message))
+        self._add_result(uid, hold, partial(permit.on_bind_failed, message=message))
 
     def volumes_written(self, uid: str, hold: Hold, error: str = "") -> None:
-        self._add_result(uid, hold, lambda pod: permit.volumes_written(self.context, pod, error))
+        self._add_result(
+            uid, hold, partial(permit.on_pre_bind, part=allocation.VOLUMES, error=error)
+        )
+
+    def dry_run_finished(self, decision: DryRunBindings, errors: Mapping[str, str]) -> None:
+        self._write_results.append(partial(dry_run.on_finished, self.context, decision, errors))
 
     def eviction_failed(self, victim: str, message: str | None) -> None:
         self._write_results.append(
             partial(evictions.on_eviction_failed, self.context, victim, message)
         )
 
-    def _add_result(self, uid: str, hold: Hold, act: Callable[[Pod], None]) -> None:
+    def _add_result(self, uid: str, hold: Hold, act: Callable[[Context, Pod], None]) -> None:
         def if_current() -> None:
             if self.is_current_hold(uid, hold):
-                act(self.ledger.pods.by_uid[uid])
+                act(self.context, self.ledger.pods.by_uid[uid])
 
         self._write_results.append(if_current)

@@ -87,9 +87,7 @@ class App:
         self._metrics.drift.inc(len(differences))
 
     def _repair(self) -> None:
-        self._ingest.ledger = audit.rebuilt(self._ingest.ledger)
-        if term := self._replica.term:
-            term.scheduler.context.ledger = self._ingest.ledger
+        audit.repair(self._ingest.ledger)
         self._ingest.changed.set()
 
     def _trap_signals(self) -> None:

@@ -1,8 +1,8 @@
-"""The periodic audit: the ledger's objects against the API's, and its sums against a rebuild."""
+"""The periodic audit: the ledger's objects against the API's, and all it derives from them."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from berth.kube.informer.ingest import Ingest
 from berth.kube.informer.relist import Relister
@@ -31,7 +31,7 @@ async def run(
         await asyncio.sleep(period(ingest.ledger.settings, objects))
         await ingest.synced.wait()
         await relister.audit()
-        if differences := await _compare(ingest):
+        if differences := await _compare(ingest) or await _check_caches(ingest):
             drifted(differences)
             repair()
         memory.give_back()
@@ -41,9 +41,21 @@ async def _compare(ingest: Ingest) -> list[str]:
     """Both sides start from the same instant, so what happens meanwhile cannot tell them apart."""
     incremental = audit.snapshot(ingest.ledger)
     fresh, steps = audit.rebuild(ingest.ledger)
-    deadline = time.perf_counter() + _SLICE_SECONDS
-    for _ in steps:
+    await _in_slices(steps)
+    return audit.differences(incremental, audit.snapshot(fresh))
+
+
+async def _check_caches(ingest: Ingest) -> list[str]:
+    return await _in_slices(audit.check_caches(ingest.ledger))
+
+
+async def _in_slices(steps: Iterable[str | None]) -> list[str]:
+    """Take the steps with pauses, so that cycles run meanwhile. Returns the faults they yield."""
+    faults, deadline = [], time.perf_counter() + _SLICE_SECONDS
+    for fault in steps:
+        if fault:
+            faults.append(fault)
         if time.perf_counter() > deadline:
             await asyncio.sleep(_SLICE_SECONDS)
             deadline = time.perf_counter() + _SLICE_SECONDS
-    return audit.differences(incremental, audit.snapshot(fresh))
+    return faults

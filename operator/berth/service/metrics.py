@@ -1,15 +1,16 @@
 """Prometheus metrics. Gauges are read off the ledger when they are scraped."""
 
+import collections
 import time
-from collections import Counter as Tally
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from berth.kube.write.queue import WriteQueue
-from berth.ledger.holds import HoldKind
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod, Reason
+from berth.model.holds import HoldKind
+from berth.model.pods import Pod
 from berth.model.resources import CPU
+from berth.model.tasks import Reason
 from berth.scheduler.controllers import queue as queue_controller
 from berth.scheduler.scheduler import Scheduler
 from berth.scheduler.state.fair_share import FairShares
@@ -47,6 +48,8 @@ class Metrics:
         )
         binds = counter("binds", "Bindings, by their outcome.", "result")
         self._bound, self._not_bound = binds.labels("bound"), binds.labels("failed")
+        dry_runs = counter("bind_dry_runs", "Dry runs of Bindings that had failed.", "result")
+        self._passed, self._not_passed = dry_runs.labels("passed"), dry_runs.labels("failed")
         self._evictions = counter("evictions", "Pods that Berth deleted to make room.", "reason")
         self._shed = counter("events_shed", "Events dropped because too many were waiting.")
         for reason in ("Preempted", "HandedOver", "GangRolledBack"):
@@ -61,6 +64,9 @@ class Metrics:
     def bind_failed(self) -> None:
         self._not_bound.inc()
 
+    def bind_dry_run(self, *, passed: bool) -> None:
+        (self._passed if passed else self._not_passed).inc()
+
     def evicted(self, reason: str) -> None:
         self._evictions.labels(reason).inc()
 
@@ -70,14 +76,14 @@ class Metrics:
     def update(
         self, ledger: Ledger, scheduler: Scheduler | None, write_queue: WriteQueue | None
     ) -> None:
-        holds = Tally(kind for kind, _ in ledger.all_holds())
+        holds = collections.Counter(kind for kind, _ in ledger.all_holds())
         for kind in HoldKind:
             self._holds.labels(kind).set(holds[kind])
-        parked = scheduler.context.scheduling_queue.unschedulable if scheduler else {}
-        reports = (
-            scheduler.condition_of(uid) for uid in parked if scheduler and uid in ledger.pods.by_uid
-        )
-        reasons = Tally(report.reason for report in reports if report)
+        reasons: collections.Counter[str] = collections.Counter()
+        if scheduler:
+            parked = scheduler.context.queue.unschedulable.keys() & ledger.pods.by_uid.keys()
+            statuses = filter(None, map(scheduler.status_of, parked))
+            reasons.update(status.condition.reason for status in statuses)
         for reason in Reason:
             self._pending.labels(reason).set(reasons[reason])
         self._writes.labels("urgent").set(write_queue.urgent if write_queue else 0)

@@ -1,7 +1,8 @@
 """Small containers that leave nothing behind when their last entry goes."""
 
 import heapq
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Generic, TypeVar
 
 from berth.model.times import NEVER
@@ -10,32 +11,41 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)
 
 
-class MultiMap(Generic[K, V]):
-    """Values by key, in the order in which they came."""
+class ReadOnlyMultiMap(Generic[K, V]):
+    """Values by key, in the order in which they came. Only its owner calls `_apply`."""
 
     def __init__(self) -> None:
-        self.members: dict[K, dict[V, None]] = {}
+        self._members: dict[K, dict[V, None]] = {}
+        self.members: Mapping[K, Mapping[V, None]] = MappingProxyType(self._members)
 
-    def __getitem__(self, key: K) -> Iterable[V]:
-        return self.members.get(key, ())
+    def __getitem__(self, key: K) -> Collection[V]:
+        return self._members.get(key, ())
 
     def __contains__(self, key: K) -> bool:
-        return key in self.members
+        return key in self._members
 
-    def add(self, key: K, value: V) -> None:
-        self.members.setdefault(key, {})[value] = None
+    def newest_first(self, key: K) -> Iterator[V]:
+        return reversed(self._members.get(key, {}))
 
-    def discard(self, key: K, value: V) -> None:
-        if (group := self.members.get(key)) is not None:
+    def _apply(self, key: K, value: V, sign: int) -> None:
+        """Add the value if `sign` is positive, and otherwise discard it."""
+        if sign > 0:
+            self._members.setdefault(key, {})[value] = None
+        elif (group := self._members.get(key)) is not None:
             group.pop(value, None)
             if not group:
-                del self.members[key]
+                del self._members[key]
+
+
+class MultiMap(ReadOnlyMultiMap[K, V]):
+    def add(self, key: K, value: V) -> None:
+        self._members.setdefault(key, {})[value] = None
+
+    def discard(self, key: K, value: V) -> None:
+        self._apply(key, value, -1)
 
     def apply(self, key: K, value: V, sign: int) -> None:
-        if sign > 0:
-            self.add(key, value)
-        else:
-            self.discard(key, value)
+        self._apply(key, value, sign)
 
 
 class Deadlines(Generic[K]):
@@ -45,6 +55,7 @@ class Deadlines(Generic[K]):
         self._times: dict[K, float] = {}
         self._heap: list[tuple[float, int, K]] = []
         self._count = 0
+        self.times: Mapping[K, float] = MappingProxyType(self._times)
 
     def set(self, key: K, time: float) -> None:
         if time == NEVER:

@@ -3,21 +3,21 @@
 from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
-from berth.model.pods import Pod
 from berth.model.selectors import NAME, NAMESPACE
+from berth.model.tasks import Task
 from berth.util.containers import MultiMap
 
 V = TypeVar("V", bound=Hashable)
 
 IndexKeys = Iterable[tuple[str, str]] | None
 IndexKey = tuple[str, str] | None
-"""Something about a pod that a pattern can be anchored to. None holds for every pod."""
+"""A label, or a field that is selected on like one. None is a key of every task."""
 OWNER = "<owner>"
 
 
-def keys_of(pod: Pod) -> list[IndexKey]:
-    found = [None, (NAMESPACE, pod.namespace), (NAME, pod.name), *pod.labels.items()]
-    for each in pod.controllers:
+def keys_of(task: Task) -> list[IndexKey]:
+    found = [None, (NAMESPACE, task.namespace), (NAME, task.name), *task.labels.items()]
+    for each in task.controllers:
         found.append((OWNER, each.name))
     return found
 
@@ -27,42 +27,42 @@ def _keys(index_keys: IndexKeys) -> Iterable[IndexKey]:
 
 
 class SelectorIndex(Generic[V]):
-    """Finds the few patterns that might match a pod, by a label that each one needs."""
+    """Finds the few selectors that might match a task, by a label that each requires."""
 
     def __init__(self) -> None:
         self._groups: MultiMap[IndexKey, V] = MultiMap()
 
     def __bool__(self) -> bool:
-        return bool(self._groups.members)
+        return bool(self._groups._members)
 
-    def apply(self, pattern: V, index_keys: IndexKeys, sign: int) -> None:
+    def apply(self, selector: V, index_keys: IndexKeys, sign: int) -> None:
         for index_key in _keys(index_keys):
-            self._groups.apply(index_key, pattern, sign)
+            self._groups._apply(index_key, selector, sign)
 
-    def candidates(self, pod: Pod) -> Iterable[V]:
-        groups = self._groups.members
+    def candidates(self, task: Task) -> Iterable[V]:
+        groups = self._groups._members
         if not groups:
             return ()
         found: dict[V, None] = {}
-        for fact in keys_of(pod):
-            if fact in groups:
-                found.update(groups[fact])
+        for key in keys_of(task):
+            if key in groups:
+                found.update(groups[key])
         return found
 
 
 class PodLabelIndex:
-    """The reverse: finds the few pods that some patterns might match."""
+    """The reverse: finds the few tasks that some selectors might match."""
 
     def __init__(self) -> None:
         self._groups: MultiMap[IndexKey, str] = MultiMap()
 
     def __bool__(self) -> bool:
-        return bool(self._groups.members)
+        return bool(self._groups._members)
 
-    def apply(self, pod: Pod, sign: int) -> None:
-        for fact in keys_of(pod):
-            self._groups.apply(fact, pod.uid, sign)
+    def apply(self, task: Task, sign: int) -> None:
+        for key in keys_of(task):
+            self._groups._apply(key, task.uid, sign)
 
-    def candidates(self, patterns: Iterable[IndexKeys]) -> set[str]:
-        keys = {key for index_keys in patterns for key in _keys(index_keys)}
+    def candidates(self, selectors: Iterable[IndexKeys]) -> set[str]:
+        keys = {key for index_keys in selectors for key in _keys(index_keys)}
         return {uid for key in keys for uid in self._groups[key]}

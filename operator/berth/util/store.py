@@ -1,6 +1,7 @@
 """The observed objects of one type, in the face of late, repeated and reordered events."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Generic, TypeVar
 
 from berth.model.objects import Object
@@ -9,24 +10,27 @@ T = TypeVar("T", bound=Object)
 
 
 class Store(Generic[T]):
+    """Only the ledger calls `_put` and `_remove`."""
+
     def __init__(self) -> None:
-        self.by_uid: dict[str, T] = {}
+        self._by_uid: dict[str, T] = {}
+        self.by_uid: Mapping[str, T] = MappingProxyType(self._by_uid)
         self._by_key: dict[Hashable, T] = {}
 
     def __iter__(self) -> Iterator[T]:
-        return iter(self.by_uid.values())
+        return iter(self._by_uid.values())
 
     def __len__(self) -> int:
-        return len(self.by_uid)
+        return len(self._by_uid)
 
     def get_by_key(self, key: Hashable) -> T | None:
         return self._by_key.get(key)
 
-    def put(self, value: T) -> None:
-        self.by_uid[value.uid] = self._by_key[value.key] = value
+    def _put(self, value: T) -> None:
+        self._by_uid[value.uid] = self._by_key[value.key] = value
 
-    def remove(self, value: T) -> None:
-        del self.by_uid[value.uid], self._by_key[value.key]
+    def _remove(self, value: T) -> None:
+        del self._by_uid[value.uid], self._by_key[value.key]
 
 
 class Tombstones:

@@ -55,6 +55,7 @@ async def attempt(meanwhile):
     cache.changed.set()  # Or it would move the ledger's clock to the real time.
     context = SimpleNamespace(
         api=server,
+        pod=lambda uid: None,  # Its status is no concern of these tests.
         ingest=cache,
         scheduler=world.scheduler,
         write_queue=SimpleNamespace(slot=nullcontext),

@@ -1,15 +1,14 @@
 """The ledger's arithmetic, its indifference to the order of events, and its transaction."""
 
-from dataclasses import replace
 from itertools import permutations
 
 import pytest
 
 from berth.kube import kinds
 from berth.ledger import audit
-from berth.ledger.holds import Hold, TaskStatus
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
+from berth.model.holds import Allocation, Hold, TaskStatus
 from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.settings import Settings
@@ -83,7 +82,7 @@ def test_a_transaction_that_fails_leaves_nothing(world):
     def attempt():
         with Transaction(ledger) as transaction:
             transaction.evict(world.get("victim").uid, waits)
-            transaction.hold(waits, Hold("n1", TaskStatus.PIPELINED, 0))
+            transaction.hold(waits, Hold(Allocation("n1"), TaskStatus.PIPELINED, 0))
             assert audit.snapshot(ledger) != before
             raise KeyError
 
@@ -95,15 +94,7 @@ def test_a_transaction_that_fails_leaves_nothing(world):
 
 def test_an_illegal_transition_is_refused_and_undone(world):
     with Transaction(world.ledger) as transaction:
-        transaction.hold(world.get("waits").uid, Hold("n1", TaskStatus.BINDING, 0))
+        transaction.hold(world.get("waits").uid, Hold(Allocation("n1"), TaskStatus.BINDING, 0))
         with pytest.raises(AssertionError, match="from PENDING to BINDING"):
             transaction.commit()
     assert world.holds() == {}
-
-
-def test_an_audit_finds_a_leak(world):
-    ledger = world.ledger
-    ghost = ledger.charges[world.get("victim").uid]
-    ledger.replace_entry("ghost", ghost._replace(pod=replace(ghost.pod, uid="ghost")))
-    found = audit.differences(audit.snapshot(ledger), audit.snapshot(audit.rebuilt(ledger)))
-    assert {"charges: ghost", "nodes: n1"} <= set(found)

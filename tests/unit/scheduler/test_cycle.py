@@ -82,4 +82,4 @@ def test_a_bug_that_one_pod_runs_into_spares_the_others(monkeypatch):
     world = World(node("n1", 4), pod("a", 1), pod("b", 1))
     made = {type(each).__name__: each for each in world.scheduler.run_cycle(world.now)}
     assert (made["InternalError"].subject.name, made["Bind"].pod.name) == ("a", "b")
-    assert made["UpdatePodCondition"].condition.reason == "SchedulerError"
+    assert made["UpdatePodCondition"].status.condition.reason == "SchedulerError"

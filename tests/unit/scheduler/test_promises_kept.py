@@ -1,7 +1,5 @@
 """Cases in which a promise was once broken, room leaked, or a pod was evicted for nothing."""
 
-import pytest
-
 from berth.model.times import NEVER
 from tests.groups import budget
 from tests.objects import claim, gang, node, operating_pod, pod, reservation, storage_class
@@ -9,8 +7,6 @@ from tests.placing import DRIVER, attach_limit, attachment, bound_claim
 from tests.properties.workloads import INVALID
 from tests.reserving import owner
 from tests.world import World
-
-pytestmark = pytest.mark.xfail(strict=True, reason="faults of the core")
 
 SLOW = storage_class("slow", provisioner=DRIVER), claim("data", "slow")
 

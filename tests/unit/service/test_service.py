@@ -83,7 +83,7 @@ async def test_the_audit_finds_a_wrong_sum_and_a_rebuild_mends_it():
     for kind in KINDS:
         cache.mark(kind, fresh=True)
     sound = audit.snapshot(world.ledger)
-    world.ledger.nodes.by_name["n1"].from_idle["cpu"] += 1000
+    world.ledger.nodes.by_name["n1"]._from_idle["cpu"] += 1000
 
     sync = SimpleNamespace(audit=lambda: asyncio.sleep(0))
     async with asyncio.timeout(30):
@@ -91,4 +91,5 @@ async def test_the_audit_finds_a_wrong_sum_and_a_rebuild_mends_it():
             auditor.run(cache, sync, found.append, repaired.set), repaired.wait()
         )
     assert found[0] == ["nodes: n1"]
-    assert audit.snapshot(audit.rebuilt(world.ledger)) == sound
+    audit.repair(world.ledger)
+    assert audit.snapshot(world.ledger) == sound

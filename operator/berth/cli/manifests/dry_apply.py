@@ -17,6 +17,7 @@ from berth.model.objects import Object
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation, ReservationSet
 from berth.model.storage import PV, PVC
+from berth.model.tasks import Task
 from berth.model.times import timestamp
 
 _READ = {(kind.api_version, kind.name) for kind in kinds.KINDS}
@@ -34,7 +35,7 @@ _NEWER_THAN_ANY = 2**62
 class DryApplyResult:
     objects: list[Object] = field(default_factory=list)
     """What is new to the cluster, or changed."""
-    tasks: list[tuple[str, Pod]] = field(default_factory=list)
+    tasks: list[tuple[str, Task]] = field(default_factory=list)
     """The pods and Reservations, each with the kind and name of the document that it is from."""
     notes: list[str] = field(default_factory=list)
 

@@ -23,7 +23,7 @@ class _Decoder(json.JSONDecoder):
 
 def install_decoder() -> None:
     """For the whole process, since kopf and aiohttp call `json.loads` and take no other."""
-    json._default_decoder = _Decoder()  # type: ignore[attr-defined]
+    json._default_decoder = _Decoder()  # type: ignore[attr-defined]  # noqa: SLF001
 
 
 def _pruned(text: str) -> str:

@@ -61,7 +61,7 @@ class Login:
         twin = copy.copy(self)
         twin.configuration = copy.copy(self.configuration)
         twin.configuration.api_key = dict(self.configuration.api_key)
-        twin._refreshing = asyncio.Lock()
+        twin._refreshing = asyncio.Lock()  # noqa: SLF001
         return twin
 
     def tls(self) -> ssl.SSLContext:

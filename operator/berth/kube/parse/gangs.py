@@ -15,8 +15,8 @@ from berth.kube.parse.values import (
 )
 from berth.kube.wellknown import PLUGINS, QUEUE, VOLCANO
 from berth.model.gangs import LARGEST_GANG, Gang, GangPhase, GangStatus
-from berth.model.pods import Membership
 from berth.model.selectors import Labels, int64
+from berth.model.tasks import Membership
 
 MOST_ROLES = 64
 

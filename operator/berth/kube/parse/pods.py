@@ -1,11 +1,11 @@
 """A pod. Whatever is wrong with one, it is parsed far enough to be counted on its node."""
 
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from sys import intern
 
-from berth.kube.parse import gangs, limits, queues, requests, reservation_annotations
+from berth.kube.parse import gangs, limits, queues, record, requests, reservation_annotations
 from berth.kube.parse.constraints import constraints
 from berth.kube.parse.values import (
     EMPTY,
@@ -19,12 +19,14 @@ from berth.kube.parse.values import (
     quote,
 )
 from berth.kube.wellknown import BORROWED_UNTIL, PLACEHOLDER
+from berth.model import sentences
 from berth.model.constraints import Constraints
 from berth.model.objects import ObjectRef
-from berth.model.pods import Pod, Reason, ScheduledCondition, Timing
+from berth.model.pods import Pod
 from berth.model.reservation_terms import NO_AFFINITY
 from berth.model.resources import Resources
 from berth.model.selectors import CONTROLLER, Labels
+from berth.model.tasks import Reason, ScheduledCondition, Timing
 from berth.model.times import NEVER
 
 NO_DRA = "Berth does not allocate DRA devices yet, and this has resourceClaims."
@@ -37,7 +39,6 @@ _RULES = ("affinity", "topologySpreadConstraints")
 _FALLBACKS = ((), _RULES, (*_RULES, "volumes"))
 _SYSTEM_CRITICAL = 2_000_000_000
 _REPLICATED = ("ReplicaSet", "ReplicationController", "StatefulSet")
-_EVICTED_FOR = re.compile(r"^berth: .* \(for ([-\w]+)\)$")
 
 
 def pod(raw: Json) -> Pod:
@@ -47,7 +48,7 @@ def pod(raw: Json) -> Pod:
     node = intern(spec.get("nodeName", ""))
     controllers, labels = _owners_and_labels(metadata, namespace)
     kinds = {each.kind for each in controllers if each.controller}
-    fields |= _status_fields(metadata, status, bound=bool(node))
+    fields |= _status_fields(metadata, status, node)
     fields["requests"] = requests.effective(spec, status if node else EMPTY)
     problems: list[str] = []
 
@@ -64,6 +65,12 @@ def pod(raw: Json) -> Pod:
         if "constraints" in fields:
             break
     attempt("timing", _timing, spec, annotations, kinds)
+    if "timing" not in fields:
+        fields["timing"] = _timing(spec, EMPTY, kinds)
+    if node and (text := annotations.get(BORROWED_UNTIL)):
+        # On its own, so that a fault in another annotation does not end the loan.
+        with suppress(Invalid):
+            fields["timing"] = fields["timing"]._replace(borrowed_until=instant(text))
     if annotations or labels:
         attempt("queue", queues.queue_name, labels, annotations)
         attempt("gang", gangs.membership, labels, annotations, namespace)
@@ -137,38 +144,41 @@ def _shared(
     return owners, {intern(key): value for key, value in labels}
 
 
-def _status_fields(metadata: Json, status: Json, *, bound: bool) -> Json:
+def _status_fields(metadata: Json, status: Json, node: str) -> Json:
     conditions = {each["type"]: each for each in status.get("conditions") or ()}
     scheduled = conditions.get("PodScheduled", EMPTY)
     fields: Json = {"phase": intern(status.get("phase", "Pending"))}
     if deleted := metadata.get("deletionTimestamp"):
         fields["deleted"] = instant(deleted)
-    if not bound:
+    if not node:
         nominated = status.get("nominatedNodeName", "")
         if scheduled or nominated:
             reason, message = scheduled.get("reason", ""), scheduled.get("message", "")
             fields["condition"] = ScheduledCondition(reason, message, nominated)
+        if conditions or nominated:
+            fields["record"] = record.of_waiting(conditions, fields.get("condition"))
         return fields
     fields["ready"] = conditions.get("Ready", EMPTY).get("status") == "True"
     if started := status.get("startTime") or scheduled.get("lastTransitionTime"):
         fields["started"] = instant(started)
     target = conditions.get("DisruptionTarget", EMPTY)
-    if target.get("status") == "True" and (found := _EVICTED_FOR.match(target.get("message", ""))):
-        fields["evicted_for"] = found[1]
+    marked = target.get("status") == "True"
+    marked_for = sentences.read_victim(target.get("message", "")) if marked else ""
+    if marked_for or record.CONDITION in conditions:
+        fields["record"] = record.of_bound(conditions, node, marked_for)
+        fields["disruption_target"] = bool(marked_for)
     return fields
 
 
 def _timing(spec: Json, annotations: Json, controllers: set[str]) -> Timing:
     replicated = not controllers.isdisjoint((*_REPLICATED, "DaemonSet"))
     runtime = spec.get("activeDeadlineSeconds") or NEVER
-    hold_after, borrowed_until = None, NEVER
+    hold_after = None
     if annotations:
         if (text := annotations.get(key := "berth.dev/expected-runtime")) is not None:
             runtime = min(runtime, duration(text, f"annotation {key}"))
         if (text := annotations.get(key := "berth.dev/hold-after")) is not None:
             hold_after = duration(text, f"annotation {key}")
-        if spec.get("nodeName") and (text := annotations.get(BORROWED_UNTIL)):
-            borrowed_until = instant(text, f"annotation {BORROWED_UNTIL}")
     restarts = bool(controllers) and spec.get("restartPolicy", "Always") == "Always"
     return Timing(
         NEVER if replicated else runtime,
@@ -176,7 +186,6 @@ def _timing(spec: Json, annotations: Json, controllers: set[str]) -> Timing:
         replicated or (restarts and runtime == NEVER),
         hold_after,
         annotations.get("berth.dev/backfill") == "true",
-        borrowed_until,
     )
 
 

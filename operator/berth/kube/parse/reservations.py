@@ -30,7 +30,6 @@ from berth.kube.parse.values import (
 )
 from berth.kube.wellknown import REVISION
 from berth.model.objects import ObjectRef
-from berth.model.pods import Membership, Pod, Reason, ScheduledCondition, Timing
 from berth.model.reservation_terms import BERTH_PREFIX, KOORDINATOR_PREFIX, ReservationTerms
 from berth.model.reservations import (
     Condition,
@@ -39,10 +38,12 @@ from berth.model.reservations import (
     Reservation,
     ReservationSet,
     ReservationStatus,
+    ReservationTask,
     SetStatus,
 )
 from berth.model.resources import NOTHING, PODS
 from berth.model.selectors import int64
+from berth.model.tasks import Membership, Reason, ScheduledCondition, Timing
 from berth.model.times import NEVER
 
 _DEFAULT_TTL = "24h"
@@ -62,7 +63,6 @@ def reservation(raw: Json) -> Reservation:
     group = raw["apiVersion"].partition("/")[0]
     own = group == "berth.dev"
     status, created = _status(raw.get("status") or EMPTY), instant(metadata["creationTimestamp"])
-    scheduled = status.condition("Scheduled")
     sets = (
         each for each in metadata.get("ownerReferences") or () if each["kind"] == "ReservationSet"
     )
@@ -70,16 +70,13 @@ def reservation(raw: Json) -> Reservation:
     value = Reservation(
         **identity(raw),
         group=group,
-        template=Pod(
+        template=ReservationTask(
             **identity(raw),
             requests=NOTHING,
-            template=True,
             created=created,
             scheduler=_own_scheduler(spec) if own else _scheduler(spec) or "default-scheduler",
             gang=Membership(owner["name"]) if owner else None,
-            condition=ScheduledCondition(scheduled.reason, scheduled.message, status.nominated)
-            if scheduled
-            else None,
+            condition=status.scheduled_condition(),
         ),
         terms=ReservationTerms(owners=(), once=spec.get("allocateOnce", True)),
         terminating="deletionTimestamp" in metadata,

@@ -4,13 +4,13 @@ from berth.kube.parse.reservation_annotations import OPERATING_MODE
 from berth.kube.parse.schemas import REQUIRED
 from berth.kube.parse.values import EMPTY, Json
 from berth.kube.wellknown import PLACEHOLDER, QUEUE, SET
-from berth.model.pods import Pod
 from berth.model.reservation_terms import BERTH_PREFIX
 from berth.model.resources import CPU, MEMORY, PODS, quantity
+from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
 
-def placeholder(reservation: Json, template: Pod, spec: Json) -> Json:
+def placeholder(reservation: Json, template: Task, spec: Json) -> Json:
     """A pod that shows other schedulers and autoscalers the size and the nodes, and runs nothing.
 
     It has none of the template's labels, which would put it behind the owners' Services.

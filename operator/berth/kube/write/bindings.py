@@ -18,10 +18,13 @@ from berth.kube.parse.reservation_annotations import ALLOCATED
 from berth.kube.wellknown import BORROWED_UNTIL
 from berth.kube.write import pod_status
 from berth.kube.write.context import WriteContext
-from berth.ledger.holds import Hold
-from berth.model.pods import Pod, Reason, ScheduledCondition
+from berth.model import sentences
+from berth.model.holds import Hold
+from berth.model.pods import Pod
+from berth.model.record import FailedStep, Record
+from berth.model.tasks import Reason, ScheduledCondition
 from berth.model.times import NEVER, timestamp
-from berth.scheduler.decisions import Bind
+from berth.scheduler.decisions import Bind, DryRunBindings, PodStatus
 
 log = structlog.get_logger()
 
@@ -36,22 +39,24 @@ async def bind(context: WriteContext, decision: Bind) -> None:
     outcome_unknown: Pod | None = None
     message = "the pod kept changing"
     for attempt in range(_TRIES):
+        pod = None
         try:
             async with context.write_queue.slot():
                 await context.ingest.synced.wait()
+                recorded = await _record_terms(context, uid, hold)
                 pod = context.pod(uid)
                 if pod is None or not context.scheduler.is_current_hold(uid, hold):
                     break
                 if obstacle := context.scheduler.bind_obstacle(uid):
                     message = obstacle
                     break
-                if await _post(context, pod, hold):
+                if recorded and await _post(context, pod, hold):
                     return _succeeded(context, pod, hold)
         except ApiError as error:
             message = str(error)
             if error.refused:
                 break
-            outcome_unknown = pod
+            outcome_unknown = pod or outcome_unknown
             await asyncio.sleep(_PAUSE_SECONDS * 2**attempt)
     message = f"binding to node {hold.node} failed: {message}"
     if outcome_unknown:
@@ -65,12 +70,46 @@ async def bind(context: WriteContext, decision: Bind) -> None:
     return None
 
 
+async def dry_run(context: WriteContext, decision: DryRunBindings) -> None:
+    """The API server runs each Binding through admission, and stores nothing."""
+    errors = {}
+
+    async def post(pod: Pod, node: str) -> None:
+        await context.ingest.synced.wait()
+        try:
+            async with context.write_queue.slot():
+                path = f"{path_of(pod)}/binding?dryRun=All"
+                await context.api.send("POST", path, _binding(pod, node))
+        except ApiError as error:
+            errors[pod.uid] = f"binding to node {node} failed: {error}"
+
+    await asyncio.gather(*(post(pod, node) for pod, node in decision.placements))
+    context.metrics.bind_dry_run(passed=not errors)
+    context.report_result(lambda scheduler: scheduler.dry_run_finished(decision, errors))
+
+
+async def _record_terms(context: WriteContext, uid: str, hold: Hold) -> bool:
+    """Record a loan or a charge to a Reservation. False if the pod had changed."""
+    pod = context.pod(uid)
+    if pod is None or (record := pod.record_for_binding(hold)) is None:
+        return True
+    is_current = context.scheduler.is_current_hold(uid, hold)
+    return is_current and await pod_status.write_record(context, pod, record)
+
+
+def _binding(pod: Pod, node: str) -> Json:
+    return {
+        "metadata": {"name": pod.name, "uid": pod.uid},
+        "target": {"kind": "Node", "name": node},
+    }
+
+
 async def _post(context: WriteContext, pod: Pod, hold: Hold) -> bool:
     """False if the pod had changed, which the ledger then knows."""
-    metadata: Json = {"name": pod.name, "uid": pod.uid, "resourceVersion": str(pod.version)}
+    body = _binding(pod, hold.node)
+    body["metadata"]["resourceVersion"] = str(pod.version)
     if annotations := _annotations(pod, hold):
-        metadata["annotations"] = annotations
-    body = {"metadata": metadata, "target": {"kind": "Node", "name": hold.node}}
+        body["metadata"]["annotations"] = annotations
     try:
         await context.api.send("POST", f"{path_of(pod)}/binding", body)
     except ApiError as error:
@@ -91,27 +130,29 @@ def _annotations(pod: Pod, hold: Hold) -> dict[str, str]:
         )
         annotations |= {
             prefix + ALLOCATED: value
-            for prefix in (hold.prefix, pod.reservation_affinity.prefix)
+            for prefix in (hold.allocation.prefix, pod.reservation_affinity.prefix)
             if prefix
         }
-    if hold.borrowed_until != NEVER:
-        annotations[BORROWED_UNTIL] = timestamp(hold.borrowed_until)
+    if hold.allocation.borrowed_until != NEVER:
+        annotations[BORROWED_UNTIL] = timestamp(hold.allocation.borrowed_until)
     return annotations
 
 
 async def _fence(context: WriteContext, pod: Pod, message: str) -> None:
     """Return once no Binding for this version of the pod can land any more."""
-    report, since = (
-        ScheduledCondition(Reason.ERROR, f"PodBindFailure: {message}"[:1000]),
-        time.monotonic(),
+    started = context.scheduler.context.gangs.has_started(pod)
+    condition = ScheduledCondition(
+        Reason.ERROR, sentences.finish(f"PodBindFailure: {message}", started)
     )
+    status = PodStatus(condition, Record(None, FailedStep.BINDING, started))
+    since = time.monotonic()
     while not _has_moved_on(context, pod):
         try:
             async with context.write_queue.slot():
                 if time.monotonic() - since > _LONGEST_REQUEST:
                     await context.ingest.refresh(context.api, pod)
                     return
-                await pod_status.write(context, pod, report, lastProbeTime=timestamp(time.time()))
+                await pod_status.write(context, pod, status, lastProbeTime=timestamp(time.time()))
         except ApiError as error:
             log.warning("the outcome of a bind is not known yet", pod=pod.path, error=str(error))
         if not _has_moved_on(context, pod):

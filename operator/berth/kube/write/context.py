@@ -13,6 +13,7 @@ from berth.kube.kinds import kind_of
 from berth.kube.write.queue import WriteQueue
 from berth.model.objects import Object
 from berth.model.pods import Pod
+from berth.model.reservations import ReservationTask
 from berth.scheduler.scheduler import Scheduler
 
 _LONGEST_NOTE = 1024
@@ -25,6 +26,8 @@ class WriteMetrics(Protocol):
     def bound(self, pod: Pod) -> None: ...
 
     def bind_failed(self) -> None: ...
+
+    def bind_dry_run(self, *, passed: bool) -> None: ...
 
     def evicted(self, reason: str) -> None: ...
 
@@ -49,6 +52,9 @@ class WriteContext:
         self.ingest.changed.set()
 
     def event(self, target: Object, reason: str, note: str, *, warning: bool = False) -> None:
+        target = self.ingest.ledger.reservations.effective.get(target.uid, target)
+        if isinstance(target, ReservationTask):  # Its Reservation is gone.
+            return
         write = partial(self._write_event, target, reason, note, warning, time.time_ns())
         if not self.write_queue.enqueue_event(write):
             self.metrics.event_shed()

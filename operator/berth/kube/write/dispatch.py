@@ -17,13 +17,14 @@ def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
     match decision:
         case decisions.Bind():
             start(bindings.bind(context, decision))
-        case decisions.UpdatePodCondition(pod, report):
-            # A promise that is not written down would not survive a restart.
-            post(
-                pod.uid,
-                partial(pod_status.sync_condition, context, pod.uid),
-                first=bool(report.node),
-            )
+        case decisions.DryRunBindings():
+            start(bindings.dry_run(context, decision))
+        case decisions.UpdatePodCondition(pod, status):
+            # A hold or a failure that is not written down would not survive a restart.
+            urgent = bool(status.record.hold or status.record.failed_step)
+            post(pod.uid, partial(pod_status.sync_condition, context, pod.uid), first=urgent)
+        case decisions.UpdateRecord(pod):
+            post((pod.uid, "record"), partial(pod_status.sync_record, context, pod.uid))
         case decisions.BindVolumes():
             start(volumes.bind(context, decision))
         case decisions.Evict():

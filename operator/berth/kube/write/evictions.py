@@ -3,22 +3,23 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 
 import structlog
 
 from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
 from berth.kube.kinds import PODS, path_of
+from berth.kube.parse import record as stored
 from berth.kube.parse.reservation_annotations import CURRENT_OWNER, PREFIXES
 from berth.kube.write import pod_status
 from berth.kube.write.context import WriteContext
-from berth.ledger.index.gang_members import MemberState
-from berth.model.pods import GangKey, Pod
+from berth.model import sentences
+from berth.model.pods import Pod
+from berth.model.tasks import Task
 from berth.model.times import timestamp
 from berth.scheduler.decisions import CancelHandOver, Evict, Victim
 from berth.scheduler.scheduler import Scheduler
-from berth.scheduler.state.gang_info import get_gang_info
 
 log = structlog.get_logger()
 
@@ -28,20 +29,20 @@ _TRIES = 5
 async def evict(context: WriteContext, decision: Evict) -> None:
     victims = decision.victims
     await context.ingest.synced.wait()
-    announcements = [partial(pod_status.sync_condition, context, uid) for uid in decision.promised]
-    if error := next(filter(None, await _all(context, announcements)), None):
+    promises = [partial(pod_status.sync_condition, context, uid) for uid in decision.promised]
+    if error := next(filter(None, await _all(context, promises)), None):
         _give_up(context, victims, [error] + [None] * (len(victims) - 1))
         return
     # A dry run finds the budget or webhook that would refuse one victim, while all are unharmed.
-    rehearse = len(victims) > 1 or _by_eviction(context, victims[0])
+    dry_run = len(victims) > 1 or victims[0].by_eviction_api
     errors: list[str | None] = [None] * len(victims)
-    for step in (_dry_run, _set_disruption_target) if rehearse else (_set_disruption_target,):
+    for step in (_dry_run, _set_disruption_target) if dry_run else (_set_disruption_target,):
         if not any(errors) and _still_promised(context, decision):
             errors = await _all(context, [partial(step, context, victim) for victim in victims])
     if any(errors) or not _still_promised(context, decision):
         _give_up(context, victims, errors)
         return
-    await asyncio.gather(*(_remove(context, unit) for unit in _units(context, victims)))
+    await asyncio.gather(*(_delete_together(context, group) for group in _groups(victims)))
 
 
 async def cancel_hand_over(context: WriteContext, decision: CancelHandOver) -> None:
@@ -54,21 +55,18 @@ def _still_promised(context: WriteContext, decision: Evict) -> bool:
     return all(uid in holds for uid in decision.promised)
 
 
-def _units(context: WriteContext, victims: Sequence[Victim]) -> list[list[Victim]]:
+def _groups(victims: Sequence[Victim]) -> Iterable[list[Victim]]:
     """Each victim alone, except that a gang that is left with no running member goes together."""
-    gangs: dict[GangKey | None, list[Victim]] = {}
+    groups: dict[object, list[Victim]] = {}
     for victim in victims:
-        gangs.setdefault(victim.pod.gang_key, []).append(victim)
-    units = []
-    for key, members in gangs.items():
-        whole = key and not get_gang_info(context.ingest.ledger, key).count(MemberState.RUNNING)
-        units += [members] if whole else [[each] for each in members]
-    return units
+        key = victim.pod.uid if victim.eviction.gang_size == 1 else victim.pod.gang_key
+        groups.setdefault(key, []).append(victim)
+    return groups.values()
 
 
-async def _remove(context: WriteContext, unit: list[Victim]) -> None:
+async def _delete_together(context: WriteContext, group: list[Victim]) -> None:
     """If the first is refused the gang stays whole. A later refusal is tried again by the cycle."""
-    first, *rest = sorted(unit, key=lambda victim: victim.pod.name)
+    first, *rest = sorted(group, key=lambda victim: victim.pod.name)
     (error,) = await _all(context, [partial(_delete, context, first)])
     if error:
         _give_up(context, [first, *rest], [error] + [None] * len(rest))
@@ -120,23 +118,31 @@ async def _set_disruption_target(context: WriteContext, victim: Victim) -> None:
     if victim.handed_over and victim.preemptor:
         await _claim(context, victim.pod, victim.preemptor)
         return
-    for_whom = (victim.preemptor or victim.pod).uid
+    if (pod := context.pod(victim.pod.uid)) is None:
+        return
     condition = {
         "type": "DisruptionTarget",
         "status": "True",
         "reason": "PreemptionByScheduler",
-        "message": f"berth: {victim.message} (for {for_whom})",
+        "message": sentences.victim(victim.message, victim.eviction.preemptor),
         "lastTransitionTime": timestamp(time.time()),
     }
-    body = {"metadata": {"uid": victim.pod.uid}, "status": {"conditions": [condition]}}
-    path = f"{path_of(victim.pod)}/status"
-    await _unless_gone(
-        context, victim.pod, context.api.send("PATCH", path, body, content_type=STRATEGIC_PATCH)
-    )
+    record = stored.encode(pod.record._replace(eviction=victim.eviction), pod, None)
+    body = {"metadata": {"uid": pod.uid}, "status": {"conditions": [condition, record]}}
+
+    async def patch() -> None:
+        path = f"{path_of(pod)}/status"
+        if pod.gang:  # If its deletion fails, the marks tell whether the gang was cut short.
+            reply = await context.api.request("PATCH", path, body, content_type=STRATEGIC_PATCH)
+            context.ingest.put(PODS, reply)
+        else:
+            await context.api.send("PATCH", path, body, content_type=STRATEGIC_PATCH)
+
+    await _unless_gone(context, pod, patch())
 
 
-async def _claim(context: WriteContext, giver: Pod, owner: Pod) -> None:
-    while (pod := context.pod(giver.uid)) and pod.running and not pod.placeholder_for:
+async def _claim(context: WriteContext, occupant: Pod, owner: Task) -> None:
+    while (pod := context.pod(occupant.uid)) and pod.running and not pod.placeholder_for:
         if pod.terms and pod.terms.claimant and pod.terms.claimant.uid == owner.uid:
             return
         if pod.terms is None or pod.terms.claimant or not pod.ready:
@@ -146,7 +152,7 @@ async def _claim(context: WriteContext, giver: Pod, owner: Pod) -> None:
 
 
 async def _annotate(context: WriteContext, pod: Pod, annotations: Json) -> None:
-    """On this very version of the pod. Either way the ledger then has a later one."""
+    """Patch this version of the pod. If it is out of date, read the pod again instead."""
     body = {"metadata": {"resourceVersion": str(pod.version), "annotations": annotations}}
     try:
         reply = await context.api.request("PATCH", path_of(pod), body, content_type=MERGE_PATCH)
@@ -158,27 +164,21 @@ async def _annotate(context: WriteContext, pod: Pod, annotations: Json) -> None:
         context.ingest.put(PODS, reply)
 
 
-def _by_eviction(context: WriteContext, victim: Victim) -> bool:
-    """Through the Eviction API the server keeps a budget even if Berth's copy of it is behind."""
-    strict = context.ingest.ledger.settings.preemption.disruption_budgets == "strict"
-    return strict and victim.reason in ("Preempted", "EvictedWithGang")
-
-
 async def _dry_run(context: WriteContext, victim: Victim) -> None:
-    await _request(context, victim.pod, _by_eviction(context, victim), {"dryRun": ["All"]})
+    await _request(context, victim.pod, victim.by_eviction_api, {"dryRun": ["All"]})
 
 
 async def _delete(context: WriteContext, victim: Victim) -> None:
     pod = victim.pod
-    if await _request(context, pod, _by_eviction(context, victim), {}):
+    if await _request(context, pod, victim.by_eviction_api, {}):
         log.info("evicted", pod=pod.path, reason=victim.message)
         context.metrics.evicted(victim.reason)
         context.event(pod, victim.reason, victim.message)
 
 
-async def _request(context: WriteContext, pod: Pod, by_eviction: bool, options: Json) -> bool:
+async def _request(context: WriteContext, pod: Pod, by_eviction_api: bool, options: Json) -> bool:
     options = options | {"preconditions": {"uid": pod.uid}}
-    if not by_eviction:
+    if not by_eviction_api:
         return await _unless_gone(context, pod, context.api.send("DELETE", path_of(pod), options))
     body = {
         "apiVersion": "policy/v1",
@@ -191,7 +191,7 @@ async def _request(context: WriteContext, pod: Pod, by_eviction: bool, options: 
     )
 
 
-async def _unless_gone(context: WriteContext, pod: Pod, request: Awaitable[bytes]) -> bool:
+async def _unless_gone(context: WriteContext, pod: Pod, request: Awaitable[object]) -> bool:
     try:
         await request
     except ApiError as error:

@@ -1,15 +1,19 @@
 """Asking for a pod's volumes: a claimRef on each chosen volume, a selected node on other claims."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from berth.kube.client.api import ApiError, Json
 from berth.kube.kinds import CLAIMS, VOLUMES
 from berth.kube.parse import storage
+from berth.kube.write import pod_status
 from berth.kube.write.context import WriteContext
-from berth.ledger.holds import VolumeChoice
+from berth.model.holds import VolumeChoice
 from berth.model.storage import PVC
 from berth.scheduler.decisions import BindVolumes
+
+_TRIES = 3
 
 
 class _ChangedError(Exception):
@@ -19,23 +23,42 @@ class _ChangedError(Exception):
 async def bind(context: WriteContext, decision: BindVolumes) -> None:
     uid, hold, cause = decision.pod.uid, decision.hold, ""
     wanted = partial(context.scheduler.is_current_hold, uid, hold)
+    await _record_hold(context, uid)
     # Existing volumes first: another pod may take those, and provisioning cannot be taken back.
-    for choice in sorted(hold.volumes, key=lambda choice: not choice.volume):
-        await context.ingest.synced.wait()
+    for choice in sorted(hold.allocation.volumes, key=lambda choice: not choice.volume):
         try:
-            async with context.write_queue.slot():
-                if not wanted():
-                    return
-                await _write(context, choice, hold.node, wanted)
+            await _write_with_retries(context, choice, wanted)
         except (ApiError, _ChangedError) as error:
             cause = f'persistentvolumeclaim "{choice.claim.name}": {error}'
             break
     context.report_result(lambda scheduler: scheduler.volumes_written(uid, hold, cause))
 
 
-async def _write(
-    context: WriteContext, choice: VolumeChoice, node: str, wanted: Callable[[], bool]
+async def _record_hold(context: WriteContext, uid: str) -> None:
+    """So that a restart knows the node. If this fails, the queued write of the status tries on."""
+    await context.ingest.synced.wait()
+    with suppress(ApiError):
+        async with context.write_queue.slot():
+            await pod_status.sync_condition(context, uid)
+
+
+async def _write_with_retries(
+    context: WriteContext, choice: VolumeChoice, wanted: Callable[[], bool]
 ) -> None:
+    """A conflict is no failure: the members of a gang ask for a shared claim at the same time."""
+    for tries_left in reversed(range(_TRIES)):
+        await context.ingest.synced.wait()
+        try:
+            async with context.write_queue.slot():
+                if wanted():
+                    await _write(context, choice, wanted)
+                return
+        except ApiError as error:
+            if error.status != 409 or not tries_left:
+                raise
+
+
+async def _write(context: WriteContext, choice: VolumeChoice, wanted: Callable[[], bool]) -> None:
     """Both objects are read afresh, the claim last: a claimRef to one that is gone has the volume
     reclaimed. Each write carries the version that was read.
     """
@@ -53,7 +76,7 @@ async def _write(
             raise _ChangedError(f'its volume "{choice.volume}" was deleted')
         await _claim_volume(context, raw_volume, claim)
     elif not claim.selected_node:
-        raw["metadata"].setdefault("annotations", {})[storage.SELECTED_NODE] = node
+        raw["metadata"].setdefault("annotations", {})[storage.SELECTED_NODE] = choice.node
         path = CLAIMS.path(claim.namespace, claim.name)
         context.ingest.put(CLAIMS, await context.api.request("PUT", path, raw))
 

@@ -1,11 +1,12 @@
-"""Each gang's members by what has become of them, so that no event has to go through them all."""
+"""Each gang's members by state, so that no event has to go through them all."""
 
-from collections import Counter
+from collections.abc import Collection, Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from berth.ledger.holds import Hold
-from berth.model.pods import GangKey, Membership, Pod
+from berth.model.holds import Hold
+from berth.model.pods import Pod
+from berth.model.tasks import GangKey, Membership, Task
 
 
 class MemberState(IntEnum):
@@ -28,60 +29,81 @@ class Declaration(NamedTuple):
 
 class GangMembers:
     def __init__(self) -> None:
-        self.members: tuple[dict[str, Pod], ...] = tuple({} for _ in MemberState)
-        self.roles: Counter[tuple[MemberState, str]] = Counter()
-        self.declarations: Counter[Declaration] = Counter()
+        self._by_state: tuple[dict[str, Task], ...] = tuple({} for _ in MemberState)
+        self._roles: dict[tuple[MemberState, str], int] = {}
+        self._declarations: dict[Declaration, int] = {}
+
+    def in_state(self, state: MemberState) -> Collection[Task]:
+        return self._by_state[state].values()
+
+    def count(self, state: MemberState, role: str) -> int:
+        return self._roles.get((state, role), 0)
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._by_state))
+
+    @property
+    def declarations(self) -> Collection[Declaration]:
+        return self._declarations.keys()
+
+
+_NO_MEMBERS = GangMembers()
 
 
 class GangIndex:
     def __init__(self) -> None:
-        self.by_gang: dict[GangKey, GangMembers] = {}
-        self.state_by_uid: dict[str, tuple[Pod, MemberState]] = {}
+        self._by_gang: dict[GangKey, GangMembers] = {}
+        self._state_by_uid: dict[str, tuple[Task, MemberState]] = {}
 
-    def replace_member(
-        self, uid: str, pod: Pod | None, hold: Hold | None, *, evicted: bool, waits: bool
-    ) -> None:
-        old = self.state_by_uid.pop(uid, None)
-        new = (pod, _member_state(pod, hold, evicted, waits)) if pod and pod.gang else None
+    def __iter__(self) -> Iterator[GangKey]:
+        return iter(self._by_gang)
+
+    def members(self, key: GangKey) -> GangMembers:
+        return self._by_gang.get(key, _NO_MEMBERS)
+
+    def _replace_member(self, uid: str, new: tuple[Task, MemberState] | None) -> None:
+        old = self._state_by_uid.pop(uid, None)
         if new:
-            self.state_by_uid[uid] = new
-        same_pod = bool(old and new and old[0] is new[0])
-        if same_pod and old == new:
+            self._state_by_uid[uid] = new
+        same_task = bool(old and new and old[0] is new[0])
+        if same_task and old == new:
             return
-        for place, sign in ((old, -1), (new, 1)):
-            if place:
-                self._apply(*place, sign, declares=not same_pod)
+        for entry, sign in ((old, -1), (new, 1)):
+            if entry:
+                self._apply(*entry, sign, declares=not same_task)
 
-    def _apply(self, pod: Pod, state: MemberState, sign: int, *, declares: bool) -> None:
-        key = pod.gang_key
+    def _apply(self, task: Task, state: MemberState, sign: int, *, declares: bool) -> None:
+        key = task.gang_key
         assert key is not None
-        assert pod.gang is not None
-        members = self.by_gang.get(key) or self.by_gang.setdefault(key, GangMembers())
+        assert task.gang is not None
+        members = self._by_gang.get(key) or self._by_gang.setdefault(key, GangMembers())
         if sign > 0:
-            members.members[state][pod.uid] = pod
+            members._by_state[state][task.uid] = task
         else:
-            del members.members[state][pod.uid]
-        role = state, pod.gang.role
-        members.roles[role] += sign
-        if not members.roles[role]:
-            del members.roles[role]
+            del members._by_state[state][task.uid]
+        _add(members._roles, (state, task.gang.role), sign)
         if declares:
-            said = Declaration(pod.gang._replace(role=""), pod.scheduler, pod.deleted is not None)
-            members.declarations[said] += sign
-            if not members.declarations[said]:
-                del members.declarations[said]
-            if not members.declarations:
-                del self.by_gang[key]
+            declared = Declaration(task.gang._replace(role=""), task.scheduler, task.terminating)
+            _add(members._declarations, declared, sign)
+            if not members._declarations:
+                del self._by_gang[key]
 
 
-def _member_state(pod: Pod, hold: Hold | None, evicted: bool, waits: bool) -> MemberState:
-    if pod.phase == "Succeeded":
-        # A member that was told to stop and exited cleanly has not done its work.
-        return MemberState.SUCCEEDED if pod.deleted is None or pod.template else MemberState.ABSENT
-    if pod.finished:
+def member_state(task: Task, hold: Hold | None, *, evicted: bool, ours: bool) -> MemberState:
+    if task.succeeded:
+        return MemberState.SUCCEEDED
+    if isinstance(task, Pod) and task.phase == "Failed":
         return MemberState.FAILED
-    if pod.running:
+    if task.running:
         return MemberState.ABSENT if evicted else MemberState.RUNNING
-    if not waits or pod.problem:
+    if not (ours and task.schedulable) or task.problem:
         return MemberState.ABSENT
     return MemberState.ASSUMED if hold and not hold.pipelined else MemberState.WAITING
+
+
+def _add(counts: dict[Any, int], key: object, sign: int) -> None:
+    if count := counts.get(key, 0) + sign:
+        counts[key] = count
+    else:
+        del counts[key]

@@ -1,6 +1,7 @@
-"""One node's account, in exact integers."""
+"""One node's charges and their sums, in exact integers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 
 from berth.ledger.charges import Charge
 from berth.model.objects import Node
@@ -11,50 +12,66 @@ from berth.model.times import NEVER
 class NodeInfo:
     """It exists while the Node or any charge does, since pods may be seen before their node."""
 
-    __slots__ = ("charges", "from_future", "from_idle", "held_ahead", "name", "node", "row")
+    __slots__ = (
+        "_charges",
+        "_from_future",
+        "_from_idle",
+        "_held_ahead",
+        "charges",
+        "from_future",
+        "from_idle",
+        "held_ahead",
+        "name",
+        "node",
+        "row",
+    )
 
     def __init__(self, name: str, row: int) -> None:
         self.name = name
         self.row = row
         self.node: Node | None = None
-        self.charges: dict[str, Charge] = {}
-        self.held_ahead: dict[str, Charge] = {}
-        self.from_idle: dict[str, int] = {}
-        self.from_future: dict[str, int] = {}
+        self._charges: dict[str, Charge] = {}
+        self.charges: Mapping[str, Charge] = MappingProxyType(self._charges)
+        self._held_ahead: dict[str, Charge] = {}
+        self.held_ahead: Mapping[str, Charge] = MappingProxyType(self._held_ahead)
+        self._from_idle: dict[str, int] = {}
+        self.from_idle: Mapping[str, int] = MappingProxyType(self._from_idle)
+        self._from_future: dict[str, int] = {}
+        self.from_future: Mapping[str, int] = MappingProxyType(self._from_future)
 
     @property
     def allocatable(self) -> Resources:
         return self.node.allocatable if self.node else NOTHING
 
-    def apply(self, charge: Charge, sign: int) -> None:
-        accumulate(self.from_idle, charge.from_idle, sign)
-        accumulate(self.from_future, charge.from_future, sign)
-        uid = charge.pod.uid
+    def _apply(self, charge: Charge, sign: int) -> None:
+        accumulate(self._from_idle, charge.from_idle, sign)
+        accumulate(self._from_future, charge.from_future, sign)
+        uid = charge.task.uid
         if sign < 0:
-            del self.charges[uid]
-            self.held_ahead.pop(uid, None)
+            del self._charges[uid]
+            self._held_ahead.pop(uid, None)
         else:
-            self.charges[uid] = charge
+            self._charges[uid] = charge
             if charge.from_start:
-                self.held_ahead[uid] = charge
+                self._held_ahead[uid] = charge
 
     def idle(self) -> dict[str, int]:
         return {
-            name: amount - self.from_idle.get(name, 0) for name, amount in self.allocatable.items()
+            name: amount - self._from_idle.get(name, 0) for name, amount in self.allocatable.items()
         }
 
     def overcommitted(self, requests: Resources) -> bool:
         """Whether more is promised than the node will have, of any of these resources."""
         allocatable = self.allocatable
-        return any(self.from_future.get(name, 0) > allocatable.get(name, 0) for name in requests)
+        return any(self._from_future.get(name, 0) > allocatable.get(name, 0) for name in requests)
 
     def future(self, until: float = NEVER) -> dict[str, int]:
         """What is free once the releasing pods are gone, and stays so from then to `until`."""
         free = {
-            name: amount - self.from_future.get(name, 0)
+            name: amount - self._from_future.get(name, 0)
             for name, amount in self.allocatable.items()
         }
-        if self.held_ahead:
+        if self._held_ahead:
             for start, booked in self._starts(before=until):
                 _narrow(free, self.free_at(start, grace=booked))
         return free
@@ -69,7 +86,7 @@ class NodeInfo:
     def free_at(self, time: float | None, *, grace: bool = False) -> dict[str, int]:
         """What is expected to be free at a time. At an unknown one, only borrowers are gone."""
         free = dict(self.allocatable)
-        for charge in self.charges.values():
+        for charge in self._charges.values():
             if time is None:
                 gone = charge.lent_until != NEVER or charge.start is not None
             else:
@@ -82,7 +99,9 @@ class NodeInfo:
 
     def _starts(self, before: float) -> Iterator[tuple[float | None, bool]]:
         """Each start, and whether it is a booking's, which cannot wait out a grace period."""
-        for start, booked in {(each.start, each.pod.template) for each in self.held_ahead.values()}:
+        for start, booked in {
+            (each.start, each.is_reservation) for each in self._held_ahead.values()
+        }:
             if start is None or start < before:
                 yield start, booked
 

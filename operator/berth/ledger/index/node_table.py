@@ -1,7 +1,8 @@
 """All nodes as columns of NumPy arrays, one row each, so that a rule answers for all at once."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from berth.ledger.index.node_info import NodeInfo
 from berth.model.objects import Node
 from berth.model.resources import CPU, MEMORY, PODS, accumulate
 from berth.model.selectors import NAME
+from berth.util.memo import Memo
 
 Mask = NDArray[np.bool_]
 Amounts = NDArray[np.int64]
@@ -54,35 +56,39 @@ class LabelCodes(NamedTuple, Generic[T]):
 
 class NodeTable:
     def __init__(self) -> None:
-        self.by_name: dict[str, NodeInfo] = {}
-        self.rows: list[NodeInfo | None] = []
+        self._by_name: dict[str, NodeInfo] = {}
+        self.by_name: Mapping[str, NodeInfo] = MappingProxyType(self._by_name)
+        self._rows: list[NodeInfo | None] = []
         self.size = 0
         self.count = 0
-        self.capacity: dict[str, int] = {}
-        self.held_ahead: dict[str, NodeInfo] = {}
-        self.images: dict[str, dict[int, int]] = {}
+        self._capacity: dict[str, int] = {}
+        self.capacity: Mapping[str, int] = MappingProxyType(self._capacity)
+        self._held_ahead: dict[str, NodeInfo] = {}
+        self.held_ahead: Mapping[str, NodeInfo] = MappingProxyType(self._held_ahead)
+        self._images: dict[str, dict[int, int]] = {}
         self._spare_rows: list[int] = []
         self._columns: dict[str, Column] = {}
         self._score_matrix: Scores = np.zeros((4, 0), np.float32)
         # Not a set, whose `pop` searches a table as large as the most that it ever held.
         self._stale: dict[NodeInfo, None] = {}
-        self._memo: dict[Hashable, Any] = {}
-        self._image_columns: dict[str, Scores] = {}
+        self._memo = Memo(_MEMO_SIZE)
+        self.memo = self._memo.get
+        """Remembers something that depends on the nodes alone, until one of them changes."""
         self._grow()
 
     def __iter__(self) -> Iterator[NodeInfo]:
-        return (node_info for node_info in self.by_name.values() if node_info.node)
+        return (node_info for node_info in self._by_name.values() if node_info.node)
 
     def at(self, row: int) -> NodeInfo:
-        node_info = self.rows[row]
+        node_info = self._rows[row]
         assert node_info is not None
         return node_info
 
     def live(self, name: str) -> NodeInfo | None:
-        node_info = self.by_name.get(name)
+        node_info = self._by_name.get(name)
         return node_info if node_info and node_info.node else None
 
-    def set_node(self, name: str, node: Node | None) -> bool:
+    def _set_node(self, name: str, node: Node | None) -> bool:
         """Returns whether anything changed that a hard rule reads."""
         node_info = self._open(name)
         old, node_info.node = node_info.node, node
@@ -92,7 +98,7 @@ class NodeTable:
             for each, sign in ((old, -1), (node, 1)):
                 if each:
                     self.count += sign
-                    accumulate(self.capacity, each.allocatable, sign)
+                    accumulate(self._capacity, each.allocatable, sign)
             self._score_matrix[:, node_info.row] = 0
             for index, resource in ((2, CPU), (3, MEMORY)):
                 if amount := node_info.allocatable.get(resource):
@@ -108,14 +114,14 @@ class NodeTable:
         self._touch(node_info)
         return changed
 
-    def apply(self, charge: Charge, sign: int) -> int:
+    def _apply(self, charge: Charge, sign: int) -> int:
         """Add or take back a charge. Returns its node's row."""
         node_info = self._open(charge.node)
-        node_info.apply(charge, sign)
-        if node_info.held_ahead:
-            self.held_ahead[node_info.name] = node_info
+        node_info._apply(charge, sign)
+        if node_info._held_ahead:
+            self._held_ahead[node_info.name] = node_info
         elif charge.from_start:
-            del self.held_ahead[node_info.name]
+            del self._held_ahead[node_info.name]
         self._touch(node_info)
         return node_info.row
 
@@ -136,16 +142,6 @@ class NodeTable:
             self._write_row(self._stale.popitem()[0])
         return self._score_matrix
 
-    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Remember something that depends on the nodes alone, until one of them changes."""
-        try:
-            value: T = self._memo[key]
-        except KeyError:
-            if len(self._memo) >= _MEMO_SIZE:
-                self._memo.clear()
-            value = self._memo[key] = compute()
-        return value
-
     @property
     def present(self) -> Mask:
         return self.memo("present", lambda: self.codes(lambda node: True).has_value)
@@ -158,7 +154,7 @@ class NodeTable:
         numbers: dict[T | None, int] = {None: 0}
         values = (
             value(node_info.node) if node_info and node_info.node else None
-            for node_info in self.rows
+            for node_info in self._rows
         )
         ids = np.array([numbers.setdefault(each, len(numbers)) for each in values], np.intp)
         given = ids > 0
@@ -166,22 +162,24 @@ class NodeTable:
 
     def image_bytes(self, image: str) -> Scores | None:
         """The image's size where it is present, scaled by the share of nodes that have it."""
-        sizes = self.images.get(image)
+        sizes = self._images.get(image)
         if not sizes:
             return None
-        if image not in self._image_columns:
+
+        def compute() -> Scores:
             column = np.zeros(self.size, np.float32)
             column[list(sizes)] = list(sizes.values())
-            self._image_columns[image] = column
-        return self._image_columns[image] * np.float32(len(sizes) / self.count)
+            return column
+
+        return self.memo(("image", image), compute) * np.float32(len(sizes) / self.count)
 
     def _write_row(self, node_info: NodeInfo) -> None:
-        row, now, later = node_info.row, node_info.from_idle, node_info.from_future
-        narrowed = node_info.future() if node_info.held_ahead else None
+        row, from_idle, from_future = node_info.row, node_info._from_idle, node_info._from_future
+        narrowed = node_info.future() if node_info._held_ahead else None
         parts = {CPU: 0.0, MEMORY: 0.0, PODS: 0.0}
         for resource, whole in node_info.allocatable.items():
-            column, idle = self._columns[resource], whole - now.get(resource, 0)
-            future = narrowed[resource] if narrowed else whole - later.get(resource, 0)
+            column, idle = self._columns[resource], whole - from_idle.get(resource, 0)
+            future = narrowed[resource] if narrowed else whole - from_future.get(resource, 0)
             available = idle if idle < future else future
             column.future[row] = future if future > _FLOOR else _FLOOR
             column.available[row] = available if available > _FLOOR else _FLOOR
@@ -190,12 +188,12 @@ class NodeTable:
         self._score_matrix[1, row] = parts[CPU] - parts[MEMORY]
 
     def _open(self, name: str) -> NodeInfo:
-        node_info = self.by_name.get(name)
+        node_info = self._by_name.get(name)
         if node_info is None:
             if not self._spare_rows:
                 self._grow()
             node_info = NodeInfo(name, self._spare_rows.pop())
-            self.by_name[name] = self.rows[node_info.row] = node_info
+            self._by_name[name] = self._rows[node_info.row] = node_info
         return node_info
 
     def _touch(self, node_info: NodeInfo) -> None:
@@ -203,30 +201,29 @@ class NodeTable:
             self._stale[node_info] = None
         elif not node_info.charges:
             self._stale.pop(node_info, None)
-            del self.by_name[node_info.name]
-            self.rows[node_info.row] = None
+            del self._by_name[node_info.name]
+            self._rows[node_info.row] = None
             self._spare_rows.append(node_info.row)
 
     def _grow(self) -> None:
         more = max(8, self.size // 16)
         self._spare_rows.extend(reversed(range(self.size, self.size + more)))
-        self.rows.extend([None] * more)
+        self._rows.extend([None] * more)
         self.size += more
         self._score_matrix = np.pad(self._score_matrix, ((0, 0), (0, more)))
         for resource, column in self._columns.items():
             self._columns[resource] = Column._make(np.pad(array, (0, more)) for array in column)
         self._memo.clear()
-        self._image_columns.clear()
 
     def _index_images(self, row: int, old: Node | None, new: Node | None) -> None:
         for image in old.images if old else ():
-            self._image_columns.pop(image, None)
-            del self.images[image][row]
-            if not self.images[image]:
-                del self.images[image]
+            self._memo.forget(("image", image))
+            del self._images[image][row]
+            if not self._images[image]:
+                del self._images[image]
         for image, size in new.images.items() if new else ():
-            self._image_columns.pop(image, None)
-            self.images.setdefault(image, {})[row] = size
+            self._memo.forget(("image", image))
+            self._images.setdefault(image, {})[row] = size
 
 
 def _label(key: str, node: Node) -> str | None:

@@ -1,37 +1,31 @@
 """How many pods of some description each node has: the index behind affinity, spread and ports.
 
-A tally is built when a rule first asks for it, from the pods that match, and is then kept current
-charge by charge until it falls out of use.
+The counts for a key are built when a rule first asks for it, from the pods that match, and are then
+kept current charge by charge until they fall out of use.
 """
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from berth.ledger.charges import Charge, Presence
+from berth.ledger.conflicts import ConflictKey, HasAffinityTerm, conflict_keys
 from berth.ledger.index.node_table import NodeTable
-from berth.model.constraints import PodTerm
 from berth.model.objects import Namespace
-from berth.model.pods import Pod
 from berth.model.selectors import NAMESPACE, PodSelector, matches
-from berth.util.containers import MultiMap
+from berth.model.tasks import Task
+from berth.util.containers import MultiMap, ReadOnlyMultiMap
 from berth.util.label_index import SelectorIndex
+from berth.util.memo import agree
 from berth.util.store import Store
 
 Counts = NDArray[np.int32]
+CountKey = ConflictKey | PodSelector
 
 _MOST_CACHED = 512
 _MOST_LABEL_KEYS = 64
-
-
-class HasAffinityTerm(NamedTuple):
-    """The mark of the pods that have this affinity term."""
-
-    term: PodTerm
-    repels: bool
 
 
 class CountsByNode:
@@ -41,7 +35,7 @@ class CountsByNode:
         self.counts: list[Counts] = list(np.zeros((len(Presence), size), np.int32))
         self.totals = [0] * len(Presence)
 
-    def apply(self, presence: Presence, row: int, sign: int) -> None:
+    def _apply(self, presence: Presence, row: int, sign: int) -> None:
         self.counts[presence][row] += sign
         self.totals[presence] += sign
 
@@ -55,28 +49,6 @@ class CountsByNode:
         return result
 
 
-def conflict_keys(charge: Charge) -> Iterator[Hashable]:
-    """The things that a charge has which can stand in another pod's way."""
-    for protocol, port, address in charge.ports:
-        yield "port", protocol, port, address
-        yield "port", protocol, port
-    if not charge.counted:
-        return
-    pod, constraints = charge.pod, charge.pod.constraints
-    for disk in constraints.disks:
-        yield "disk", disk.driver, disk.identity
-        if disk.exclusive:
-            yield "disk", disk.driver, disk.identity, "exclusive"
-    for use in constraints.claims:
-        yield "user", pod.namespace, use.name
-    for term in constraints.anti_affinity:
-        yield HasAffinityTerm(term, repels=True)
-    for term in constraints.preferred_pods:
-        yield HasAffinityTerm(term, repels=False)
-    for term in constraints.affinity:
-        yield HasAffinityTerm(term._replace(weight=1), repels=False)
-
-
 class PodCounts:
     def __init__(
         self, nodes: NodeTable, charges: Mapping[str, Charge], namespaces: Store[Namespace]
@@ -84,56 +56,52 @@ class PodCounts:
         self._nodes = nodes
         self._charges = charges
         self._namespaces = namespaces
-        self.holders: MultiMap[Hashable, str] = MultiMap()
-        self._terms: dict[bool, SelectorIndex[HasAffinityTerm]] = {
-            True: SelectorIndex(),
-            False: SelectorIndex(),
-        }
+        self.holders: ReadOnlyMultiMap[ConflictKey, str] = ReadOnlyMultiMap()
+        self._terms: tuple[SelectorIndex[HasAffinityTerm], ...] = SelectorIndex(), SelectorIndex()
+        """The terms that attract, and those that repel."""
         self._by_label: dict[str, MultiMap[str, str]] = {}
-        self.forget()
+        self._forget()
 
-    def forget(self) -> None:
-        self._cache: OrderedDict[Hashable, CountsByNode] = OrderedDict()
+    def _forget(self) -> None:
+        self._cache: OrderedDict[CountKey, CountsByNode] = OrderedDict()
         self._selectors: SelectorIndex[PodSelector] = SelectorIndex()
         self._size = self._nodes.size
 
-    def forget_namespaces(self) -> None:
-        """Drop the tallies that depend on the labels of namespaces."""
+    def _forget_namespaces(self) -> None:
+        """Drop the counts that depend on the labels of namespaces."""
         for key in list(self._cache):
             if isinstance(key, PodSelector) and any(scope.selector for scope in key.scopes):
                 self._drop(key)
 
-    def selects(self, selector: PodSelector, pod: Pod) -> bool:
+    def selects(self, selector: PodSelector, task: Task) -> bool:
         for names, by_label in selector.scopes:
-            if pod.namespace not in names:
-                namespace = self._namespaces.get_by_key(pod.namespace)
+            if task.namespace not in names:
+                namespace = self._namespaces.get_by_key(task.namespace)
                 if by_label is None or not matches(by_label, namespace.labels if namespace else {}):
                     return False
-        return matches(selector.labels, pod.labels)
+        return matches(selector.labels, task.labels)
 
-    def terms_about(self, pod: Pod, *, repel: bool) -> Iterable[HasAffinityTerm]:
+    def terms_about(self, task: Task, *, repel: bool) -> Iterable[HasAffinityTerm]:
         """The terms of placed pods that match this one: those that bar it, or the preferences."""
-        near = self._terms[repel].candidates(pod)
-        return near and [held for held in near if self.selects(held.term.pods, pod)]
+        near = self._terms[repel].candidates(task)
+        return near and [held for held in near if self.selects(held.term.pods, task)]
 
-    def of(self, key: Hashable) -> CountsByNode:
-        """The tally of the pods that a selector matches, or that have a mark."""
+    def of(self, key: CountKey) -> CountsByNode:
+        """The counts of the pods that a selector matches, or that have a conflict key."""
         if self._size != self._nodes.size:
-            self.forget()
+            self._forget()
         cached = self._cache.get(key)
         if cached is not None:
             self._cache.move_to_end(key)
             return cached
-        cached = self._cache[key] = CountsByNode(self._size)
+        cached = self._cache[key] = self._count(key)
         if isinstance(key, PodSelector):
             self._selectors.apply(key, key.index_keys(), 1)
-        for charge in self.counted_in(key):
-            cached.apply(charge.presence, self._nodes.by_name[charge.node].row, 1)
         if len(self._cache) > _MOST_CACHED:
             self._drop(next(iter(self._cache)))
         return cached
 
-    def counted_in(self, key: Hashable) -> Iterable[Charge]:
+    def counted_in(self, key: CountKey) -> Iterable[Charge]:
         if not isinstance(key, PodSelector):
             return [self._charges[uid] for uid in self.holders[key]]
         index_keys = key.index_keys()
@@ -142,32 +110,48 @@ class PodCounts:
             near = (
                 self._charges[uid] for label, value in index_keys for uid in self._by(label)[value]
             )
-        return [charge for charge in near if charge.counted and self.selects(key, charge.pod)]
+        return [charge for charge in near if charge.counted and self.selects(key, charge.task)]
 
-    def apply(self, charge: Charge, row: int, sign: int) -> None:
+    def _apply(self, charge: Charge, row: int, sign: int) -> None:
         if self._size != self._nodes.size:
-            self.forget()
-        pod = charge.pod
-        for conflict_key in set(conflict_keys(charge)):
-            known = conflict_key in self.holders
-            self.holders.apply(conflict_key, pod.uid, sign)
-            if isinstance(conflict_key, HasAffinityTerm) and not (
-                known if sign > 0 else conflict_key in self.holders
-            ):
-                self._terms[conflict_key.repels].apply(
-                    conflict_key, conflict_key.term.pods.index_keys(), sign
-                )
-            if cached := self._cache.get(conflict_key):
-                cached.apply(charge.presence, row, sign)
+            self._forget()
+        task = charge.task
+        for key in set(conflict_keys(charge)):
+            known = key in self.holders
+            self.holders._apply(key, task.uid, sign)
+            if isinstance(key, HasAffinityTerm) and known != (key in self.holders):
+                self._terms[key.repels].apply(key, key.term.pods.index_keys(), sign)
+            if cached := self._cache.get(key):
+                cached._apply(charge.presence, row, sign)
         for label, index in self._by_label.items():
-            if (value := _label(pod, label)) is not None:
-                index.apply(value, pod.uid, sign)
+            if (value := _label(task, label)) is not None:
+                index.apply(value, task.uid, sign)
         if charge.counted:
-            for selector in self._selectors.candidates(pod):
-                if self.selects(selector, pod):
-                    self._cache[selector].apply(charge.presence, row, sign)
+            for selector in self._selectors.candidates(task):
+                if self.selects(selector, task):
+                    self._cache[selector]._apply(charge.presence, row, sign)
 
-    def _drop(self, key: Hashable) -> None:
+    def _count(self, key: CountKey) -> CountsByNode:
+        counts = CountsByNode(self._size)
+        for charge in self.counted_in(key):
+            counts._apply(charge.presence, self._nodes.by_name[charge.node].row, 1)
+        return counts
+
+    def _check_caches(self) -> Iterator[tuple[object, bool]]:
+        for label in list(self._by_label):
+            if index := self._by_label.get(label):
+                yield label, agree(index, self._index(label))
+        for key in list(self._cache):
+            if self._size == self._nodes.size and (cached := self._cache.get(key)):
+                fresh = self._count(key)
+                yield key, agree((cached.counts, cached.totals), (fresh.counts, fresh.totals))
+        selectors: SelectorIndex[PodSelector] = SelectorIndex()
+        for key in self._cache:
+            if isinstance(key, PodSelector):
+                selectors.apply(key, key.index_keys(), 1)
+        yield "selectors", agree(self._selectors._groups, selectors._groups)
+
+    def _drop(self, key: CountKey) -> None:
         del self._cache[key]
         if isinstance(key, PodSelector):
             self._selectors.apply(key, key.index_keys(), -1)
@@ -176,12 +160,16 @@ class PodCounts:
         if label not in self._by_label:
             if len(self._by_label) >= _MOST_LABEL_KEYS:
                 del self._by_label[next(iter(self._by_label))]
-            index = self._by_label[label] = MultiMap[str, str]()
-            for uid, charge in self._charges.items():
-                if (value := _label(charge.pod, label)) is not None:
-                    index.add(value, uid)
+            self._by_label[label] = self._index(label)
         return self._by_label[label]
 
+    def _index(self, label: str) -> MultiMap[str, str]:
+        index = MultiMap[str, str]()
+        for uid, charge in self._charges.items():
+            if (value := _label(charge.task, label)) is not None:
+                index.add(value, uid)
+        return index
 
-def _label(pod: Pod, key: str) -> str | None:
-    return pod.namespace if key == NAMESPACE else pod.labels.get(key)
+
+def _label(task: Task, key: str) -> str | None:
+    return task.namespace if key == NAMESPACE else task.labels.get(key)

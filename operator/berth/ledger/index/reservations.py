@@ -1,13 +1,15 @@
-"""Reserved room: who offers it, and who is charged to it."""
+"""Reservations and operating pods, their owners, and the pods that are charged to them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 
+from berth.model.holds import Hold
 from berth.model.pods import Pod
 from berth.model.reservation_terms import Owner, ReservationTerms
 from berth.model.reservations import Phase, Reservation, ReservationSet, ReservationStatus
 from berth.model.selectors import NAME, index_keys
-from berth.util.containers import MultiMap
+from berth.util.containers import ReadOnlyMultiMap
 from berth.util.label_index import OWNER, IndexKeys, SelectorIndex
 from berth.util.store import Store
 
@@ -16,28 +18,31 @@ class ReservationIndex:
     def __init__(self) -> None:
         self.observed: Store[Reservation] = Store()
         self.sets: Store[ReservationSet] = Store()
-        self.assumed: dict[str, ReservationStatus] = {}
+        self._assumed: dict[str, ReservationStatus] = {}
+        self.assumed: Mapping[str, ReservationStatus] = MappingProxyType(self._assumed)
         """Statuses that are being written. They are in force until the API shows them."""
-        self.effective: dict[str, Reservation] = {}
-        self.on_node: MultiMap[str, str] = MultiMap()
-        self.consumers: MultiMap[str, str] = MultiMap()
-        self.placeholders: MultiMap[str, str] = MultiMap()
-        self.members: MultiMap[str, str] = MultiMap()
-        self.terms: dict[str, ReservationTerms] = {}
+        self._effective: dict[str, Reservation] = {}
+        self.effective: Mapping[str, Reservation] = MappingProxyType(self._effective)
+        self.on_node: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
+        self.consumers: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
+        self.placeholders: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
+        self.members: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
+        self._terms: dict[str, ReservationTerms] = {}
+        self.terms: Mapping[str, ReservationTerms] = MappingProxyType(self._terms)
         self._by_owner: SelectorIndex[str] = SelectorIndex()
 
-    def refresh(self, uid: str) -> tuple[Reservation | None, Reservation | None]:
+    def _refresh(self, uid: str) -> tuple[Reservation | None, Reservation | None]:
         """Lay the assumed status over the observed Reservation. Returns the old and new result."""
-        old, new = self.effective.pop(uid, None), self.observed.by_uid.get(uid)
-        if new is None or new.status.ended or self.assumed.get(uid) == new.status:
-            self.assumed.pop(uid, None)
+        old, new = self._effective.pop(uid, None), self.observed.by_uid.get(uid)
+        if new is None or new.status.ended or self._assumed.get(uid) == new.status:
+            self._assumed.pop(uid, None)
         if new is not None:
-            new = self.effective[uid] = _with_status(new, self.assumed.get(uid, new.status))
+            new = self._effective[uid] = _with_status(new, self._assumed.get(uid, new.status))
         for each, sign in ((old, -1), (new, 1)):
             if each and each.status.placed:
-                self.on_node.apply(each.status.node, uid, sign)
+                self.on_node._apply(each.status.node, uid, sign)
             if each and each.member_of:
-                self.members.apply(each.member_of.uid, uid, sign)
+                self.members._apply(each.member_of.uid, uid, sign)
         return old, new
 
     def usable(self, reservation: Reservation) -> bool:
@@ -49,28 +54,33 @@ class ReservationIndex:
             and not (reservation.terminating or reservation.problem)
         )
 
-    def set_terms(self, uid: str, terms: ReservationTerms | None) -> None:
-        old = self.terms.pop(uid, None)
+    def _set_terms(self, uid: str, terms: ReservationTerms | None) -> None:
+        old = self._terms.pop(uid, None)
         if terms:
-            self.terms[uid] = terms
+            self._terms[uid] = terms
         if old is not terms:
             for each, sign in ((old, -1), (terms, 1)):
                 for owner in each.owners if each else ():
                     self._by_owner.apply(uid, _index_keys(owner), sign)
 
     def offered_to(self, pod: Pod) -> list[str]:
-        return [uid for uid in self._by_owner.candidates(pod) if pod.owns(self.terms[uid])]
+        return [uid for uid in self._by_owner.candidates(pod) if pod.owns(self._terms[uid])]
 
     def index_keys_of(self, uids: Iterable[str]) -> list[IndexKeys]:
-        return [_index_keys(owner) for uid in uids for owner in self.terms[uid].owners]
+        return [_index_keys(owner) for uid in uids for owner in self._terms[uid].owners]
+
+    def held_within(self, hold: Hold) -> Reservation | None:
+        """The Reservation that a hold is charged to, if any."""
+        source = hold.allocation.source
+        found = self._effective.get(source.uid) if source else None
+        available = found and found.status.phase is Phase.AVAILABLE
+        return found if found and available and found.status.node == hold.node else None
 
     def consumed_by(self, pod: Pod) -> Reservation | None:
         """The Reservation that a bound pod is charged to, if any."""
-        for each in map(self.effective.__getitem__, self.on_node[pod.node]):
+        for each in map(self._effective.__getitem__, self.on_node[pod.node]):
             if each.status.phase is Phase.AVAILABLE and (
-                each.backed_by(pod)
-                or pod.ref in each.status.owners
-                or (pod.reservation_uid == each.uid and pod.owns(each.terms))
+                each.backed_by(pod) or pod.ref in each.status.owners or each.admitted(pod)
             ):
                 return each
         return None
@@ -80,8 +90,8 @@ def _with_status(reservation: Reservation, status: ReservationStatus) -> Reserva
     template = replace(
         reservation.template,
         node=status.node if status.placed else "",
-        phase="Succeeded" if status.ended else "Pending",
-        deleted=0.0 if reservation.terminating else None,
+        ended=status.ended,
+        being_deleted=reservation.terminating,
     )
     return replace(reservation, status=status, template=template)
 

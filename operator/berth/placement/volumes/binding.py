@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from berth.ledger.holds import VolumeChoice
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Amounts, Mask, NodeTable
 from berth.ledger.ledger import Ledger
+from berth.model.holds import VolumeChoice
 from berth.model.selectors import NAME, Requirement, equals
 from berth.model.storage import PV, PVC
 from berth.placement import node_affinity
@@ -41,15 +42,17 @@ class Match(NamedTuple):
 class VolumePlan:
     """For every node at once, how each claim would be met there."""
 
-    def __init__(self, ledger: Ledger, claims: Claims) -> None:
+    def __init__(self, ledger: Ledger, claims: Claims, *, in_gang: bool) -> None:
         self._ledger = ledger
+        self._in_gang = in_gang
         self._claims = claims
         self._matches: list[Match] = []
         self._available: dict[str, AvailablePVs] = {}
         for claim in claims.unbound:
             self._matches.append(self._prebound(claim) or self._smallest(claim))
 
-    def refusals(self) -> Iterator[FilterFailure]:
+    def bound_refusals(self) -> Iterator[FilterFailure]:
+        """The nodes that cannot reach the volumes which are bound already."""
         nodes, claims = self._ledger.nodes, self._claims
         events = tuple(claims.wake_events)
         for claim, volume in claims.bound:
@@ -58,14 +61,20 @@ class VolumePlan:
                 yield FilterFailure(about(AFFINITY, claim), beyond, events)
             if volume.labels.keys() & _ZONE_KEYS:
                 yield FilterFailure(about(ZONE, claim), ~_in_zone(nodes, volume), events)
+
+    def unbound_refusals(self) -> Iterator[FilterFailure]:
+        """The nodes for which the other claims can get no volume."""
+        nodes, claims = self._ledger.nodes, self._claims
+        events = tuple(claims.wake_events)
         for claim, node in claims.selected:
-            there = node_affinity.matching(nodes, (equals({NAME: node}),))
-            yield FilterFailure(
-                about(f"{ELSEWHERE} ({node})", claim), ~there, events, everywhere=True
-            )
-            yield FilterFailure(
-                about(NO_VOLUME, claim), there & ~self._provisionable(claim), events
-            )
+            # A lone pod can wait until the volume is there. A gang is placed before any is made.
+            there = nodes.present
+            if not (self._in_gang and claim.spans_nodes):
+                there = node_affinity.matching(nodes, (equals({NAME: node}),))
+                reason = about(f"{ELSEWHERE} ({node})", claim)
+                yield FilterFailure(reason, ~there, events, everywhere=True)
+            impossible = there & ~self._provisionable(claim)
+            yield FilterFailure(about(NO_VOLUME, claim), impossible, events)
         taken: dict[str, Amounts] = {}
         for claim, names, numbers, prebound in self._matches:
             needed, possible = numbers == NONE, self._provisionable(claim)
@@ -80,11 +89,13 @@ class VolumePlan:
                     about(NO_SPACE, claim), needed & possible & (space < used), events
                 )
 
-    def choices(self, row: int) -> tuple[VolumeChoice, ...]:
-        chosen = [VolumeChoice(claim.ref) for claim, _ in self._claims.selected]
+    def choices(self, node_info: NodeInfo) -> tuple[VolumeChoice, ...]:
+        chosen = [VolumeChoice(claim.ref, node=node) for claim, node in self._claims.selected]
         for claim, names, numbers, _ in self._matches:
-            number = numbers[row]
-            chosen.append(VolumeChoice(claim.ref, "" if number == NONE else names[number]))
+            if (number := numbers[node_info.row]) == NONE:
+                chosen.append(VolumeChoice(claim.ref, node=node_info.name))
+            else:
+                chosen.append(VolumeChoice(claim.ref, volume=names[number]))
         return tuple(chosen)
 
     def _prebound(self, claim: PVC) -> Match | None:
@@ -102,7 +113,7 @@ class VolumePlan:
         unclaimed = storage.unclaimed.members.get(claim.storage_class)
         if not unclaimed:
             return Match(claim, [], np.full(self._ledger.nodes.size, NONE))
-        if claim.storage_class not in self._available:  # Numbers compare only within one stock.
+        if claim.storage_class not in self._available:  # Numbers compare only within one index.
             self._available[claim.storage_class] = index.available_pvs(
                 self._ledger, claim.storage_class
             )

@@ -3,20 +3,22 @@
 Each is built when first asked for, and again after a node changes or its class gains an object.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Container, Hashable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from berth.ledger.index.node_table import Amounts, Mask, NodeTable
+from berth.ledger.index.volumes import ClassIndex
 from berth.ledger.ledger import Ledger
 from berth.model.selectors import Terms, matches
 from berth.model.storage import PV, PVC
 from berth.placement import node_affinity
+from berth.util.memo import agree
 
 Numbers = NDArray[np.intp]
-T = TypeVar("T")
 
 NONE = np.iinfo(np.intp).max
 """In place of a volume's number. It sorts after all of them."""
@@ -52,8 +54,18 @@ class AvailablePVs:
         self._reach = NodeReachability.of(nodes, places)
         self._offered: dict[Hashable, Mask] = {}
 
-    def among(self, names: dict[str, Any]) -> Mask:
+    def among(self, names: Container[str]) -> Mask:
         return np.fromiter(map(names.__contains__, self.names), np.bool_, len(self.names))
+
+    def agrees_with(self, fresh: "AvailablePVs") -> bool:
+        """For the audit: it has every volume that is unclaimed now, and gives the same answer."""
+        return self.first_among(fresh.names) == fresh.first_among(fresh.names)
+
+    def first_among(self, names: list[str]) -> tuple[list[PV], list[str]]:
+        """The volumes with these names, and the smallest of them that each node can reach."""
+        among = self.among(set(names))
+        smallest = ["" if each == NONE else self.names[each] for each in self.smallest(among, [])]
+        return [self._volumes[index] for index in np.flatnonzero(among)], smallest
 
     def offered_to(self, claim: PVC) -> Mask:
         shape = claim.mode, claim.attributes_class, claim.access_modes, claim.selector
@@ -99,6 +111,9 @@ class StorageCapacities:
         free = np.array([_UNKNOWN if pool.free is None else pool.free for pool in pools], np.int64)
         self._free = np.maximum(free, self._largest)
 
+    def agrees_with(self, fresh: "StorageCapacities") -> bool:
+        return agree(list(vars(self).values()), list(vars(fresh).values()))
+
     def space(self, size: int, in_flight: Amounts) -> Amounts:
         """On each node, the most that is left in a pool that can make a volume of this size."""
         places, rows = self._reach
@@ -117,19 +132,9 @@ def available_pvs(ledger: Ledger, storage_class: str) -> AvailablePVs:
         volumes = map(ledger.storage.volumes.get_by_key, ledger.storage.unclaimed[storage_class])
         return AvailablePVs(ledger.nodes, filter(None, volumes))
 
-    return _current(ledger, ("volumes", storage_class), build)
+    return ledger.nodes.memo((ClassIndex.AVAILABLE_PVS, storage_class), build)
 
 
 def storage_capacities(ledger: Ledger, storage_class: str) -> StorageCapacities:
-    return _current(
-        ledger, ("capacities", storage_class), lambda: StorageCapacities(ledger, storage_class)
-    )
-
-
-def _current(ledger: Ledger, key: tuple[str, str], build: Callable[[], T]) -> T:
-    edition = ledger.storage.generations[key]
-    kept: dict[int, T] = ledger.nodes.memo(("storage", key), dict)
-    if edition not in kept:
-        kept.clear()
-        kept[edition] = build()
-    return kept[edition]
+    build = partial(StorageCapacities, ledger, storage_class)
+    return ledger.nodes.memo((ClassIndex.CAPACITIES, storage_class), build)

@@ -1,11 +1,19 @@
 """The first step of assuming a pod: getting its claims, and sorting them by what they need."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from berth.ledger.events import (
+    ClaimChanged,
+    ClusterEvent,
+    DriverChanged,
+    StorageCapacityChanged,
+    StorageClassChanged,
+    VolumeChanged,
+    WakeEvent,
+)
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod
 from berth.model.storage import PV, PVC
+from berth.model.tasks import Task
 
 
 @dataclass(slots=True)
@@ -17,23 +25,23 @@ class Claims:
     unbound: list[PVC] = field(default_factory=list)
     """Claims that wait for their first consumer, smallest first."""
     problems: list[str] = field(default_factory=list)
-    wake_events: set[Hashable] = field(default_factory=set)
+    wake_events: set[WakeEvent] = field(default_factory=set)
 
 
 _NONE = Claims()
 
 
-def of(ledger: Ledger, pod: Pod) -> Claims:
+def of(ledger: Ledger, task: Task) -> Claims:
     """The result is only to be read."""
-    if not pod.constraints.claims:
+    if not task.constraints.claims:
         return _NONE
     found, storage = Claims(), ledger.storage
-    for use in pod.constraints.claims:
-        found.wake_events.add(("claim", pod.namespace, use.name))
-        claim = storage.claims.get_by_key((pod.namespace, use.name))
+    for use in task.constraints.claims:
+        found.wake_events.add(ClaimChanged(task.namespace, use.name))
+        claim = storage.claims.get_by_key((task.namespace, use.name))
         if claim is None:
             problem = "is not created yet" if use.ephemeral else "not found"
-        elif use.ephemeral and claim.controller_uid != pod.uid:
+        elif use.ephemeral and claim.controller_uid != task.uid:
             problem = "was not created for this pod"
         else:
             found.all.append(claim)
@@ -56,29 +64,29 @@ def _sort(ledger: Ledger, claim: PVC, into: Claims) -> str:
     if claim.terminating:
         return "is being deleted"
     if claim.bound or claim.lost:
-        into.wake_events.add(("volume", claim.volume))
+        into.wake_events.add(VolumeChanged(claim.volume))
         volume = storage.volumes.get_by_key(claim.volume)
         if claim.lost or volume is None:
             return f'is bound to non-existent persistentvolume "{claim.volume}"'
         into.bound.append((claim, volume))
         return ""
-    into.wake_events.add(("class", claim.storage_class))
+    into.wake_events.add(StorageClassChanged(claim.storage_class))
     storage_class = storage.classes.get_by_key(claim.storage_class)
     if claim.storage_class and storage_class is None:
         return f'is unbound and its storage class "{claim.storage_class}" does not exist'
     if storage_class is None or not storage_class.waits_for_pod or claim.volume:
         return "is not bound yet (pod has unbound immediate PersistentVolumeClaims)"
     into.wake_events.update(
-        (("capacity", claim.storage_class), ("driver", storage_class.provisioner))
+        (StorageCapacityChanged(claim.storage_class), DriverChanged(storage_class.provisioner))
     )
-    _, node, name = next(iter(storage.assumed_claims[claim.namespace, claim.name]), ("", "", ""))
+    _, node, _ = next(iter(storage.assumed_claims[claim.namespace, claim.name]), ("", "", ""))
     if claim.selected_node and not ledger.nodes.live(claim.selected_node):
-        into.wake_events.add("nodes")
+        into.wake_events.add(ClusterEvent.NODES)
         return (
             f"is being provisioned for node {claim.selected_node}, which does not exist: "
             "remove its volume.kubernetes.io/selected-node annotation"
         )
-    if claim.selected_node or (node and not name):
+    if claim.selected_node or node:
         into.selected.append((claim, claim.selected_node or node))
     else:
         into.unbound.append(claim)

@@ -4,24 +4,27 @@ A job that holds a promise comes first and goes through the same attempt, with i
 first choice. That is how a promise is promoted, kept, moved or revoked.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
-from berth.ledger.holds import PipelineCause
+from berth.ledger.events import EvictionEnded
 from berth.ledger.index.node_info import NodeInfo
-from berth.ledger.transaction import Transaction
+from berth.ledger.transaction import Transaction, release
+from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
 from berth.model.resources import fits
+from berth.model.tasks import Task
 from berth.scheduler.actions import starvation
-from berth.scheduler.binding import permit
+from berth.scheduler.binding import dry_run, permit
 from berth.scheduler.controllers import reservation as reservation_controller
 from berth.scheduler.planning import bookings, unschedulable
-from berth.scheduler.planning.job import Job, job_of, pre_enqueue
+from berth.scheduler.planning.admission import is_admissible, pre_enqueue
+from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.planning.planner import Plan, Planner
 from berth.scheduler.preemption import evictions
 from berth.scheduler.requeue import freed_capacity, gang_throttle
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
-from berth.scheduler.state.scheduling_queue import WaitCondition
+from berth.scheduler.state.wait_condition import WaitCondition
 
 
 def resolve_overcommit(context: Context, node_infos: Iterable[NodeInfo]) -> None:
@@ -30,85 +33,101 @@ def resolve_overcommit(context: Context, node_infos: Iterable[NodeInfo]) -> None
     for node_info in node_infos:
         if fits(node_info.from_future, node_info.allocatable):
             continue
-        pods = [
-            each.pod
-            for each in node_info.charges.values()
-            if not each.from_idle and each.from_future
-        ]
-        promised = [pod for pod in pods if pod.uid in holds]
-        promised.sort(key=context.sort_key, reverse=True)
-        for pod in sorted(promised, key=lambda pod: holds[pod.uid].cause >= PipelineCause.RECLAIM):
-            if pod.uid in node_info.charges and node_info.overcommitted(pod.requests):
-                with IsolateErrors(context, pod):
-                    schedule_job(context, pod)
+        waiting = (each for each in node_info.charges.values() if not each.from_idle)
+        promised = [each.task for each in waiting if each.from_future and each.task.uid in holds]
+        promised.sort(key=context.queue.sort_key, reverse=True)
+        for task in sorted(promised, key=lambda t: holds[t.uid].cause >= PipelineCause.RECLAIM):
+            if task.uid in node_info.charges and node_info.overcommitted(task.requests):
+                with IsolateErrors(context, task):
+                    schedule_job(context, task)
 
 
 def run(context: Context, keep_going: Callable[[], bool]) -> None:
-    scheduling_queue = context.scheduling_queue
+    queue = context.queue
     freed_capacity.activate_next(context)
-    while uid := scheduling_queue.pop(context.shares.next_queue):
-        pod = context.ledger.task(uid)
-        if pod and not (pod.gang and gang_throttle.throttle(context, pod)):
-            with IsolateErrors(context, pod):
-                schedule_job(context, pod)
-        if scheduling_queue.freed:
+    while uid := queue.pop(context.shares.next_queue):
+        if task := context.ledger.task(uid):
+            if key := task.gang_key:
+                context.gangs.attempted.add(key)
+            if not (key and gang_throttle.throttle(context, task, key)):
+                with IsolateErrors(context, task):
+                    schedule_job(context, task)
+        if queue.freed:
             freed_capacity.activate_next(context)
         if not keep_going():
             return
 
 
-def schedule_job(context: Context, pod: Pod) -> None:
+def schedule_job(context: Context, task: Task) -> None:
+    """One attempt at the job that the task belongs to."""
     ledger = context.ledger
-    if not ledger.is_pending_for_us(pod):
-        return None
-    if (hold := ledger.holds.get(pod.uid)) and not hold.pipelined:
-        permit.try_bind(context, pod)
-        return None
-    job = job_of(context, pod)
+    if not ledger.is_pending_for_us(task) or _continue_binding(context, task):
+        return
+    job = job_of(ledger, context.queue, task)
     for each in job.members:
         if each.uid in ledger.victims_of:
             # Until the evictions show, the plan that they were made for stands as it is.
-            context.park(job.members, WaitCondition(None, frozenset([("evicted", each.uid)])))
-            return None
+            context.park(job.members, WaitCondition(None, frozenset([EvictionEnded(each.uid)])))
+            return
     wait = pre_enqueue(context, job)
-    promises = {
-        each.uid: ledger.holds[each.uid] for each in job.members if each.uid in ledger.holds
-    }
+    promises = {each.uid: hold for each in job.members if (hold := ledger.holds.get(each.uid))}
     with Transaction(ledger) as transaction:
         for uid in promises:
             transaction.hold(uid, None)
-        if wait is None and (booked := bookings.booking(context, job)):
-            result = bookings.place(context, transaction, job, booked)
-            if not isinstance(result, WaitCondition):
-                return _commit(context, transaction, job, Plan(result, [], []))
-            wait = result
-        if wait is None and (plan := Planner(context, transaction, job, promises).plan()):
-            return _commit(context, transaction, job, plan)
+        result = wait or _plan(context, transaction, job, promises)
+        if isinstance(result, Plan):
+            _commit(context, transaction, job, result)
+            return
         starved = any(hold.cause is PipelineCause.AHEAD for hold in promises.values())
-        if wait is None and starved and starvation.renew(context, transaction, job, promises):
-            return None
+        if result is None and starved and starvation.renew(context, transaction, job, promises):
+            return
         transaction.commit()
-    context.park(job.members, wait or unschedulable.diagnose(context, job))
-    return None
+    context.park(job.members, result or unschedulable.diagnose(context, job))
+
+
+def _continue_binding(context: Context, task: Task) -> bool:
+    """Take an assumed pod on. Returns False if it is not assumed, or must not stay so."""
+    ledger, hold = context.ledger, context.ledger.holds.get(task.uid)
+    if hold is None or hold.pipelined:
+        return False
+    if hold.status is TaskStatus.BINDING:
+        return True
+    if not is_admissible(ledger, task):
+        release(ledger, [task.uid])
+        return False
+    permit.try_bind(context, ledger.pods.by_uid[task.uid])
+    return True
+
+
+def _plan(
+    context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
+) -> Plan | WaitCondition | None:
+    if booked := bookings.booking(context.ledger, job):
+        result = bookings.place(transaction, job, booked)
+        return result if isinstance(result, WaitCondition) else Plan(result, {}, [])
+    return Planner(context, transaction, job, promises).plan()
 
 
 def _commit(context: Context, transaction: Transaction, job: Job, plan: Plan) -> None:
     ledger, members = context.ledger, plan.members
+    hold, pods = ledger.holds[members[0].uid], [each for each in members if isinstance(each, Pod)]
+    if (plan.victims or plan.hand_overs) and dry_run.needs_dry_run(context, members):
+        placements = [(pod, ledger.holds[pod.uid].node) for pod in pods]
+        transaction.roll_back()
+        dry_run.request(context, job.members, placements)
+        return
     transaction.commit()
-    outranked = [pod for group, _ in plan.evictions if group.hold for pod in group.pods]
-    for pod in outranked:
-        context.activate(pod.uid)
-    hold = ledger.holds[members[0].uid]
-    if members[0].template and (not hold.pipelined or hold.cause is PipelineCause.AHEAD):
-        for pod in members:
-            reservation_controller.placed(context, pod)
+    if not pods and (not hold.pipelined or hold.cause is PipelineCause.AHEAD):
+        for task in members:
+            reservation_controller.placed(context, task)
     elif not hold.pipelined:
         unschedulable.park_elastic_members(context, job, members)
-        permit.start_binding(context, members)
-    elif outranked and len(outranked) == len(plan.evictions) and not plan.hand_overs:
-        schedule_job(context, members[0])  # Room that was only promised to another may be idle now.
+        permit.start_binding(context, pods)
+    elif plan.victims and not plan.evicts:
+        evictions.emit_evictions(context, members, plan.victims)
+        schedule_job(context, members[0])  # Room that was only held for another may be idle now.
     else:
         unschedulable.park_pipelined(context, job, members)
-        if evictions.emit_evictions(context, members, plan.evictions, plan.hand_overs):
-            for pod in members:
-                ledger.set_hold(pod.uid, ledger.holds[pod.uid]._replace(evicting=True))
+        evictions.emit_evictions(context, members, plan.victims, plan.hand_overs)
+        for task in members if plan.evicts else ():
+            ledger.set_status(task.uid, TaskStatus.EVICTING)

@@ -1,208 +1,205 @@
-"""From Allocated to Binding: waiting for volumes and for the gang, and retrying for it."""
+"""From Allocated to Binding: waiting for the allocation and the gang, and retrying for the gang."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from berth.ledger.holds import TaskStatus
+from berth.ledger.events import ClusterEvent, GangChanged, NodeCapacityChanged
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod, Reason, ScheduledCondition
-from berth.model.resources import total
+from berth.ledger.transaction import release
+from berth.model import sentences
+from berth.model.holds import PipelineCause, TaskStatus
+from berth.model.pods import Pod
+from berth.model.record import FailedStep
+from berth.model.tasks import Reason, ScheduledCondition
 from berth.model.times import NEVER, timestamp
-from berth.placement import eligibility, pod_affinity
-from berth.placement.base import View
-from berth.placement.volumes import pvcs
-from berth.scheduler.binding import volumes
-from berth.scheduler.decisions import Bind, BindVolumes, Event
-from berth.scheduler.state.context import Context, GangState
+from berth.scheduler.binding import allocation, recheck
+from berth.scheduler.binding.part import AllocationPart
+from berth.scheduler.decisions import Bind, Event
+from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import record_failure, unreserve_and_back_off
 from berth.scheduler.state.gang_info import GangInfo, get_gang_info
-from berth.scheduler.state.scheduling_queue import WaitCondition
+from berth.scheduler.state.gang_state import GangState
+from berth.scheduler.state.wait_condition import WaitCondition
 
 _GANG_TRIES = 3
+_AWAITED_SHOWN = 3
 
 
 class BindGroup(NamedTuple):
-    """The allocated tasks that bind together: one pod, or what a gang needs for its minimum."""
+    """The allocated pods that bind together: one pod, or what a gang needs for its minimum."""
 
     members: list[Pod]
     gang: GangInfo | None
+    """None for an elastic member too."""
     since: float
     in_flight: bool
     """Other members' Bindings are being written."""
 
     @property
     def none_bound(self) -> bool:
-        return not (self.in_flight or (self.gang and self.gang.running))
-
-    def fail(self, context: Context, culprit: Pod, reason: str, message: str) -> None:
-        """Once a member may be bound, the others keep their room while the culprit tries again."""
-        unreserve_and_back_off(
-            context, self.members if self.none_bound else [culprit], reason, message, culprit
-        )
+        return not (self.in_flight or (self.gang and self.gang.count(MemberState.RUNNING)))
 
 
 def start_binding(context: Context, members: list[Pod]) -> None:
-    """Take newly allocated tasks on: straight to their Bindings, unless volumes come first."""
-    holds, with_volumes = context.ledger.holds, False
+    """Take newly allocated pods on: straight to their Bindings, unless other writes come first."""
+    waits = False
     for pod in members:
-        context.info(pod).volumes_written = False
-        if holds[pod.uid].volumes:
-            context.decisions.append(BindVolumes(pod, holds[pod.uid]))
-            with_volumes = True
-    key = members[0].gang_key
-    if with_volumes or (key and key not in context.gang_infos):
-        try_bind(context, members[0], fresh=True)
+        waits |= allocation.pre_bind(context.ledger, context.sink, pod)
+    if waits or members[0].gang:
+        try_bind(context, members[0], just_placed=True)
     else:
         _bind(context, members[0])
 
 
-def try_bind(context: Context, pod: Pod, *, fresh: bool = False) -> None:
-    """Bind an allocated task, with the rest of its gang, once all their volumes are ready."""
-    group = _group_of(context, pod)
-    members, gang = group.members, group.gang
-    if gang and (gang.gang is None or gang.missing(MemberState.ASSUMED)):
-        for each in members:
-            context.ledger.set_hold(each.uid, None)
-            context.activate(each.uid)
+def try_bind(context: Context, pod: Pod, *, just_placed: bool = False) -> None:
+    """Bind an allocated pod, with the rest of its gang, once all their allocations are ready."""
+    ledger, group = context.ledger, _group_of(context.ledger, pod)
+    if group.gang and (group.gang.gang is None or group.gang.missing(MemberState.ASSUMED)):
+        release(ledger, (each.uid for each in group.members))
+        for each in group.members:
+            context.queue.activate(each.uid)
         return
-    unready: list[str] = []
-    for each in members:
-        waits, causes = volumes.check_bindings(context, each)
-        unready += waits
-        if causes:
-            group.fail(context, each, "PodVolumesBindFailure", "; ".join(causes))
-            return
-        if not fresh and (broken := _no_longer_fits(context.ledger, each)):
-            group.fail(context, each, "AssumePodError", broken)
-            return
-    if unready:
-        _wait(context, members, group.since + context.settings.volumes.bind_timeout, unready)
-    elif fresh:
+    deadline = group.since + ledger.settings.volumes.bind_timeout
+    awaited: list[str] = []
+    for each in group.members:
+        for part in allocation.PARTS:
+            progress = part.check(ledger, ledger.holds[each.uid], late=ledger.now >= deadline)
+            awaited += progress.awaited
+            if progress.failures:
+                _part_failed(context, group, each, part, "; ".join(progress.failures))
+                return
+    if not just_placed and (misfit := _recheck(ledger, group, pod, ready=not awaited)):
+        _fail(context, group, misfit[0], "AssumePodError", misfit[1])
+    elif awaited:
+        _wait(context, group, deadline, list(dict.fromkeys(awaited)))
+    elif just_placed:
         _bind_all(context, group)
     elif group.in_flight:
-        _wait(context, members, NEVER)
+        _wait(context, group, NEVER)
     else:
         _retry(context, group)
 
 
-def bind_failed(context: Context, pod: Pod, message: str) -> None:
+def on_pre_bind(context: Context, pod: Pod, part: AllocationPart, error: str) -> None:
+    """The write for one part of the pod's allocation has been answered."""
+    ledger = context.ledger
+    if error:
+        _part_failed(context, _group_of(ledger, pod), pod, part, error)
+    else:
+        ledger.set_unwritten(pod.uid, ledger.holds[pod.uid].unwritten - {part.name})
+        context.queue.activate(pod.uid)
+
+
+def on_bind_failed(context: Context, pod: Pod, message: str) -> None:
     """The pod is known not to be bound. A gang that is short of its minimum keeps the room."""
-    key = pod.gang_key
-    if key is None or context.gang_info(key).at_minimum:
+    ledger, key = context.ledger, pod.gang_key
+    context.queue.info(pod).failed_step = FailedStep.BINDING
+    if key is None or get_gang_info(ledger, key).at_minimum:
         unreserve_and_back_off(context, [pod], "PodBindFailure", message)
         return
-    record_failure(context, pod, "PodBindFailure", message, blame_node=True)
-    context.ledger.set_state(pod.uid, TaskStatus.ALLOCATED)
-    context.activate(pod.uid)
+    ledger.set_status(pod.uid, TaskStatus.ALLOCATED)
+    record_failure(context, pod, "PodBindFailure", message, ledger.holds[pod.uid].node)
+    context.queue.activate(pod.uid)
 
 
-def volumes_written(context: Context, pod: Pod, error: str) -> None:
-    if not error:
-        context.info(pod).volumes_written = True
-        context.activate(pod.uid)
-        return
-    _group_of(context, pod).fail(context, pod, "PodVolumesBindFailure", error)
+def bind_obstacle(context: Context, pod: Pod) -> str:
+    """Why a Binding that was decided must not be written any more, if it must not."""
+    ledger, info = context.ledger, context.queue.info(pod)
+    if info.checked_at == ledger.outside_changes:
+        return recheck.admission_error(ledger, pod)
+    misfit = recheck.first_misfit(ledger, [pod], peers=False)
+    return misfit[1] if misfit else ""
 
 
-def admission_error(ledger: Ledger, pod: Pod) -> str:
-    """Why the kubelet would refuse an assumed pod by now, if it would."""
-    name = ledger.holds[pod.uid].node
-    node_info = ledger.nodes.live(name)
-    if node_info is None:
-        return f"node {name} is gone"
-    short = [
-        key for key in pod.requests if node_info.from_idle[key] > node_info.allocatable.get(key, 0)
-    ]
-    if short:
-        real = total(
-            charge.from_idle for charge in node_info.charges.values() if not charge.pod.template
-        )
-        short = [key for key in short if real[key] > node_info.allocatable.get(key, 0)]
-    return f"node {name} no longer has enough {', '.join(short)}" if short else ""
-
-
-def _group_of(context: Context, pod: Pod) -> BindGroup:
-    ledger, key = context.ledger, pod.gang_key
-    gang = get_gang_info(ledger, key) if key else None
+def _group_of(ledger: Ledger, pod: Pod) -> BindGroup:
+    gang = get_gang_info(ledger, key) if (key := pod.gang_key) else None
     if gang and gang.at_minimum:
         gang = None
     together = gang.assumed if gang else [pod]
-    members = [each for each in together if ledger.state(each.uid) is TaskStatus.ALLOCATED]
-    since = min((ledger.holds[each.uid].since for each in members), default=context.now)
+    members = [each for each in together if ledger.status(each.uid) is not TaskStatus.BINDING]
+    since = min((ledger.holds[each.uid].since for each in members), default=ledger.now)
     return BindGroup(members, gang, since, len(members) < len(together))
 
 
+def _recheck(ledger: Ledger, group: BindGroup, pod: Pod, *, ready: bool) -> tuple[Pod, str] | None:
+    """Spread and affinity may yet come right during the wait, so they count only at its end."""
+    misfit = recheck.first_misfit(ledger, group.members, peers=ready)
+    if misfit is None and ready and (key := pod.gang_key):
+        return recheck.outside_domain(get_gang_info(ledger, key), group.members)
+    return misfit
+
+
+def _part_failed(
+    context: Context, group: BindGroup, culprit: Pod, part: AllocationPart, message: str
+) -> None:
+    hold = context.ledger.holds[culprit.uid]
+    if hold.cause >= PipelineCause.PREEMPTION:  # The evictions for it have been wasted.
+        context.queue.info(culprit).failed_step = FailedStep(part.name)
+    _fail(context, group, culprit, part.failure_reason, message)
+
+
+def _fail(context: Context, group: BindGroup, culprit: Pod, reason: str, message: str) -> None:
+    """Once a member may be bound, only the culprit gives its room up."""
+    members = group.members if group.none_bound and culprit in group.members else [culprit]
+    unreserve_and_back_off(context, members, reason, message, culprit)
+
+
 def _retry(context: Context, group: BindGroup) -> None:
-    """Bind, unless Bindings of this batch have failed: then back off, and in the end give up."""
-    failures = (context.info(pod).backoff for pod in group.members)
-    recent = [each for each in failures if each and each.retry_at > group.since]
+    """Bind, unless Bindings of this group have failed: then back off, and in the end give up."""
+    ledger = context.ledger
+    backoffs = (context.queue.info(pod).backoff for pod in group.members)
+    recent = [each for each in backoffs if each and each.retry_at > group.since]
     if not recent:
         _bind_all(context, group)
         return
     worst, retry_at = max(recent), max(each.retry_at for each in recent)
-    overdue = context.now >= group.since + context.settings.gangs.start_timeout
+    overdue = ledger.now >= group.since + ledger.settings.gangs.start_timeout
     if group.gang and (overdue or (group.none_bound and worst.tries >= _GANG_TRIES)):
         unreserve_and_back_off(context, group.members, "PodBindFailure", worst.message)
-    elif retry_at > context.now:
-        _wait(context, group.members, retry_at)
+    elif retry_at > ledger.now:
+        _wait(context, group, retry_at)
     else:
         _bind_all(context, group)
 
 
-def _wait(context: Context, members: list[Pod], until: float, unready: Sequence[str] = ()) -> None:
-    for pod in members:
-        hold, condition = context.ledger.holds[pod.uid], None
-        if unready:
-            message = f"Placed on {hold.node}, waiting for {', '.join(unready[:3])}."
+def _wait(context: Context, group: BindGroup, until: float, awaited: Sequence[str] = ()) -> None:
+    """Only the wait for another member's Binding has no deadline, and cannot be preempted."""
+    ledger = context.ledger
+    for pod in group.members:
+        hold, condition = ledger.holds[pod.uid], None
+        if until != NEVER and hold.status is TaskStatus.ALLOCATED:
+            ledger.set_status(pod.uid, TaskStatus.WAITING)
+        if awaited:
+            message = sentences.placed(hold.node, awaited[:_AWAITED_SHOWN])
             condition = ScheduledCondition(Reason.BINDING_VOLUMES, message)
-        events = {
-            ("gang", pod.gang_key),
-            ("room", hold.node),
-            *pvcs.of(context.ledger, pod).wake_events,
-        }
-        events.update(("volume", name) for _, name in hold.volumes)
-        context.park(
-            [pod],
-            WaitCondition(condition, frozenset(events), until if until > context.now else NEVER),
-        )
+        events = allocation.wake_events(ledger, pod)
+        events |= {NodeCapacityChanged(hold.node), ClusterEvent.QUEUES}
+        if key := pod.gang_key:
+            events.add(GangChanged(key))
+        context.park([pod], WaitCondition(condition, frozenset(events), until))
 
 
 def _bind_all(context: Context, group: BindGroup) -> None:
-    if group.gang and group.members:
-        info = context.gangs.setdefault(group.gang.key, GangState())
-        if not info.started and info.starting_since is None:
-            info.starting_since = context.now
+    # With members running already, this is a repair or the rest of a start that is being timed.
+    if group.gang and group.none_bound and not group.gang.count(MemberState.SUCCEEDED):
+        state = context.gangs.by_key.setdefault(group.gang.key, GangState())
+        if state.starting_since is None:
+            state.starting_since = context.ledger.now
     for pod in group.members:
         _bind(context, pod)
 
 
 def _bind(context: Context, pod: Pod) -> None:
-    context.ledger.set_state(pod.uid, TaskStatus.BINDING)
-    context.scheduling_queue.remove(pod.uid)
-    hold = context.ledger.holds[pod.uid]
-    context.decisions.append(Bind(pod, hold))
-    if hold.borrowed_until != NEVER:
+    ledger = context.ledger
+    ledger.set_status(pod.uid, TaskStatus.BINDING)
+    context.queue.remove(pod.uid)
+    context.queue.info(pod).checked_at = ledger.outside_changes
+    hold = ledger.holds[pod.uid]
+    context.sink.emit(Bind(pod, hold))
+    if (until := hold.allocation.borrowed_until) != NEVER:
         due = "as soon as the holder is ready"
-        if hold.borrowed_until > context.now:
-            due = f"if it outlives its run time or {timestamp(hold.borrowed_until)}"
+        if until > ledger.now:
+            due = f"if it outlives its run time or {timestamp(until)}"
         message = f"Borrows room on {hold.node} that is held for another. It is evicted {due}."
-        context.decisions.append(Event(pod, "Backfilled", message, warning=False))
-
-
-def _no_longer_fits(ledger: Ledger, pod: Pod) -> str:
-    """Others may have changed the node while the pod waited for its volumes or its gang."""
-    if problems := list(
-        filter(None, (admission_error(ledger, pod), *pvcs.of(ledger, pod).problems))
-    ):
-        return "; ".join(problems)
-    node_info = ledger.nodes.by_name[ledger.holds[pod.uid].node]
-    source = ledger.charges[pod.uid].reservation_uid
-    with ledger.excluding([pod.uid, source]):
-        for failure in (
-            *eligibility.refusals(ledger, pod.constraints.nodes),
-            *pod_affinity.anti_affinity_filter(ledger, pod, View.IDLE),
-        ):
-            if failure.nodes[node_info.row]:
-                return f"{node_info.name} is now one of the {failure.reason}"
-    return ""
+        context.sink.emit(Event(pod, "Backfilled", message, warning=False))

@@ -1,28 +1,49 @@
-"""How far the volumes of an allocated task have come."""
+"""Volumes as a part of an allocation: choosing them, asking for them, and waiting for them."""
 
-from berth.ledger.holds import VolumeChoice
+from collections.abc import Iterable
+
+from berth.ledger.events import VolumeChanged, WakeEvent
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
+from berth.model.holds import Allocation, Hold, VolumeChoice
 from berth.model.pods import Pod
 from berth.placement import node_affinity
-from berth.scheduler.state.context import Context
+from berth.placement.filter import PodFilter
+from berth.placement.volumes import pvcs
+from berth.scheduler.binding.part import Progress
+from berth.scheduler.decisions import BindVolumes, Decision
 
 
-def check_bindings(context: Context, pod: Pod) -> tuple[list[str], list[str]]:
-    """The claims that are not bound yet, and every cause for which one never will be."""
-    waits, causes, hold = [], [], context.ledger.holds[pod.uid]
-    written = context.info(pod).volumes_written
-    late = context.now >= hold.since + context.settings.volumes.bind_timeout
-    for choice in hold.volumes:
-        name = f'persistentvolumeclaim "{choice.claim.name}"'
-        state = _volume(context.ledger, choice, hold.node) if written else ""
-        if state or (state == "" and late):
-            causes.append(f"{name} {state or 'was not bound in time'}")
-        elif state == "":
-            waits.append(name)
-    return waits, causes
+class VolumeBinder:
+    name = "volumes"
+    failure_reason = "PodVolumesBindFailure"
+
+    def reserve(
+        self, pod_filter: PodFilter, node_info: NodeInfo, allocation: Allocation
+    ) -> Allocation:
+        choices = pod_filter.volumes_on(node_info)
+        return allocation._replace(volumes=choices) if choices else allocation
+
+    def pre_bind(self, pod: Pod, hold: Hold) -> Decision | None:
+        return BindVolumes(pod, hold) if hold.allocation.volumes else None
+
+    def check(self, ledger: Ledger, hold: Hold, *, late: bool) -> Progress:
+        progress, written = Progress([], []), self.name not in hold.unwritten
+        for choice in hold.allocation.volumes:
+            name = f'persistentvolumeclaim "{choice.claim.name}"'
+            state = _state(ledger, choice, hold.node) if written else ""
+            if state or (state == "" and late):
+                progress.failures.append(f"{name} {state or 'was not bound in time'}")
+            elif state == "":
+                progress.awaited.append(name)
+        return progress
+
+    def wake_events(self, ledger: Ledger, pod: Pod, hold: Hold) -> Iterable[WakeEvent]:
+        chosen = (VolumeChanged(each.volume) for each in hold.allocation.volumes if each.volume)
+        return (*pvcs.of(ledger, pod).wake_events, *chosen)
 
 
-def _volume(ledger: Ledger, choice: VolumeChoice, node: str) -> str | None:
+def _state(ledger: Ledger, choice: VolumeChoice, node: str) -> str | None:
     """None if the claim is ready, the cause if it has failed, and otherwise empty."""
     storage, node_info = ledger.storage, ledger.nodes.live(node)
     claim = storage.claims.by_uid.get(choice.claim.uid)
@@ -38,5 +59,7 @@ def _volume(ledger: Ledger, choice: VolumeChoice, node: str) -> str | None:
         volume = storage.volumes.get_by_key(choice.volume)
         return "" if volume and volume.names(claim) else f'lost its volume "{choice.volume}"'
     if not claim.selected_node:
-        return f"was refused by its provisioner for node {node}"
-    return "" if claim.selected_node == node else f"is being provisioned for {claim.selected_node}"
+        return f"was refused by its provisioner for node {choice.node}"
+    if claim.selected_node != choice.node:
+        return f"is being provisioned for {claim.selected_node}"
+    return ""

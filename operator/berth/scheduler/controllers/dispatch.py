@@ -1,60 +1,55 @@
-"""The step for all that reserves: Reservations, their sets, placeholders and operating pods."""
+"""Hands each Reservation, set and placeholder that changed, or is due, to its controller."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from berth.model.reservations import Reservation
+from berth.ledger.changes import Changes
+from berth.ledger.index.node_info import NodeInfo
+from berth.model.objects import Object
+from berth.model.pods import Pod
+from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.scheduler.controllers import reservation as reservation_controller
 from berth.scheduler.controllers import reservation_set
-from berth.scheduler.decisions import CancelHandOver
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
+from berth.util.containers import Deadlines
 
 
-def run(context: Context, changed: Iterable[str]) -> None:
-    ledger, reserved = context.ledger, context.ledger.reservations
-    for uid in dict.fromkeys((*changed, *context.reservation_alarms.due(context.now))):
-        pod = ledger.pods.by_uid.get(uid)
-        if reservation := reserved.effective.get(uid):
-            with IsolateErrors(context, reservation):
-                reservation_controller.reconcile(context, uid)
-            _delete_if_orphaned(context, reservation)
-        elif owner := reserved.sets.by_uid.get(uid):
-            with IsolateErrors(context, owner):
-                reservation_set.reconcile(context, owner)
-        elif pod and pod.terms and pod.terms.claimant:
-            context.claimed.add(uid)
-        elif pod and pod.placeholder_for:
-            orphaned = pod.placeholder_for not in reserved.effective and ledger.is_responsible_for(
-                pod.scheduler
+class ReservationDispatcher:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.deadlines: Deadlines[str] = Deadlines()
+
+    def run(self, changes: Changes, node_infos: Iterable[NodeInfo]) -> None:
+        """`node_infos` are the nodes on which anything changed."""
+        ledger, reservations = self._context.ledger, self._context.ledger.reservations
+        uids = dict(changes.reservations)
+        for uid in changes.reservations.keys() & changes.gone:
+            uids |= dict.fromkeys((*reservations.placeholders[uid], *reservations.members[uid]))
+        for node_info in node_infos if reservations.effective else ():
+            uids |= dict.fromkeys(reservations.on_node[node_info.name])
+        for uid in uids | dict.fromkeys(self.deadlines.due(ledger.now)):
+            self.deadlines.set(uid, self._reconcile(uid, changes.consumers.get(uid, ())))
+
+    def _reconcile(self, uid: str, consumers: Sequence[Pod]) -> float:
+        """Returns when to look at it again."""
+        context, ledger = self._context, self._context.ledger
+        reservations, pod = ledger.reservations, ledger.pods.by_uid.get(uid)
+        if reservation := reservations.effective.get(uid):
+            orphaned = (
+                reservation.member_of and reservation.member_of.uid not in reservations.sets.by_uid
             )
-            if orphaned and pod.deleted is None:
-                context.delete(pod)
-        else:
-            context.reservation_alarms.set(uid, NEVER)
-            for dependent in (*reserved.placeholders[uid], *reserved.members[uid]):
-                ledger.changes.reservations[dependent] = None
+            if orphaned:
+                self._delete_orphan(reservation, reservation.template)
+            with IsolateErrors(context, reservation):
+                return reservation_controller.reconcile(context, uid, consumers)
+        elif owner := reservations.sets.by_uid.get(uid):
+            with IsolateErrors(context, owner):
+                return reservation_set.reconcile(ledger, context.sink, owner)
+        elif pod and pod.placeholder_for and pod.placeholder_for not in reservations.effective:
+            self._delete_orphan(pod, pod)
+        return NEVER
 
-
-def cancel_stale_hand_overs(context: Context) -> None:
-    """Free the operating pods that were claimed for a hand-over which is no longer under way."""
-    ledger = context.ledger
-    for uid in list(context.claimed):
-        pod = ledger.pods.by_uid.get(uid)
-        if pod is None or not pod.running or pod.terms is None or pod.terms.claimant is None:
-            context.claimed.discard(uid)
-            continue
-        claimant = ledger.task(pod.terms.claimant.uid)
-        mine = (
-            ledger.is_responsible_for(claimant.scheduler) if claimant else context.settings.primary
-        )
-        about_to_try = pod.terms.claimant.uid in context.scheduling_queue.active.queue_of
-        if mine and not about_to_try and uid not in ledger.preemptor_of:
-            context.emit_once(pod, CancelHandOver, CancelHandOver(pod))
-
-
-def _delete_if_orphaned(context: Context, member: Reservation) -> None:
-    ledger = context.ledger
-    orphaned = member.member_of and member.member_of.uid not in ledger.reservations.sets.by_uid
-    if orphaned and ledger.is_responsible_for(member.template.scheduler) and not member.terminating:
-        context.delete(member)
+    def _delete_orphan(self, value: Object, task: Task) -> None:
+        if self._context.ledger.is_responsible_for(task.scheduler) and not task.terminating:
+            self._context.sink.delete(value)

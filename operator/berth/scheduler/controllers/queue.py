@@ -3,18 +3,17 @@
 from berth.ledger.ledger import Ledger
 from berth.model.queues import QueueStatus
 from berth.model.resources import PODS, Resources
-from berth.scheduler.state.context import Context
+from berth.scheduler.state.decision_sink import DecisionSink
 from berth.scheduler.state.fair_share import FairShares
 
 PERIOD = 1.0
 """A busy queue's status changes with every pod, so it is written at most this often."""
 
 
-def update_status(context: Context) -> None:
-    queues = context.ledger.queues
-    for name, queue in queues.by_name.items():
-        if queue.uid and context.settings.primary:
-            context.write_status(queue, status(context.ledger, context.shares, name))
+def update_status(ledger: Ledger, shares: FairShares, sink: DecisionSink) -> None:
+    for name, queue in ledger.queues.by_name.items():
+        if queue.uid and ledger.settings.primary:
+            sink.write_status(queue, status(ledger, shares, name))
 
 
 def status(ledger: Ledger, shares: FairShares, name: str) -> QueueStatus:

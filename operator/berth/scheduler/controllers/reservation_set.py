@@ -2,54 +2,63 @@
 
 from collections import Counter
 
+from berth.ledger.ledger import Ledger
 from berth.model.reservations import Phase, Reservation, ReservationSet, SetStatus
 from berth.model.times import NEVER
 from berth.scheduler.decisions import ApplySetMember
-from berth.scheduler.state.context import Context
+from berth.scheduler.state.decision_sink import DecisionSink
 
 _NAME_RETRY = 2.0
 
 
-def reconcile(context: Context, owner: ReservationSet) -> None:
-    reserved = context.ledger.reservations
-    if not context.ledger.is_responsible_for(owner.scheduler) or owner.terminating:
-        return
+def reconcile(ledger: Ledger, sink: DecisionSink, owner: ReservationSet) -> float:
+    """Returns when to look at it again."""
+    reservations = ledger.reservations
+    if not ledger.is_responsible_for(owner.scheduler) or owner.terminating:
+        return NEVER
     members = {
-        each.name: each for each in map(reserved.effective.__getitem__, reserved.members[owner.uid])
+        each.name: each
+        for each in map(reservations.effective.__getitem__, reservations.members[owner.uid])
     }
     names = [f"{owner.name}-{index}" for index in range(owner.replicas)]
     for name in members.keys() - set(names):
         if not (spare := members.pop(name)).terminating:
-            context.delete(spare)
-    problem, alarm = owner.problem, owner.expires
+            sink.delete(spare)
+    problem, deadline = owner.problem, owner.expires
     missing = (name for name in names if name not in members)
     if taken := next(
-        (n for n in missing if reserved.observed.get_by_key((owner.group, "", n))), ""
+        (n for n in missing if reservations.observed.get_by_key((owner.group, "", n))), ""
     ):
-        # Nothing links a stranger to this set, so its going would wake nobody.
+        # Nothing links that Reservation to this set, so its deletion would wake nobody.
         problem = f"A Reservation named {taken} exists, and is not of this set."
-        alarm = min(alarm, context.now + _NAME_RETRY)
+        deadline = min(deadline, ledger.now + _NAME_RETRY)
     if not owner.problem:
         for name in names:
-            _sync_member(context, owner, name, members.get(name), creates=not taken)
-    context.reservation_alarms.set(owner.uid, alarm if alarm > context.now else NEVER)
-    status = _status(owner, list(members.values()), problem, over=context.now >= owner.expires)
+            _sync_member(sink, owner, name, members.get(name), ledger.now, creates=not taken)
+    status = _status(owner, list(members.values()), problem, over=ledger.now >= owner.expires)
     if status != owner.status:
-        context.write_status(owner, status)
+        sink.write_status(owner, status)
+    return deadline if deadline > ledger.now else NEVER
 
 
 def _sync_member(
-    context: Context, owner: ReservationSet, name: str, member: Reservation | None, *, creates: bool
+    sink: DecisionSink,
+    owner: ReservationSet,
+    name: str,
+    member: Reservation | None,
+    now: float,
+    *,
+    creates: bool,
 ) -> None:
     """While the set lasts, a member that is missing or has failed is made anew."""
-    lasts = context.now < owner.expires
+    lasts = now < owner.expires
     if member is None:
         write = lasts and creates
     else:
         write = not member.status.ended and member.revision != owner.member.name
         if lasts and member.status.phase is Phase.FAILED and not member.terminating:
-            context.delete(member)
-    context.emit_once(owner, name, ApplySetMember(owner.ref, name, owner.member) if write else None)
+            sink.delete(member)
+    sink.emit_once(owner, name, ApplySetMember(owner.ref, name, owner.member) if write else None)
 
 
 def _status(

@@ -3,31 +3,32 @@
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
-from berth.model.pods import Pod
+from berth.model.reservations import ReservationTask
 from berth.model.resources import Resources, excess, fits
+from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
 
 
-def end_of(ledger: Ledger, pod: Pod) -> float:
+def end_of(ledger: Ledger, task: Task) -> float:
     """When it would be gone, were it to start now."""
-    if pod.template:
-        return ledger.reservations.effective[pod.uid].expires
-    return ledger.now + pod.timing.runtime + pod.timing.grace
+    if isinstance(task, ReservationTask):
+        return ledger.reservations.effective[task.uid].expires
+    return ledger.now + task.timing.runtime + task.timing.grace
 
 
-def lendable(node_info: NodeInfo, pod: Pod, end: float) -> Resources:
-    if _lends_on_notice(node_info, pod):
+def lendable(node_info: NodeInfo, task: Task, end: float) -> Resources:
+    if _lends_on_notice(node_info, task):
         return excess(node_info.allocatable, node_info.from_future)
     return node_info.future(end)
 
 
-def return_deadline(ledger: Ledger, node_info: NodeInfo, pod: Pod, end: float) -> float:
+def return_deadline(ledger: Ledger, node_info: NodeInfo, task: Task, end: float) -> float:
     """When a pod placed here must have given the room back; NEVER if nobody else counts on it."""
-    if not node_info.held_ahead or fits(pod.requests, node_info.future()):
+    if not node_info.held_ahead or fits(task.requests, node_info.future()):
         return NEVER
-    if _lends_on_notice(node_info, pod):
+    if _lends_on_notice(node_info, task):
         return int(ledger.now)
     starts = (charge.start for charge in node_info.held_ahead.values())
     return min((start for start in starts if start is not None and start >= end), default=NEVER)
@@ -35,15 +36,15 @@ def return_deadline(ledger: Ledger, node_info: NodeInfo, pod: Pod, end: float) -
 
 def backfill_nodes(ledger: Ledger, pod_filter: PodFilter) -> Mask | None:
     """The nodes where the pod may bind now on borrowed room."""
-    pod, end = pod_filter.pod, end_of(ledger, pod_filter.pod)
-    if not ledger.nodes.held_ahead or (end == NEVER and not pod.timing.accepts_eviction):
+    task, end = pod_filter.task, end_of(ledger, pod_filter.task)
+    if not ledger.nodes.held_ahead or (end == NEVER and not task.timing.accepts_eviction):
         return None
     rows = [
         node_info.row
         for node_info in ledger.nodes.held_ahead.values()
         if pod_filter.eligible[node_info.row]
-        and fits(pod.requests, node_info.idle())
-        and fits(pod.requests, lendable(node_info, pod, end))
+        and fits(task.requests, node_info.idle())
+        and fits(task.requests, lendable(node_info, task, end))
     ]
     if not rows:
         return None
@@ -53,8 +54,8 @@ def backfill_nodes(ledger: Ledger, pod_filter: PodFilter) -> Mask | None:
     return mask if mask.any() else None
 
 
-def _lends_on_notice(node_info: NodeInfo, pod: Pod) -> bool:
+def _lends_on_notice(node_info: NodeInfo, task: Task) -> bool:
     """With no known start there is no safe end, so only a pod that accepts eviction may borrow."""
-    return pod.timing.accepts_eviction and all(
+    return task.timing.accepts_eviction and all(
         each.start is None for each in node_info.held_ahead.values()
     )

@@ -1,28 +1,30 @@
 """Placing a Reservation that starts later, in the room that will be free by then."""
 
+from berth.ledger.events import ClusterEvent
+from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
-from berth.model.pods import Pod, Reason, ScheduledCondition
 from berth.model.reservations import Reservation
 from berth.model.resources import total
+from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import timestamp
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
+from berth.scheduler.planning.admission import limit_condition
 from berth.scheduler.planning.forecast import Forecast
-from berth.scheduler.planning.job import Job, limit_condition
-from berth.scheduler.state.context import Context
-from berth.scheduler.state.scheduling_queue import WaitCondition
+from berth.scheduler.planning.job import Job
+from berth.scheduler.state.wait_condition import WaitCondition
 
 
-def booking(context: Context, job: Job) -> Reservation | None:
-    reservation = context.ledger.reservations.effective.get(job.members[0].uid)
-    return reservation if reservation and reservation.starts > context.now else None
+def booking(ledger: Ledger, job: Job) -> Reservation | None:
+    """The job's Reservation, if it starts later."""
+    reservation = ledger.reservations.effective.get(job.members[0].uid)
+    return reservation if reservation and reservation.starts > ledger.now else None
 
 
-def place(
-    context: Context, transaction: Transaction, job: Job, wanted: Reservation
-) -> list[Pod] | WaitCondition:
-    ledger, first = context.ledger, job.members[0]
-    condition = _over_limit(context, job, wanted)
+def place(transaction: Transaction, job: Job, wanted: Reservation) -> list[Task] | WaitCondition:
+    """The members that were placed, or why they cannot be."""
+    ledger, first = transaction.ledger, job.members[0]
+    condition = _over_limit(ledger, job, wanted)
     if condition is None:
         forecast = Forecast(ledger, booking=True)
         start, end = wanted.starts, wanted.expires
@@ -38,20 +40,21 @@ def place(
             "Work with no known end counts as still running then."
         )
         condition = ScheduledCondition(Reason.UNSCHEDULABLE, message)
-    return WaitCondition(condition, job.wake_events | {"nodes", "freed"}, wanted.starts)
+    events = job.wake_events | {ClusterEvent.NODES, ClusterEvent.CAPACITY_FREED}
+    return WaitCondition(condition, events, wanted.starts)
 
 
-def _over_limit(context: Context, job: Job, wanted: Reservation) -> ScheduledCondition | None:
+def _over_limit(ledger: Ledger, job: Job, wanted: Reservation) -> ScheduledCondition | None:
     """What will be running by then is not known, so only the other Reservations count."""
-    queues = context.ledger.queues
-    for name in queues.ancestors[context.queue_name(job.members[0])]:
+    queues = ledger.queues
+    for name in queues.ancestors[ledger.queue_of(job.members[0])]:
         if not (limit := queues.by_name[name].limit):
             continue
         others = [
             each
-            for each in context.ledger.reservations.effective.values()
+            for each in ledger.reservations.effective.values()
             if each.status.placed
-            and context.queue_name(each.template) in queues.subtree[name]
+            and ledger.queue_of(each.template) in queues.subtree[name]
             and each.starts < wanted.expires
         ]
         for time in {wanted.starts, *(max(each.starts, wanted.starts) for each in others)}:
@@ -59,5 +62,5 @@ def _over_limit(context: Context, job: Job, wanted: Reservation) -> ScheduledCon
             booked, asked = total(then), job.requests()
             for resource in limit.keys() & asked.keys():
                 if booked.get(resource, 0) + asked[resource] > limit[resource]:
-                    return limit_condition(context, name, resource)
+                    return limit_condition(ledger, name, resource)
     return None

@@ -6,26 +6,27 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from berth.ledger.charges import Charge, Presence
-from berth.ledger.holds import Hold, PipelineCause, TaskStatus
 from berth.ledger.index.node_table import Amounts, Mask
 from berth.ledger.ledger import Ledger
-from berth.ledger.transaction import Transaction
-from berth.model.pods import Pod
+from berth.ledger.transaction import Transaction, excluding
+from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.resources import Resources
+from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
+from berth.scheduler.binding import allocation
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.planner import place_minimum
 from berth.scheduler.planning.topology import candidate_domains
 
 
 def is_finite(charge: Charge) -> bool:
-    """Reserved room does not count: an owner that arrives later may keep it for good."""
+    """Whether its room comes free by itself. Reserved room does not: a later owner may keep it."""
     if charge.lent_until != NEVER:
         return True
     own_room = not charge.reservation_uid and charge.presence is Presence.LIVE
-    return own_room and not charge.pod.timing.endless
+    return own_room and not charge.task.timing.endless
 
 
 class Forecast:
@@ -38,7 +39,7 @@ class Forecast:
         self._charges = [
             each for each in ledger.charges.values() if each.from_future and counted(each)
         ]
-        self._repelling = [each for each in self._charges if each.pod.constraints.anti_affinity]
+        self._repelling = [each for each in self._charges if each.task.constraints.anti_affinity]
         node_infos = ledger.nodes.by_name
         self._rows = np.array([node_infos[charge.node].row for charge in self._charges], np.intp)
         self._ends = np.array([charge.gone_by(grace=booking) for charge in self._charges])
@@ -64,60 +65,55 @@ class Forecast:
 
     def place(
         self, transaction: Transaction, job: Job, start: float, end: float, among: Mask
-    ) -> list[Pod] | None:
+    ) -> list[Task] | None:
         """Hold room for the job's minimum from one time to another."""
-        wanted = {name: 0 for pod in job.members for name in pod.requests}
+        wanted = {name: 0 for task in job.members for name in task.requests}
         free = {name: each * among for name, each in self.free(start, end, wanted).items()}
         for within in candidate_domains(self._ledger, job, lambda _: free):
             place = self._placer(transaction, {k: v.copy() for k, v in free.items()}, start, within)
-            with self._ledger.excluding(self._conflicts_gone_by(start, job)):
+            with excluding(self._ledger, self._conflicts_gone_by(start, job)):
                 if members := place_minimum(transaction, job, place):
                     return members
         return None
 
     def _conflicts_gone_by(self, start: float, job: Job) -> Iterator[str]:
         """The pods whose ports or anti-affinity would keep the job off a node today, not then."""
-        rules = {pod.constraints for pod in job.members}
+        rules = {task.constraints for task in job.members}
         ports = {port.port for each in rules for port in each.ports}
         shunned = {term.pods for each in rules for term in each.anti_affinity}
         selects = self._ledger.pod_counts.selects
         for charge in self._charges if ports or shunned else self._repelling:
-            pod = charge.pod
+            task = charge.task
             if charge.gone_by(grace=self._booking) <= start and (
                 any(port.port in ports for port in charge.ports)
-                or any(selects(selector, pod) for selector in shunned)
-                or any(selects(term.pods, job.members[0]) for term in pod.constraints.anti_affinity)
+                or any(selects(selector, task) for selector in shunned)
+                or any(
+                    selects(term.pods, job.members[0]) for term in task.constraints.anti_affinity
+                )
             ):
-                yield pod.uid
+                yield task.uid
 
     def _placer(
         self, transaction: Transaction, free: dict[str, Amounts], start: float, within: Mask | None
-    ) -> Callable[[Pod], bool]:
+    ) -> Callable[[Task], bool]:
         ledger = self._ledger
         taken = np.zeros(ledger.nodes.size)
 
-        def place(pod: Pod) -> bool:
-            pod_filter = PodFilter(ledger, pod, within)
+        def place(task: Task) -> bool:
+            pod_filter = PodFilter(ledger, task, within)
             mask = pod_filter.nodes(View.FUTURE, free)
             if not mask.any():
                 return False
             # Fill the nodes that are held already, then take those that are closest to ready.
-            ready = np.min([*_readiness(ledger, pod)], axis=0).clip(-1, 1) + 4 * taken
+            ready = np.min([*_readiness(ledger, task)], axis=0).clip(-1, 1) + 4 * taken
             node_info = ledger.nodes.at(int(np.where(mask, ready, -np.inf).argmax()))
             taken[node_info.row] = 1
-            for name, amount in pod.requests.items():
+            for name, amount in task.requests.items():
                 free[name][node_info.row] -= amount
-            known, volumes = None if start == NEVER else start, pod_filter.volumes_on(node_info)
-            hold = Hold(
-                node_info.name,
-                TaskStatus.PIPELINED,
-                ledger.now,
-                PipelineCause.AHEAD,
-                None,
-                volumes,
-                known,
-            )
-            transaction.hold(pod.uid, hold)
+            held = allocation.reserve(pod_filter, node_info, Allocation(node_info.name))
+            known = None if start == NEVER else start
+            hold = Hold(held, TaskStatus.PIPELINED, ledger.now, PipelineCause.AHEAD, known)
+            transaction.hold(task.uid, hold)
             return True
 
         return place
@@ -129,6 +125,6 @@ class Forecast:
         return self._amounts[name]
 
 
-def _readiness(ledger: Ledger, pod: Pod) -> Iterator[np.typing.NDArray[np.float64]]:
-    for name, amount in pod.requests.items():
+def _readiness(ledger: Ledger, task: Task) -> Iterator[np.typing.NDArray[np.float64]]:
+    for name, amount in task.requests.items():
         yield ledger.nodes.column(name).future / amount

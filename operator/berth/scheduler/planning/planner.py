@@ -1,4 +1,4 @@
-"""Planning a whole job inside a transaction: by the gentlest means, in the tightest domain."""
+"""Planning a whole job in a transaction: in the first tier that works, in the tightest domain."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
@@ -7,46 +7,53 @@ from typing import NamedTuple
 
 import numpy as np
 
-from berth.ledger.holds import Hold, PipelineCause, TaskStatus
 from berth.ledger.index.node_table import Mask
 from berth.ledger.transaction import Transaction
 from berth.model.constraints import NodeRules
+from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
 from berth.model.resources import Resources, accumulate, fits
+from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement import eligibility, resources
 from berth.placement.base import View
 from berth.placement.resources import Free
+from berth.scheduler.planning.admission import eviction_obstacle
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.pod_placer import PodPlacer, Tier
 from berth.scheduler.planning.topology import candidate_domains
 from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
-from berth.scheduler.preemption.preemptor import Preemptor
-from berth.scheduler.preemption.victims import VictimGroup
+from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor
 from berth.scheduler.state.context import Context
 
 _TIERS = tuple(Tier)
 
 
 class Plan(NamedTuple):
-    members: list[Pod]
-    evictions: list[tuple[VictimGroup, Pod]]
-    hand_overs: list[tuple[Pod, Pod]]
+    members: list[Task]
+    victims: VictimsFor
+    hand_overs: list[tuple[Pod, Task]]
+    """Each operating pod or placeholder that has to go, and the owner that it goes for."""
+
+    @property
+    def evicts(self) -> bool:
+        """Whether any running pod goes. Taking a hold over evicts nobody."""
+        return bool(self.hand_overs) or any(group.hold is None for group in self.victims)
 
 
 def place_minimum(
-    transaction: Transaction, job: Job, place: Callable[[Pod], bool]
-) -> list[Pod] | None:
+    transaction: Transaction, job: Job, place: Callable[[Task], bool]
+) -> list[Task] | None:
     """Place members until the minimum is reached, or undo it all once it is out of reach."""
-    savepoint, need = transaction.savepoint(), job.missing.copy()
-    placed: list[Pod] = []
-    for index, pod in enumerate(job.members):
-        if len(job.members) - index < len(need):
+    savepoint, missing = transaction.savepoint(), job.missing.copy()
+    placed: list[Task] = []
+    for index, task in enumerate(job.members):
+        if len(job.members) - index < len(missing):
             break
-        if need.wants(pod) and place(pod):
-            placed.append(pod)
-            need.count(pod)
-            if not need:
+        if missing.wants(task) and place(task):
+            placed.append(task)
+            missing.count(task)
+            if not missing:
                 return placed
     transaction.roll_back(savepoint)
     return None
@@ -60,49 +67,56 @@ class Planner:
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
         self._job = job
         self._promises = promises
+        self._eviction_obstacle: str | None = None
 
     def plan(self) -> Plan | None:
-        context, transaction = self._context, self._transaction
-        lent = {hold.node for hold in self._promises.values() if hold.cause is PipelineCause.AHEAD}
+        context, transaction, promises = self._context, self._transaction, self._promises
         for tier in _TIERS:
             evicting = tier is Tier.EVICTING
-            preemptible = self._preemptible() if evicting else {}
-            if evicting and not (preemptible or lent):
+            preemptible, lent = self._preemptible() if evicting else {}, self._lent()
+            if evicting and not ((preemptible or lent) and self._may_evict()):
                 break
             for within in self._domains(tier, preemptible, lent):
                 for job in self._member_orderings():
-                    preemption = None
+                    preemptor = None
                     if evicting:
-                        preemption = Preemptor(
-                            context,
-                            transaction,
-                            preemptible,
-                            job.members[0],
-                            lent,
-                            len(job.missing),
+                        first, count = job.members[0], len(job.missing)
+                        preemptor = Preemptor(
+                            transaction, context.shares, preemptible, first, lent, count
                         )
                     placer = PodPlacer(
-                        context, transaction, self._promises, tier, within, preemption
+                        context, transaction, promises, tier, within, preemptor, self._may_evict
                     )
                     savepoint = transaction.savepoint()
                     if members := place_minimum(transaction, job, self._placer(job, placer)):
-                        if not preemption or self._confirm(members, placer, preemption):
-                            return self._pipeline_together(members, placer)
+                        if not preemptor or self._confirm(members, placer, preemptor):
+                            victims = preemptor.victims if preemptor else {}
+                            self._pipeline_together(members, victims)
+                            return Plan(members, victims, placer.hand_overs)
                         transaction.roll_back(savepoint)
         return None
 
-    def _placer(self, job: Job, placer: PodPlacer) -> Callable[[Pod], bool]:
-        """Once a member has failed, its like are not tried until something has changed."""
+    def _lent(self) -> set[str]:
+        """The nodes of the job's starvation holds, where others may have borrowed."""
+        return {hold.node for hold in self._promises.values() if hold.cause is PipelineCause.AHEAD}
+
+    def _may_evict(self) -> bool:
+        if self._eviction_obstacle is None:
+            self._eviction_obstacle = eviction_obstacle(self._context, self._job)
+        return not self._eviction_obstacle
+
+    def _placer(self, job: Job, placer: PodPlacer) -> Callable[[Task], bool]:
+        """Skip members of a shape that has just failed, until another member has been placed."""
         if len(job.members) == len(job.missing):
             return placer.place
         failed: set[Hashable] = set()
 
-        def place(pod: Pod) -> bool:
-            shape = tuple(pod.requests.items()), pod.constraints
-            singular = pod.uid in self._promises or self._ledger.reservations.terms
+        def place(task: Task) -> bool:
+            shape = tuple(task.requests.items()), task.constraints
+            singular = task.uid in self._promises or self._ledger.reservations.terms
             if shape in failed and not singular:
                 return False
-            if placed := placer.place(pod):
+            if placed := placer.place(task):
                 failed.clear()
             else:
                 failed.add(shape)
@@ -110,24 +124,25 @@ class Planner:
 
         return place
 
-    def _confirm(self, members: list[Pod], placer: PodPlacer, preemption: Preemptor) -> bool:
+    def _confirm(self, members: list[Task], placer: PodPlacer, preemptor: Preemptor) -> bool:
         """Spare needless victims, and see that no member relied on a later member's victim."""
-        if len(preemption.victims) > 1 or len(members) > 1:
-            preemption.reprieve(members, placer.still_fit)
-        reliant = [pod for pod in members if pod.constraints.affinity or pod.constraints.spread]
-        return placer.still_fit(reliant, {self._ledger.holds[pod.uid].node for pod in reliant})
+        if len(preemptor.victims) > 1 or len(members) > 1:
+            preemptor.reprieve(members, placer.still_fit)
+        reliant = [task for task in members if task.constraints.affinity or task.constraints.spread]
+        return placer.still_fit(reliant, {self._ledger.holds[task.uid].node for task in reliant})
 
     def _preemptible(self) -> PreemptibleClasses:
         members = self._job.members
-        if members[0].template or members[0].placeholder_for:
+        if not isinstance(members[0], Pod) or members[0].is_placeholder:
             return {}
         return preemptible_classes(
-            self._context,
-            self._context.queue_name(members[0]),
-            min(pod.priority for pod in members),
-            preempts=all(pod.can_preempt for pod in members),
+            self._ledger,
+            self._context.shares,
+            self._ledger.queue_of(members[0]),
+            min(task.priority for task in members),
+            can_preempt=all(task.can_preempt for task in members),
             requests=self._job.requests(),
-            repairs=self._context.is_repairing(members[0]),
+            repairs=self._context.gangs.is_repairing(members[0]),
         )
 
     def _domains(
@@ -147,21 +162,20 @@ class Planner:
             ]
             most = {}
             for name in requests:
-                gain = sum(
-                    ledger.preemptible.sums(victim_class, name) for victim_class in preemptible
-                )
+                gain = sum(ledger.preemptible.sums(each, name) for each in preemptible)
                 most[name] = (available[name] + gain).clip(max=2**62).astype(np.int64)
                 most[name][rows] = ledger.nodes.column(name).allocatable[rows]
             return most
 
         reserved = ledger.reservations.terms and any(
-            pod.reservation_affinity.ignores or ledger.reservations.offered_to(pod)
-            for pod in job.members
+            task.reservation_affinity.ignores or ledger.reservations.offered_to(task)
+            for task in job.members
+            if isinstance(task, Pod)
         )
         found = candidate_domains(ledger, job, None if reserved else free)
         node_infos = (ledger.nodes.live(hold.node) for hold in self._promises.values())
         rows = np.array([node_info.row for node_info in node_infos if node_info], np.intp)
-        # Evictions have been paid for where the promise is, so that domain comes first.
+        # Evictions may have been made where the promise is, so that domain comes first.
         return sorted(found, key=lambda mask: mask is not None and not mask[rows].all())
 
     def _member_orderings(self) -> Iterator[Job]:
@@ -177,20 +191,20 @@ class Planner:
             return int(choices), -max(amount / capacity.get(name, 1) for name, amount in shape)
 
         eases = {
-            pod.uid: (
-                bool(pod.constraints.affinity),
-                ease(tuple(pod.requests.items()), pod.constraints.nodes),
+            task.uid: (
+                bool(task.constraints.affinity),
+                ease(tuple(task.requests.items()), task.constraints.nodes),
             )
-            for pod in job.members
+            for task in job.members
         }
-        settled = self._promises_with_room()
+        nominated = self._promises_with_room()
         hardest = sorted(
             job.members,
-            key=lambda pod: (
-                eases[pod.uid][0],
-                pod.uid not in settled,
-                pod.uid not in self._promises,
-                eases[pod.uid],
+            key=lambda task: (
+                eases[task.uid][0],
+                task.uid not in nominated,
+                task.uid not in self._promises,
+                eases[task.uid],
             ),
         )
         yield replace(job, members=hardest)
@@ -198,31 +212,31 @@ class Planner:
             yield replace(job, members=hardest[::-1])
 
     def _promises_with_room(self) -> set[str]:
-        """These members sit down first, or one that has lost its place would take theirs."""
+        """Members whose nominated node still fits. They go first, so none displaces them."""
         found, free = set(), dict[str, dict[str, int]]()
-        for pod in self._job.members:
-            hold = self._promises.get(pod.uid)
+        for task in self._job.members:
+            hold = self._promises.get(task.uid)
             if hold and (node_info := self._ledger.nodes.live(hold.node)):
                 if hold.node not in free:
                     free[hold.node] = node_info.future()
-                if fits(pod.requests, free[hold.node]):
-                    accumulate(free[hold.node], pod.requests, -1)
-                    found.add(pod.uid)
+                if fits(task.requests, free[hold.node]):
+                    accumulate(free[hold.node], task.requests, -1)
+                    found.add(task.uid)
         return found
 
-    def _pipeline_together(self, members: list[Pod], placer: PodPlacer) -> Plan:
+    def _pipeline_together(self, members: list[Task], victims: VictimsFor) -> None:
         """If one member has to wait, all do, for the greatest cause that went into their room."""
         holds = self._ledger.holds
-        taken = placer.preemption.victims if placer.preemption else []
-        if any(holds[pod.uid].pipelined for pod in members):
-            causes = [holds[pod.uid].cause for pod in members]
-            causes += [(group.hold or group).cause for group, _ in taken]
-            causes += [old.cause for old in self._promises.values() if not old.source]
-            cause = max(causes)
-            for pod in members:
-                hold, old = holds[pod.uid], self._promises.get(pod.uid)
-                since = old.since if old and old.node == hold.node else hold.since
-                new = hold._replace(status=TaskStatus.PIPELINED, cause=cause, since=since)
-                if new != hold:
-                    self._transaction.hold(pod.uid, new._replace(borrowed_until=NEVER))
-        return Plan(members, taken, placer.hand_overs)
+        if not any(holds[task.uid].pipelined for task in members):
+            return
+        causes = [holds[task.uid].cause for task in members]
+        # A promise that is taken over passes its cause on.
+        causes += [g.hold.cause if g.hold and g.hold.pipelined else g.cause for g in victims]
+        causes += [old.cause for old in self._promises.values() if not old.source]
+        cause = max(causes)
+        for task in members:
+            hold, old = holds[task.uid], self._promises.get(task.uid)
+            since = old.since if old and old.node == hold.node else hold.since
+            unborrowed = hold.allocation._replace(borrowed_until=NEVER)
+            if (new := Hold(unborrowed, TaskStatus.PIPELINED, since, cause)) != hold:
+                self._transaction.hold(task.uid, new)

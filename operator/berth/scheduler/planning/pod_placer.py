@@ -1,6 +1,6 @@
-"""Finding room for one task: its promise, reserved room, free room, and last another's."""
+"""Finding room for one task: its nominated node, a Reservation, a free node, and last a victim."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
@@ -8,32 +8,38 @@ from functools import partial
 import numpy as np
 
 from berth.ledger.charges import Presence
-from berth.ledger.holds import Hold, PipelineCause, TaskStatus
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
-from berth.ledger.transaction import Transaction
+from berth.ledger.transaction import Transaction, excluding
+from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
-from berth.model.resources import Resources
-from berth.model.times import NEVER
+from berth.model.record import FailedStep
+from berth.model.tasks import Task
 from berth.placement import scoring
 from berth.placement.base import View, any_in
 from berth.placement.filter import PodFilter
+from berth.scheduler.binding import allocation
 from berth.scheduler.planning import backfill, reservation_match
 from berth.scheduler.planning.reservation_match import MatchedReservation
-from berth.scheduler.preemption.preemptor import Preemptor
+from berth.scheduler.preemption.preemptor import Preemptor, has_cross_node_constraints
 from berth.scheduler.state.context import Context
+from berth.scheduler.state.scheduling_queue import Backoff
 
 
 class Tier(Enum):
-    """How far an attempt goes. Each is tried only if the one before does not place the job."""
+    """Which room an attempt may use. Each is tried only if the one before fails."""
 
     IDLE = auto()
     RELEASING = auto()
     EVICTING = auto()
 
 
+_NOW = (View.IDLE,)
+_LATER = (View.FUTURE,)
+
+
 class PodPlacer:
-    """One try at seating a job's members, by one means, within one set of nodes."""
+    """One try at placing a job's members, in one tier and within one set of nodes."""
 
     def __init__(
         self,
@@ -42,138 +48,164 @@ class PodPlacer:
         promises: Mapping[str, Hold],
         tier: Tier,
         within: Mask | None,
-        preemption: Preemptor | None,
+        preemptor: Preemptor | None,
+        may_evict: Callable[[], bool],
     ) -> None:
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
         self._promises = promises
         self._tier = tier
         self._within = within
-        self.preemption = preemption
-        self.hand_overs: list[tuple[Pod, Pod]] = []
+        self._preemptor = preemptor
+        self._may_evict = may_evict
+        self.hand_overs: list[tuple[Pod, Task]] = []
 
-    def place(self, pod: Pod) -> bool:
+    def place(self, task: Task) -> bool:
         ledger = self._ledger
-        pod_filter = PodFilter(ledger, pod, self._within)
-        if reservation_match.ignores(ledger, pod):
-            with ledger.excluding(ledger.reservations.effective):
+        pod_filter = PodFilter(ledger, task, self._within)
+        if reservation_match.ignores(ledger, task):
+            with excluding(ledger, ledger.reservations.effective):
                 hold = self._find(pod_filter)
         else:
             hold = self._find(pod_filter)
         if hold:
-            self._transaction.hold(pod.uid, hold)
+            self._transaction.hold(task.uid, hold)
         return hold is not None
 
+    def still_fit(self, members: list[Task], nodes: set[str]) -> bool:
+        """Whether the first member, and those that a change on `nodes` could affect, still fit."""
+        ledger = self._ledger
+        for task in members:
+            hold = ledger.holds[task.uid]
+            if hold.node in nodes or has_cross_node_constraints(task) or task is members[0]:
+                with excluding(ledger, [task.uid]):
+                    source = None
+                    if hold.source and isinstance(task, Pod):
+                        source = reservation_match.match(ledger, hold.source.uid, task)
+                    node_info = ledger.nodes.by_name[hold.node]
+                    if not self._fits(PodFilter(ledger, task), node_info, View.FUTURE, source):
+                        return False
+        return True
+
     def _find(self, pod_filter: PodFilter) -> Hold | None:
-        pod = pod_filter.pod
-        sources = (
-            reservation_match.matching_reservations(self._ledger, pod)
-            if self._ledger.reservations.terms
-            else []
-        )
-        unreserved = not (pod.reservation_affinity.required or pod.placeholder_for)
-        old = self._promises.get(pod.uid)
-        if old and (hold := self._try_nominated_node(pod_filter, old, sources, unreserved)):
+        task, old = pod_filter.task, self._promises.get(pod_filter.task.uid)
+        sources = reservation_match.matching_reservations(self._ledger, task)
+        anywhere = not reservation_match.is_required(task)
+        if old and (hold := self._try_nominated_node(pod_filter, old, sources, anywhere)):
             # An owner prefers idle reserved room to waiting for a hand-over. Members of a gang
             # would only take that room from each other, in turns.
-            waits = hold.pipelined and hold.cause is PipelineCause.HAND_OVER and not pod.gang
-            idle = (each for each in sources if waits and each.occupant is None)
-            return next(
-                filter(None, (self._try_reservation(pod_filter, each, View.IDLE) for each in idle)),
-                hold,
-            )
+            if hold.pipelined and hold.cause is PipelineCause.HAND_OVER and not task.gang:
+                for source in (each for each in sources if each.occupant is None):
+                    if idle := self._try_reservation(pod_filter, source, View.IDLE):
+                        return idle
+            return hold
         if old and old.cause is not PipelineCause.AHEAD and self._tier is Tier.IDLE:
             # A promise is left for idle room only, not for another wait and another eviction.
             sources = [each for each in sources if each.occupant is None]
-        for view in (View.IDLE,) if self._tier is Tier.IDLE else View:
+        for view in _NOW if self._tier is Tier.IDLE else _NOW + _LATER:
             for source in sources:
                 if hold := self._try_reservation(pod_filter, source, view):
                     return hold
-            if unreserved and (hold := self._try_free_nodes(pod_filter, view)):
+            if anywhere and (hold := self._try_free_nodes(pod_filter, view)):
                 return hold
-        return self._try_preemption(pod_filter, sources, unreserved) if self.preemption else None
+        if self._preemptor is None:
+            return None
+        return self._try_preemption(self._preemptor, pod_filter, sources, anywhere)
 
     def _try_nominated_node(
-        self, pod_filter: PodFilter, old: Hold, sources: list[MatchedReservation], unreserved: bool
+        self, pod_filter: PodFilter, old: Hold, sources: list[MatchedReservation], anywhere: bool
     ) -> Hold | None:
         """The room that the task was promised, if it is still good."""
         ledger = self._ledger
         node_info = ledger.nodes.live(old.node)
         if node_info is None:
             return None
-        cause, views = max(old.cause, PipelineCause.RELEASE), list(View)
+        cause = max(old.cause, PipelineCause.RELEASE)
+        views: tuple[View, ...] = _NOW + _LATER
         if self._tier is Tier.IDLE and cause is not PipelineCause.HAND_OVER:
-            views = [View.IDLE]
+            views = _NOW
         source = next((each for each in sources if each.ref == old.source), None)
         if old.source and source is None:
-            giver = ledger.charges.get(old.source.uid)
-            if not old.source.namespace or (giver and giver.presence is not Presence.RELEASING):
+            # An operating pod stops matching once it is evicted, and its room is still the owner's.
+            leaving = ledger.charges.get(old.source.uid)
+            stays = leaving and leaving.presence is not Presence.RELEASING
+            if stays or not old.from_operating_pod:
                 return None
-            views = [View.FUTURE] if giver else views
-        elif source is None and not unreserved:
+            views = _LATER if leaving else views
+        elif source is None and not anywhere:
             return None
         elif source and source.occupant:
             if ledger.charges[source.occupant.uid].presence is not Presence.RELEASING:
                 return None
-            views = [View.FUTURE]
+            views = _LATER
         for view in views:
             if self._fits(pod_filter, node_info, view, source):
                 hold = self._hold(pod_filter, node_info, view, source)
-                hold = hold._replace(cause=cause, source=old.source, prefix=old.prefix)
-                return hold._replace(since=old.since) if hold.pipelined else hold
+                kept = hold.allocation._replace(source=old.source, prefix=old.allocation.prefix)
+                return Hold(kept, hold.status, old.since if hold.pipelined else hold.since, cause)
         return None
 
     def _try_reservation(
         self, pod_filter: PodFilter, source: MatchedReservation, view: View
     ) -> Hold | None:
-        occupant, savepoint = source.occupant, self._transaction.savepoint()
+        ledger, transaction = self._ledger, self._transaction
+        occupant, node_info = source.occupant, source.node_info
         if occupant is None:
-            fits = self._fits(pod_filter, source.node_info, view, source)
-            return self._hold(pod_filter, source.node_info, view, source) if fits else None
-        evicts = occupant.running and occupant.uid not in self._ledger.preemptor_of
-        if self._context.eviction_backoff.get(occupant.uid, 0) > self._context.now:
+            fits = self._fits(pod_filter, node_info, view, source)
+            return self._hold(pod_filter, node_info, view, source) if fits else None
+        savepoint = transaction.savepoint()
+        if occupant.running and occupant.uid not in ledger.preemptor_of:
+            if occupant.uid in ledger.eviction_backoff or not self._may_evict():
+                return None
+            transaction.evict(occupant.uid, pod_filter.task.uid)
+            transaction.on_roll_back(list.pop, self.hand_overs, -1)
+            self.hand_overs.append((occupant, pod_filter.task))
+        if not self._fits(pod_filter, node_info, View.FUTURE, source):
+            transaction.roll_back(savepoint)
             return None
-        if evicts:
-            self._transaction.evict(occupant.uid, pod_filter.pod.uid)
-        if not self._fits(pod_filter, source.node_info, View.FUTURE, source):
-            self._transaction.roll_back(savepoint)
-            return None
-        if evicts:
-            self.hand_overs.append((occupant, pod_filter.pod))
-        return self._hold(pod_filter, source.node_info, View.FUTURE, source)._replace(
-            cause=PipelineCause.HAND_OVER
-        )
+        hold = self._hold(pod_filter, node_info, View.FUTURE, source)
+        return hold._replace(cause=PipelineCause.HAND_OVER)
 
     def _try_free_nodes(self, pod_filter: PodFilter, view: View) -> Hold | None:
-        if not self._within_limits(pod_filter.pod, view):
+        if not self._within_limits(pod_filter.task, view):
             return None
         mask: Mask | None = pod_filter.nodes(view)
         if mask is not None and not any_in(mask):
-            mask = (
-                backfill.backfill_nodes(self._ledger, pod_filter)
-                if self._tier is Tier.IDLE
-                else None
-            )
+            borrows = self._tier is Tier.IDLE
+            mask = backfill.backfill_nodes(self._ledger, pod_filter) if borrows else None
         if mask is None:
             return None
-        return self._hold(pod_filter, _choose(self._context, pod_filter.pod, mask), view, None)
+        return self._hold(pod_filter, self._choose(pod_filter.task, mask), view, None)
 
     def _try_preemption(
-        self, pod_filter: PodFilter, sources: list[MatchedReservation], unreserved: bool
+        self,
+        preemptor: Preemptor,
+        pod_filter: PodFilter,
+        sources: list[MatchedReservation],
+        anywhere: bool,
     ) -> Hold | None:
-        assert self.preemption is not None
-        old = self._promises.get(pod_filter.pod.uid)
-        promised = old and self._ledger.nodes.live(old.node)
+        ledger, task = self._ledger, pod_filter.task
         for source in (each for each in sources if each.occupant is None):
-            fits = partial(self._fits, pod_filter, source.node_info, View.FUTURE, source)
-            if pod_filter.eligible[source.node_info.row] and self.preemption.select_victims_on_node(
-                source.node_info, pod_filter.pod, fits
+            there = source.node_info
+            fits = partial(self._fits, pod_filter, there, View.FUTURE, source)
+            if pod_filter.eligible[there.row] and preemptor.select_victims_on_node(
+                there, task, fits
             ):
-                return self._hold(pod_filter, source.node_info, View.FUTURE, source)
-        if not unreserved:
+                return self._hold(pod_filter, there, View.FUTURE, source)
+        if not anywhere:
             return None
-        fits_on = partial(self._fits, pod_filter, view=View.FUTURE, source=None)
-        node_info = self.preemption.make_room(pod_filter, fits_on, [promised] if promised else [])
-        return self._hold(pod_filter, node_info, View.FUTURE, None) if node_info else None
+        info, old = self._context.queue.info(task), self._promises.get(task.uid)
+        names = (old.node if old else "", info.verified_node)
+        first = list(filter(None, map(ledger.nodes.live, names)))
+        filters = [pod_filter]
+        if info.failed_step is FailedStep.BINDING and info.backoff and not first:
+            # The refusal may have been for the node, so try the others first.
+            untried = self._without_failed_nodes(info.backoff, pod_filter.eligible)
+            filters.insert(0, PodFilter(ledger, task, untried))
+        for each in filters:
+            fits_on = partial(self._fits, each, view=View.FUTURE, source=None)
+            if node_info := preemptor.make_room(each, fits_on, partial(self._choose, task), first):
+                return self._hold(pod_filter, node_info, View.FUTURE, None)
+        return None
 
     def _fits(
         self,
@@ -182,29 +214,25 @@ class PodPlacer:
         view: View,
         source: MatchedReservation | None,
     ) -> bool:
-        pod = pod_filter.pod
+        ledger, task = self._ledger, pod_filter.task
         if source is None:
-            return pod_filter.on(node_info, view) and self._within_limits(pod, view)
-        if not reservation_match.within_policy(
-            self._ledger, source, pod, later=view is View.FUTURE
-        ):
+            return pod_filter.on(node_info, view) and self._within_limits(task, view)
+        if not reservation_match.within_policy(ledger, source, task, later=view is View.FUTURE):
             return False
-        withheld = (
-            PodFilter(self._ledger, _plus(pod, source.terms.withheld))
-            if source.terms.withheld
-            else pod_filter
-        )
-        with self._ledger.excluding(source.excluded_charges):
+        with_withheld = pod_filter
+        if withheld := source.terms.withheld:
+            # An owner cannot use the slice that a Reservation withholds, so it must fit beside it.
+            requests = {k: amount + withheld.get(k, 0) for k, amount in task.requests.items()}
+            with_withheld = PodFilter(ledger, replace(task, requests=requests))
+        with excluding(ledger, source.excluded_charges):
             return (
                 bool(pod_filter.eligible[node_info.row])
-                and withheld.on(node_info, view, source.expires)
-                and self._within_limits(pod, view)
+                and with_withheld.on(node_info, view, source.expires)
+                and self._within_limits(task, view)
             )
 
-    def _within_limits(self, pod: Pod, view: View) -> bool:
-        return not self._context.shares.over_limit(
-            self._context.queue_name(pod), pod.requests, view
-        )
+    def _within_limits(self, task: Task, view: View) -> bool:
+        return not self._context.shares.over_limit(self._ledger.queue_of(task), task.requests, view)
 
     def _hold(
         self,
@@ -213,49 +241,32 @@ class PodPlacer:
         view: View,
         source: MatchedReservation | None,
     ) -> Hold:
-        ledger, pod, due = self._ledger, pod_filter.pod, NEVER
-        if node_info.held_ahead and view is View.IDLE and not pod.template:
-            end = source.expires if source else backfill.end_of(ledger, pod)
-            with ledger.excluding(source.excluded_charges if source else ()):
-                due = backfill.return_deadline(ledger, node_info, pod, end)
-        state = TaskStatus.ALLOCATED if view is View.IDLE else TaskStatus.PIPELINED
-        hold = Hold(
-            node_info.name,
-            state,
-            ledger.now,
-            volumes=pod_filter.volumes_on(node_info),
-            borrowed_until=due,
-        )
-        return hold._replace(source=source.ref, prefix=source.terms.prefix) if source else hold
+        ledger, task = self._ledger, pod_filter.task
+        held = Allocation(node_info.name)
+        if source:
+            held = Allocation(node_info.name, source.ref, source.terms.prefix)
+        if node_info.held_ahead and view is View.IDLE and isinstance(task, Pod):
+            end = source.expires if source else backfill.end_of(ledger, task)
+            with excluding(ledger, source.excluded_charges if source else ()):
+                until = backfill.return_deadline(ledger, node_info, task, end)
+            held = held._replace(borrowed_until=until)
+        status = TaskStatus.ALLOCATED if view is View.IDLE else TaskStatus.PIPELINED
+        return Hold(allocation.reserve(pod_filter, node_info, held), status, ledger.now)
 
-    def still_fit(self, members: list[Pod], nodes: set[str]) -> bool:
-        ledger = self._ledger
-        for pod in members:
-            hold, rules = ledger.holds[pod.uid], pod.constraints
-            reaches_far = rules.anti_affinity or rules.spread or rules.claims
-            if hold.node in nodes or reaches_far or pod is members[0]:
-                with ledger.excluding([pod.uid]):
-                    source = hold.source and reservation_match.match(ledger, hold.source.uid, pod)
-                    node_info = ledger.nodes.by_name[hold.node]
-                    if not self._fits(
-                        PodFilter(ledger, pod), node_info, View.FUTURE, source or None
-                    ):
-                        return False
-        return True
+    def _choose(self, task: Task, among: Mask) -> NodeInfo:
+        """The best node, unless earlier attempts speak for or against one."""
+        ledger, info = self._ledger, self._context.queue.info(task)
+        verified = ledger.nodes.live(info.verified_node) if info.verified_node else None
+        if verified and among[verified.row]:
+            return verified
+        if info.backoff:
+            among = self._without_failed_nodes(info.backoff, among)
+        return scoring.best(ledger, task, among, self._context.profile)
 
-
-def _choose(context: Context, pod: Pod, among: Mask) -> NodeInfo:
-    """The best node, avoiding those on which its earlier attempts failed."""
-    nodes, failure = context.ledger.nodes, context.info(pod).backoff
-    for name in reversed(failure.nodes) if failure else ():
-        if (node_info := nodes.live(name)) and among[node_info.row] and np.count_nonzero(among) > 1:
-            among = among.copy()
-            among[node_info.row] = False
-    return scoring.best(context.ledger, pod, among, context.profile)
-
-
-def _plus(pod: Pod, extra: Resources) -> Pod:
-    """An owner cannot use the slice that a Reservation withholds, so it must fit beside it."""
-    return replace(
-        pod, requests={k: amount + extra.get(k, 0) for k, amount in pod.requests.items()}
-    )
+    def _without_failed_nodes(self, backoff: Backoff, among: Mask) -> Mask:
+        """Leave out the nodes where it has failed, latest first, as long as another is left."""
+        among = among.copy()
+        for node_info in filter(None, map(self._ledger.nodes.live, reversed(backoff.nodes))):
+            if np.count_nonzero(among) > 1:
+                among[node_info.row] = False
+        return among

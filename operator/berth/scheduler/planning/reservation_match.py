@@ -12,6 +12,7 @@ from berth.model.pods import Pod
 from berth.model.reservation_terms import ReservationTerms
 from berth.model.resources import NOTHING, PODS, Resources, excess, total
 from berth.model.selectors import NAME, matches
+from berth.model.tasks import Task
 from berth.model.times import NEVER
 
 
@@ -29,19 +30,26 @@ class MatchedReservation(NamedTuple):
     @property
     def excluded_charges(self) -> list[str]:
         """What does not compete with the owner. An operating pod is real, so it does."""
-        return [] if self.ref.namespace else [self.ref.uid]
+        return [] if self.is_operating_pod else [self.ref.uid]
+
+    @property
+    def is_operating_pod(self) -> bool:
+        return self.occupant is not None and self.occupant.uid == self.ref.uid
 
 
-def ignores(ledger: Ledger, pod: Pod) -> bool:
-    """Whether it may use any unconsumed reserved room. In other namespaces the label is idle."""
-    return (
-        pod.reservation_affinity.ignores
-        and pod.namespace in ledger.settings.reservations.ignore_namespaces
-    )
+def ignores(ledger: Ledger, task: Task) -> bool:
+    """Whether it may use any unconsumed reserved room, which only listed namespaces may."""
+    asks = isinstance(task, Pod) and task.reservation_affinity.ignores
+    return asks and task.namespace in ledger.settings.reservations.ignore_namespaces
 
 
-def matching_reservations(ledger: Ledger, pod: Pod) -> list[MatchedReservation]:
-    if pod.template or ignores(ledger, pod):
+def is_required(task: Task) -> bool:
+    """Whether it may run only in reserved room."""
+    return isinstance(task, Pod) and (task.reservation_affinity.required or task.is_placeholder)
+
+
+def matching_reservations(ledger: Ledger, pod: Task) -> list[MatchedReservation]:
+    if not (ledger.reservations.terms and isinstance(pod, Pod)) or ignores(ledger, pod):
         return []
     if pod.placeholder_for:
         return _for_placeholder(ledger, pod)
@@ -66,7 +74,7 @@ def match(ledger: Ledger, uid: str, pod: Pod) -> MatchedReservation | None:
     if not (terms and charge and node_info):
         return None
     if reservation := ledger.reservations.effective.get(uid):
-        inside = [ledger.charges[each].pod for each in ledger.reservations.consumers[uid]]
+        inside = [ledger.pods.by_uid[each] for each in ledger.reservations.consumers[uid]]
         if terms.once and any(not each.placeholder_for or not each.node for each in inside):
             return None
         occupant = next((each for each in inside if each.placeholder_for), None)
@@ -75,7 +83,7 @@ def match(ledger: Ledger, uid: str, pod: Pod) -> MatchedReservation | None:
             reservation.ref, node_info, terms, amounts, occupant, reservation.expires
         )
     unclaimed = terms.claimant is None or terms.claimant.uid == pod.uid
-    holder = charge.pod
+    holder = ledger.pods.by_uid[uid]
     ready = holder.ready and holder.phase == "Running" and uid not in ledger.preemptor_of
     # Were operating pods to take each other over, a warm pool would never come to rest.
     if ready and unclaimed and not pod.terms:
@@ -83,7 +91,7 @@ def match(ledger: Ledger, uid: str, pod: Pod) -> MatchedReservation | None:
     return None
 
 
-def within_policy(ledger: Ledger, found: MatchedReservation, pod: Pod, *, later: bool) -> bool:
+def within_policy(ledger: Ledger, found: MatchedReservation, task: Task, *, later: bool) -> bool:
     """Whether a Restricted source has enough left. An Aligned one lets the pod spill over."""
     terms = found.terms
     if not terms.restricted:
@@ -91,14 +99,14 @@ def within_policy(ledger: Ledger, found: MatchedReservation, pod: Pod, *, later:
     capped = (found.amounts.keys() & terms.restricted_to) or found.amounts.keys()
     used = total((terms.withheld, *_charged(ledger, found, later=later)))
     rest = excess(found.amounts, used)
-    return all(pod.requests.get(name, 0) <= rest.get(name, 0) for name in capped)
+    return all(task.requests.get(name, 0) <= rest.get(name, 0) for name in capped)
 
 
 def _charged(ledger: Ledger, found: MatchedReservation, *, later: bool) -> Iterator[Resources]:
     for uid in ledger.reservations.consumers[found.ref.uid]:
         charge = ledger.charges[uid]
-        if not charge.pod.placeholder_for:
-            yield charge.from_future if later else charge.pod.requests
+        if not charge.task.is_placeholder:
+            yield charge.from_future if later else charge.task.requests
 
 
 def _suits(found: MatchedReservation, pod: Pod) -> bool:

@@ -33,8 +33,8 @@ def candidate_domains(ledger: Ledger, job: Job, free: FreeFor | None) -> Iterato
         return
     required, preferred = gang.required_topology, gang.preferred_topology
     placed = map(job.gang_info.members, (MemberState.RUNNING, MemberState.ASSUMED))
-    placed_rows = islice(chain(*placed), _MEMBERS_SAMPLED if required or preferred else 0)
-    charges = filter(None, (ledger.charges.get(pod.uid) for pod in placed_rows))
+    sample = islice(chain(*placed), _MEMBERS_SAMPLED if required or preferred else 0)
+    charges = filter(None, (ledger.charges.get(task.uid) for task in sample))
     rows = [node_info.row for each in charges if (node_info := ledger.nodes.live(each.node))]
     outer = ledger.nodes.label(required).ids if required else ledger.nodes.present.astype(np.intp)
     for within in _tightest(ledger, job, free, outer, rows):
@@ -64,7 +64,7 @@ def _tightest(
             slack += places / count
     order = np.flatnonzero(possible)
     order = order[np.argsort(slack[order], kind="stable")]
-    # A rule that the count does not see may refuse the tight ones, so the roomiest get a turn.
+    # A rule that the count does not see may refuse the tight ones, so try the emptiest too.
     if len(order) > _MOST_DOMAINS:
         order = np.concatenate((order[: _MOST_DOMAINS // 2], order[-_MOST_DOMAINS // 2 :]))
     for domain in order:

@@ -1,104 +1,138 @@
-"""Turning chosen victims into a decision, and dealing with one that could not be evicted."""
+"""Turning chosen victims into decisions, and dealing with one that could not be evicted."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 
-from berth.ledger.holds import PipelineCause
-from berth.model.pods import GangKey, Pod
-from berth.scheduler.decisions import Evict, Victim
-from berth.scheduler.preemption import pdb
+from berth.ledger.index.gang_members import MemberState
+from berth.ledger.ledger import Ledger
+from berth.ledger.transaction import Transaction
+from berth.model.holds import PipelineCause
+from berth.model.pods import Pod
+from berth.model.record import Eviction
+from berth.model.tasks import GangKey, Task
+from berth.scheduler.decisions import Event, Evict, Victim
+from berth.scheduler.preemption.preemptor import VictimsFor
 from berth.scheduler.preemption.victims import VictimGroup
 from berth.scheduler.state import failures
 from berth.scheduler.state.context import Context
-from berth.scheduler.state.gang_info import get_gang_info
+from berth.scheduler.state.gang_info import GangInfo, get_gang_info
 
-_SPARED_FOR = 60.0
+_EVICTION_BACKOFF = 60.0
 
 
 def emit_evictions(
     context: Context,
-    promised: Iterable[Pod],
-    taken: Iterable[tuple[VictimGroup, Pod]],
-    hand_overs: Iterable[tuple[Pod, Pod]] = (),
-) -> bool:
-    """Returns whether anybody is evicted; taking over a promise evicts nobody."""
-    victims = [victim for group, pod in taken if not group.hold for victim in _victims(group, pod)]
-    pdb.record(context, (victim.pod for victim in victims))
+    promised: Iterable[Task],
+    chosen: VictimsFor,
+    hand_overs: Iterable[tuple[Pod, Task]] = (),
+) -> None:
+    """Act on victims that have been committed. One that only loses a hold is tried again."""
+    ledger, victims = context.ledger, []
+    for group, preemptor in chosen.items():
+        for task in group.tasks:
+            if group.hold is None:
+                message = _message(group, task, preemptor)
+                victims.append(_victim(ledger, task.uid, preemptor, "Preempted", message))
+                continue
+            context.queue.activate(task.uid)
+            if not group.hold.pipelined:
+                message = f"Preempted by {_who(preemptor)} on node {group.node} before it was bound"
+                context.sink.emit(Event(task, "Preempted", message, warning=False))
     for occupant, owner in hand_overs:
         message = f"Handed over to {_who(owner)}"
-        victims.append(Victim(occupant, owner, "HandedOver", message, handed_over=True))
+        eviction = Eviction(owner.uid)
+        victims.append(Victim(occupant, owner, "HandedOver", message, eviction, handed_over=True))
     if victims:
-        context.gang_infos.clear()
-        context.decisions.append(Evict(tuple(pod.uid for pod in promised), tuple(victims)))
-    return bool(victims)
+        uids = tuple(task.uid for task in promised)
+        context.sink.emit(Evict(uids, _with_gang_sizes(ledger, victims)))
 
 
-def recover(context: Context) -> None:
-    """After a restart, finish evicting a gang of which only a part had been deleted."""
-    marked = (pod for pod in context.ledger.pods if pod.evicted_for and pod.running)
-    _evict_rest_of_gang(context, {pod.gang_key for pod in marked})
+def evict_rest_of_gang(context: Context, pods: list[Pod], rolled_back: str = "") -> None:
+    """Evict what runs of a gang that is below its minimum.
+
+    Either an eviction of it was cut short, or `rolled_back` says why it is given up.
+    """
+    ledger, victims = context.ledger, []
+    with Transaction(ledger) as transaction:
+        for pod in pods:
+            # At least one member is missing, so a later look finds fewer than `gang_size`.
+            eviction = Eviction(pod.uid if rolled_back else pod.evicted_for, len(pods) + 1)
+            transaction.evict(pod.uid, eviction.preemptor)
+            if rolled_back:
+                victims.append(Victim(pod, None, "GangRolledBack", rolled_back, eviction))
+                continue
+            preemptor, message = ledger.task(pod.evicted_for), "Evicted with the rest of its gang"
+            if preemptor and preemptor is not pod:
+                message += f", for {_who(preemptor)}"
+            victim = Victim(pod, preemptor, "EvictedWithGang", message, eviction)
+            victims.append(victim._replace(by_eviction_api=ledger.budgets.strict))
+        transaction.commit()
+    if victims:
+        context.sink.emit(Evict((), tuple(victims)))
+
+
+def is_cut_short(gang_info: GangInfo) -> bool:
+    """Whether the gang was to be evicted entirely, and only some of its members were deleted.
+
+    All are marked before the first is deleted, so with an unmarked one nobody was.
+    """
+    if gang_info.at_minimum or not (left := gang_info.running):
+        return False
+    marks = [pod.record.eviction for pod in left]
+    return all(each and (each.gang_size is None or each.gang_size > len(left)) for each in marks)
 
 
 def on_eviction_failed(context: Context, victim: str, message: str | None) -> None:
     """With a message the victim itself was refused. Without, it was merely no longer wanted."""
     ledger = context.ledger
-    preemptor = ledger.preemptor_of.get(victim)
-    if preemptor is None:
+    if (preemptor := ledger.preemptor_of.get(victim)) is None:
         return
-    ledger.set_eviction(victim, None)
-    ledger.changes.events.add(("evicted", preemptor))
-    survivor = ledger.pods.by_uid[victim]
-    pdb.forget_eviction(context, survivor)
-    if key := survivor.gang_key:
-        ledger.changes.gangs.add(key)
+    with Transaction(ledger) as transaction:
+        transaction.evict(victim, None)
+        transaction.commit()
     if message is None:
         return
-    context.eviction_backoff[victim] = context.now + _SPARED_FOR
-    context.step_alarms.no_later("evictions", context.eviction_backoff[victim])
-    if (pod := ledger.task(preemptor)) and preemptor in ledger.holds:
-        members = get_gang_info(ledger, key).waiting if (key := pod.gang_key) else [pod]
-        failures.unreserve_and_back_off(context, members or [pod], "EvictionFailed", message)
+    ledger.back_off_eviction(victim, ledger.now + _EVICTION_BACKOFF)
+    if (
+        (task := ledger.task(preemptor))
+        and (hold := ledger.holds.get(preemptor))
+        and hold.pipelined
+    ):
+        members = get_gang_info(ledger, key).waiting if (key := task.gang_key) else [task]
+        failures.unreserve_and_back_off(context, members or [task], "EvictionFailed", message)
 
 
-def expire(context: Context) -> None:
-    """Look again at those who wait, once a pod is no longer spared or a budget has settled."""
-    ended = [uid for uid, time in context.eviction_backoff.items() if time <= context.now]
-    for uid in ended:
-        del context.eviction_backoff[uid]
-    _evict_rest_of_gang(context, {pod.gang_key for pod in map(context.ledger.task, ended) if pod})
-    context.step_alarms.no_later("refresh", context.now)
-    due = min([pdb.expire(context), *context.eviction_backoff.values()])
-    context.step_alarms.set("evictions", max(due, context.now + 1))
+def _victim(ledger: Ledger, uid: str, preemptor: Task, reason: str, message: str) -> Victim:
+    pod, eviction = ledger.pods.by_uid[uid], Eviction(preemptor.uid)
+    return Victim(pod, preemptor, reason, message, eviction, False, ledger.budgets.strict)
 
 
-def _evict_rest_of_gang(context: Context, keys: Iterable[GangKey | None]) -> None:
-    """All members are marked before the first is deleted, so an unmarked one shows a stale mark."""
-    ledger = context.ledger
-    for found in (get_gang_info(ledger, key) for key in keys if key):
-        left = found.running
-        if found.at_minimum or not left or not all(pod.evicted_for for pod in left):
-            continue
-        victims = []
-        for pod in left:
-            ledger.set_eviction(pod.uid, pod.evicted_for)
-            preemptor = ledger.task(pod.evicted_for)
-            message = "Evicted with the rest of its gang"
-            if preemptor and preemptor is not pod:
-                message += f", for {_who(preemptor)}"
-            victims.append(Victim(pod, preemptor, "EvictedWithGang", message))
-        context.decisions.append(Evict((), tuple(victims)))
+def _with_gang_sizes(ledger: Ledger, victims: list[Victim]) -> tuple[Victim, ...]:
+    """The victims of a gang that is left with no running member go together."""
+    counts = Counter(victim.pod.gang_key for victim in victims if victim.pod.gang)
+    sizes: dict[GangKey | None, int] = {
+        key: count
+        for key, count in counts.items()
+        if key and not ledger.gangs.members(key).in_state(MemberState.RUNNING)
+    }
+    return tuple(
+        victim._replace(eviction=Eviction(victim.eviction.preemptor, size))
+        if sizes and (size := sizes.get(victim.pod.gang_key))
+        else victim
+        for victim in victims
+    )
 
 
-def _victims(group: VictimGroup, preemptor: Pod) -> Iterator[Victim]:
-    for pod in group.pods:
-        message = f"Preempted by {_who(preemptor)} on node {pod.node}"
-        if group.overstayed:
-            message += ", whose room it had borrowed"
-        elif group.cause is PipelineCause.RECLAIM:
-            message += f", as queue {group.queue} is over its share"
-        yield Victim(pod, preemptor, "Preempted", message)
+def _message(group: VictimGroup, victim: Task, preemptor: Task) -> str:
+    message = f"Preempted by {_who(preemptor)} on node {victim.node}"
+    if group.overstayed:
+        return f"{message}, whose room it had borrowed"
+    if group.cause is PipelineCause.RECLAIM:
+        return f"{message}, as queue {group.queue} is over its share"
+    return message
 
 
-def _who(pod: Pod) -> str:
-    if pod.template:
-        return f"Reservation {pod.name}"
-    return f"pod {pod.path}" + (f" of gang {pod.gang.name}" if pod.gang else "")
+def _who(task: Task) -> str:
+    if not isinstance(task, Pod):
+        return f"Reservation {task.name}"
+    return f"pod {task.path}" + (f" of gang {task.gang.name}" if task.gang else "")

@@ -1,109 +1,94 @@
-"""Whose room a task may take, rank by rank, and where there may be enough of it."""
+"""Which classes of tasks a job may preempt, and on which nodes that might be enough."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from berth.ledger.charges import Preemptibility
-from berth.ledger.holds import PipelineCause
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.index.preemptible import VictimClass
-from berth.model.pods import Pod
+from berth.ledger.ledger import Ledger
+from berth.model.holds import PipelineCause
 from berth.model.resources import PODS, Resources
+from berth.model.tasks import Task
 from berth.placement import resources
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
-from berth.scheduler.state.context import Context
+from berth.scheduler.state.fair_share import FairShares
 
 PreemptibleClasses = dict[VictimClass, PipelineCause]
-"""From the least harm to the most. Taking over a promise, which harms no pod, is RELEASE."""
+"""From the least costly to the most. Taking over a promise, which evicts no pod, is RELEASE."""
 
 CAUSE_ORDER = {PipelineCause.RELEASE: 0, PipelineCause.RECLAIM: 1, PipelineCause.PREEMPTION: 2}
 
+_PROMISES = (Preemptibility.AS_PROMISE, Preemptibility.AS_RECLAIMED)
 _FIRST_BATCH = 64
 
 
 def preemptible_classes(
-    context: Context,
+    ledger: Ledger,
+    shares: FairShares,
     queue: str,
     priority: int,
     *,
-    preempts: bool,
+    can_preempt: bool,
     requests: Resources | None,
     repairs: bool = False,
 ) -> PreemptibleClasses:
     """Without `requests`, it includes all that a request of some size could reclaim."""
-    evicts, shares = preempts and context.settings.preemption.enabled, context.shares
+    evicts = can_preempt and ledger.settings.preemption.enabled
     found: PreemptibleClasses = {}
-    for victim_class in context.ledger.preemptible.holders.members:
-        lower, own = victim_class.priority < priority, victim_class.queue == queue
-        if (
-            victim_class.preemptibility is Preemptibility.AS_PROMISE
-            or victim_class.preemptibility is Preemptibility.AS_RECLAIMED
-        ):
+    for each in ledger.preemptible.holders.members:
+        lower, own = each.priority < priority, each.queue == queue
+        if each.preemptibility in _PROMISES:
+            ordinary = each.preemptibility is Preemptibility.AS_PROMISE
             # A running gang's replacement also goes ahead of its equals that are new work.
-            ordinary = victim_class.preemptibility is Preemptibility.AS_PROMISE
-            equal = (
-                repairs
-                and own
-                and ordinary
-                and victim_class.priority == priority
-                and not victim_class.ganged
-            )
+            equal = repairs and own and ordinary and each.priority == priority and not each.in_gang
             if equal or (lower and (own or ordinary)):
-                found[victim_class] = PipelineCause.RELEASE
+                found[each] = PipelineCause.RELEASE
         elif evicts and own:
             if lower:
-                found[victim_class] = PipelineCause.PREEMPTION
+                found[each] = PipelineCause.PREEMPTION
         elif (
             evicts
-            and victim_class.preemptibility is Preemptibility.TO_RECLAIM
-            and shares.is_over(victim_class.queue)
-            and (requests is None or shares.can_reclaim(queue, victim_class.queue, requests))
+            and each.preemptibility is Preemptibility.TO_RECLAIM
+            and shares.is_over(each.queue)
+            and (requests is None or shares.can_reclaim(queue, each.queue, requests))
         ):
-            found[victim_class] = PipelineCause.RECLAIM
-    order = sorted(
-        found,
-        key=lambda victim_class: (
-            CAUSE_ORDER[found[victim_class]],
-            victim_class.priority,
-            victim_class.ganged,
-        ),
-    )
-    return {victim_class: found[victim_class] for victim_class in order}
+            found[each] = PipelineCause.RECLAIM
+    order = sorted(found, key=lambda c: (c.bound, CAUSE_ORDER[found[c]], c.priority, c.in_gang))
+    return {each: found[each] for each in order}
 
 
-def free_or_preemptible(context: Context, pod: Pod, wanted: Resources) -> Resources:
-    """All the room in the cluster that is free or that this pod could take."""
-    ledger = context.ledger
-    preemptible = preemptible_classes(
-        context, context.queue_name(pod), pod.priority, preempts=pod.can_preempt, requests=wanted
+def free_or_preemptible(
+    ledger: Ledger, shares: FairShares, task: Task, wanted: Resources
+) -> Resources:
+    """All the capacity in the cluster that is free or that this task could preempt."""
+    queue = ledger.queue_of(task)
+    classes = preemptible_classes(
+        ledger, shares, queue, task.priority, can_preempt=task.can_preempt, requests=wanted
     )
     return {
         name: int(
             ledger.nodes.column(name).future.clip(0).sum(dtype=np.float64)
-            + sum(ledger.preemptible.sums(victim_class, name).sum() for victim_class in preemptible)
+            + sum(ledger.preemptible.sums(each, name).sum() for each in classes)
         )
         for name in wanted
     }
 
 
 def candidate_nodes(
-    context: Context, pod_filter: PodFilter, preemptible: PreemptibleClasses
+    ledger: Ledger, pod_filter: PodFilter, preemptible: PreemptibleClasses
 ) -> Iterator[NodeInfo]:
-    """The nodes where evictions might make room, those that look to do the least harm first."""
-    ledger, requests = context.ledger, pod_filter.pod.requests
+    """The nodes where evictions might make room, those that look the least costly first."""
+    requests = pod_filter.task.requests
     possible: Mask = resources.could_ever_fit(ledger, requests, pod_filter.eligible)
     if not preemptible or not possible.any():
         return
     for failure in pod_filter.conflicts(View.FUTURE):
-        stays = (
-            failure.nodes
-            if failure.resolvable_by_preemption is None
-            else failure.nodes & (failure.resolvable_by_preemption == 0)
-        )
-        possible &= ~stays
+        resolvable = failure.resolvable_by_preemption
+        possible &= ~(failure.nodes if resolvable is None else failure.nodes & (resolvable == 0))
     short = {name: amount - ledger.nodes.column(name).future for name, amount in requests.items()}
     gain = {name: np.zeros(ledger.nodes.size) for name in requests}
     cost = np.zeros(ledger.nodes.size)
@@ -116,7 +101,7 @@ def candidate_nodes(
             sums += ledger.preemptible.sums(victim_class, name) * pending
             enough &= sums >= short[name]
     rows = np.flatnonzero(possible & enough)
-    # Among nodes that need the same ranks, guess the number of victims from their mean size.
+    # Among nodes that need the same classes, guess the number of victims from their mean size.
     part = np.max([short[name][rows] / np.maximum(gain[name][rows], 1) for name in gain], axis=0)
     victims = np.maximum(part * gain[PODS][rows], 0)
     cost = cost[rows] + victims / (victims + 1)
@@ -125,6 +110,6 @@ def candidate_nodes(
         batches = [split[:_FIRST_BATCH], split[_FIRST_BATCH:]]
     else:
         batches = [np.arange(len(rows))]
-    for group in batches:
-        for row in rows[group[np.argsort(cost[group], kind="stable")]].tolist():
+    for batch in batches:
+        for row in rows[batch[np.argsort(cost[batch], kind="stable")]].tolist():
             yield ledger.nodes.at(row)

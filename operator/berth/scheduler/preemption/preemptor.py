@@ -1,4 +1,4 @@
-"""Choosing victims: the least harm that lets a task fit, on the best of the likely nodes."""
+"""Choosing victims: the least costly that let a task fit, on the best of the likely nodes."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
@@ -11,9 +11,8 @@ from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.index.preemptible import VictimClass
 from berth.ledger.transaction import Transaction
-from berth.model.pods import GangKey, Pod
 from berth.model.resources import Resources, excess, fits
-from berth.placement import scoring
+from berth.model.tasks import Task
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.preemption.policy import PreemptibleClasses, candidate_nodes
@@ -24,14 +23,8 @@ from berth.scheduler.preemption.selection import (
     VictimSelector,
     evict,
 )
-from berth.scheduler.preemption.victims import (
-    SEVERITY_TERMS,
-    VictimCost,
-    VictimFinder,
-    VictimGroup,
-    total_cost,
-)
-from berth.scheduler.state.context import Context
+from berth.scheduler.preemption.victims import TotalCost, VictimFinder, VictimGroup
+from berth.scheduler.state.fair_share import FairShares
 
 _NODES_COMPARED = 16
 _MOST_DRY_RUNS = 256
@@ -39,12 +32,17 @@ _FIRST_LOOK = 256
 _RECENT_TRIED = 32
 
 FitsOn = Callable[[NodeInfo], bool]
+VictimsFor = dict[VictimGroup, Task]
+"""Each group of victims, and the member of the job that it makes room for."""
 
 
 class _Candidate(NamedTuple):
-    cost: VictimCost
+    cost: TotalCost
     node_info: NodeInfo
     groups: list[VictimGroup]
+
+
+CandidateOn = Callable[[NodeInfo], _Candidate | None]
 
 
 @dataclass(slots=True)
@@ -54,8 +52,8 @@ class _SearchCursor:
     node_infos: Iterator[NodeInfo]
     passed: deque[NodeInfo] = field(default_factory=deque)
     last: _Candidate | None = None
-    accepted: VictimCost = ()
-    """The kind of harm that the last fresh search could not avoid."""
+    accepted: tuple[int, tuple[float, ...]] = (0, ())
+    """The budget violations and the worst victim that the last fresh search could not avoid."""
 
     def __iter__(self) -> Iterator[NodeInfo]:
         while self.passed:
@@ -65,238 +63,214 @@ class _SearchCursor:
 
 
 class Preemptor:
-    """The evictions for one job. They last only if the transaction is committed."""
+    """The evictions for one job. `victims` follows the transaction when it is rolled back."""
 
     def __init__(
         self,
-        context: Context,
         transaction: Transaction,
+        shares: FairShares,
         preemptible: PreemptibleClasses,
-        preemptor: Pod,
+        preemptor: Task,
         lent: Collection[str],
         members: int = 1,
     ) -> None:
-        """`lent` names the nodes whose room is the claimant's, which borrowers must give back."""
-        self._context, self._ledger, self._transaction = context, context.ledger, transaction
+        """`lent` names the nodes whose room is the preemptor's, which borrowers must give back."""
+        self._transaction, self._ledger, self._shares = transaction, transaction.ledger, shares
         self._preemptible = preemptible
-        self._queue = context.queue_name(preemptor)
-        self._finder = VictimFinder(context, preemptible, preemptor, lent)
-        self._selector = VictimSelector(context, self._queue)
+        self._queue = self._ledger.queue_of(preemptor)
+        self._finder = VictimFinder(self._ledger, preemptible, preemptor, lent)
+        self._selector = VictimSelector(self._ledger.budgets, shares, self._queue)
         self._sample = max(1, _NODES_COMPARED // members)
         self._cursors: dict[Hashable, _SearchCursor] = {}
-        self._recent_candidates: deque[str] = deque()
-        self.victims: list[tuple[VictimGroup, Pod]] = []
+        self._recent: deque[str] = deque()
+        """Candidates for relieving a queue's limit that the last member left over."""
+        self.victims: VictimsFor = {}
 
     def make_room(
-        self, pod_filter: PodFilter, fits_on: FitsOn, first: Iterable[NodeInfo]
+        self,
+        pod_filter: PodFilter,
+        fits_on: FitsOn,
+        choose: Callable[[Mask], NodeInfo],
+        first: Iterable[NodeInfo],
     ) -> NodeInfo | None:
         """Make room under the queue's limits, and then on a node: one of `first`, if it will do."""
         savepoint, before = self._transaction.savepoint(), len(self.victims)
         preferred, node_info = [each for each in first if pod_filter.eligible[each.row]], None
-        if self._make_quota(pod_filter.pod):
+        if self._make_quota(pod_filter.task):
             if len(self.victims) > before and (free := pod_filter.nodes(View.FUTURE)).any():
-                return scoring.best(self._ledger, pod_filter.pod, free, self._context.profile)
+                return choose(free)
             node_info = self._on_node(pod_filter, fits_on, preferred)
         if node_info is None:
             self._transaction.roll_back(savepoint)
-            while len(self.victims) > before:
-                self._note(self.victims.pop()[0], taken=False)
         return node_info
 
     def select_victims_on_node(
-        self, node_info: NodeInfo, pod: Pod, fits: Callable[[], bool]
+        self, node_info: NodeInfo, task: Task, fits: Callable[[], bool]
     ) -> bool:
-        choice = self._select_by_full_dry_run(
-            self._finder.among(node_info.charges.values()), pod, fits
-        )
-        self._take(choice.groups if choice else [], pod)
-        return choice is not None
+        groups = self._finder.among(node_info.charges.values())
+        selected = self._select_by_full_dry_run(groups, task, fits)
+        self._take(selected.groups if selected else [], task)
+        return selected is not None
 
     def reprieve(
-        self, members: list[Pod], still_fit: Callable[[list[Pod], set[str]], bool]
+        self, members: list[Task], still_fit: Callable[[list[Task], set[str]], bool]
     ) -> None:
-        """Spare those whose room turned out not to be needed, given the later evictions."""
-        ledger, placed = self._ledger, dict[str, list[Pod]]()
-        for pod in members:
-            placed.setdefault(ledger.holds[pod.uid].node, []).append(pod)
-        far = [pod for pod in members if has_cross_node_constraints(pod)]
+        """Spare the victims that later evictions have made needless."""
+        ledger, transaction, placed = self._ledger, self._transaction, dict[str, list[Task]]()
+        for task in members:
+            placed.setdefault(ledger.holds[task.uid].node, []).append(task)
+        far = [task for task in members if has_cross_node_constraints(task)]
         free = {name: ledger.nodes.by_name[name].future() for name in placed}
         # Only where there is room to spare can a victim be put back.
         doubtful = [
-            (group, pod)
-            for group, pod in self.victims
-            if group.entire_gang or fits(group.held, free.get(_node(group), group.held))
+            group
+            for group in self.victims
+            if group.entire_gang or fits(group.held, free.get(group.node, group.held))
         ]
-        spared: set[VictimGroup] = set()
-        broken: set[GangKey | None] = {group.gang for group, _ in self.victims if group.entire_gang}
-        for group, preemptor in sorted(doubtful, key=lambda e: (e[0].entire_gang, e[0].cost))[::-1]:
+        broken = {group.gang for group in self.victims if group.entire_gang}
+        for group in sorted(doubtful, key=lambda each: (each.entire_gang, each.cost))[::-1]:
             if group.gang in broken and not group.entire_gang:
                 continue
-            nodes = {_node(group)} if group.hold else {pod.node for pod in group.pods}
-            if any(pod.constraints.anti_affinity for pod in group.pods):
+            nodes = {group.node} if group.hold else {task.node for task in group.tasks}
+            if any(task.constraints.anti_affinity for task in group.tasks):
                 nodes = set(placed)
-            near = [pod for node in nodes for pod in placed.get(node, ())]
-            savepoint = self._transaction.savepoint()
-            evict(self._transaction, group, None)
+            near = [task for node in nodes for task in placed.get(node, ())]
+            savepoint, preemptor = transaction.savepoint(), self.victims[group]
+            evict(transaction, group, None)
             if still_fit([preemptor, *near, *far], nodes):
-                spared.add(group)
+                transaction.on_roll_back(self._set_victim, group, preemptor)
+                self._set_victim(group, None)
                 broken.discard(group.gang)
             else:
-                self._transaction.roll_back(savepoint)
-        self.victims = [entry for entry in self.victims if entry[0] not in spared]
+                transaction.roll_back(savepoint)
 
-    def _make_quota(self, pod: Pod) -> bool:
+    def _make_quota(self, task: Task) -> bool:
         """A limit is relieved by a victim on any node, if it is charged under that limit."""
-        ledger = self._ledger
-        for name in reversed(ledger.queues.ancestors[self._queue]):
-            if not (limit := ledger.queues.by_name[name].limit):
+        queues, index = self._ledger.queues, self._ledger.preemptible
+        for name in reversed(queues.ancestors[self._queue]):
+            if not (limit := queues.by_name[name].limit):
                 continue
-            usage = self._context.shares.usage(name)
-            wanted = {key: usage.get(key, 0) + n for key, n in pod.requests.items() if key in limit}
+            usage = self._shares.usage(name)
+            wanted = {k: usage.get(k, 0) + n for k, n in task.requests.items() if k in limit}
             if not (short := excess(wanted, limit)):
                 continue
-            classes = [
-                victim_class
-                for victim_class in self._preemptible
-                if victim_class.queue in ledger.queues.subtree[name]
-            ]
-            most = {
-                key: sum(ledger.preemptible.sums(r, key).sum() for r in classes) for key in short
-            }
-            if not fits(short, most) or not self._relieve(pod, short, classes):
+            classes = [each for each in self._preemptible if each.queue in queues.subtree[name]]
+            most = {key: sum(index.sums(each, key).sum() for each in classes) for key in short}
+            if not fits(short, most) or not self._relieve(task, short, classes):
                 return False
         return True
 
-    def _relieve(self, pod: Pod, short: Resources, classes: list[VictimClass]) -> bool:
+    def _relieve(self, task: Task, short: Resources, classes: list[VictimClass]) -> bool:
         """Try those that the last member left over, then the newest, and only then all."""
         ledger, dry_run = self._ledger, ResourceOnlyDryRun(short)
-        holders = [
-            ledger.preemptible.holders.members.get(victim_class, {}) for victim_class in classes
-        ]
-        while self._recent_candidates and not any(
-            self._recent_candidates[0] in each for each in holders
-        ):
-            self._recent_candidates.popleft()
-        left = (ledger.charges.get(uid) for uid in islice(self._recent_candidates, _RECENT_TRIED))
-        choice = self._selector.select(self._finder.among(filter(None, left)), dry_run)
+        holders = [ledger.preemptible.holders.members.get(each, {}).keys() for each in classes]
+        while self._recent and not any(self._recent[0] in each for each in holders):
+            self._recent.popleft()
+        left = (ledger.charges.get(uid) for uid in islice(self._recent, _RECENT_TRIED))
+        selected = self._selector.select(self._finder.among(filter(None, left)), dry_run)
         for count in (_FIRST_LOOK, None):
-            if choice is None:
-                uids = islice(chain.from_iterable(map(reversed, holders)), count)
-                groups = self._finder.among(ledger.charges[uid] for uid in uids)
-                self._recent_candidates = deque(
-                    group.pods[0].uid for group in groups if dry_run.helps(group)
-                )
-                choice = self._selector.select(groups, dry_run)
-        self._take(choice.groups if choice else [], pod)
-        return choice is not None
+            if selected is None:
+                newest = chain.from_iterable(map(ledger.preemptible.holders.newest_first, classes))
+                groups = self._finder.among(ledger.charges[uid] for uid in islice(newest, count))
+                self._recent = deque(each.tasks[0].uid for each in groups if dry_run.helps(each))
+                selected = self._selector.select(groups, dry_run)
+        self._take(selected.groups if selected else [], task)
+        return selected is not None
 
     def _on_node(
         self, pod_filter: PodFilter, fits_on: FitsOn, preferred: list[NodeInfo]
     ) -> NodeInfo | None:
-        pod, transaction = pod_filter.pod, self._transaction
+        transaction = self._transaction
         unopposed = pod_filter.allowed(View.FUTURE, pod_filter.eligible)
-        # Arithmetic does not see that a victim may be the company that the pod's rules ask for.
+        # Arithmetic does not see that a victim may be what satisfies the pod's required affinity.
+        # If its choice fails for that, the second pass asks every rule.
         for simple in (unopposed, None):
-            option_on = partial(self._candidate_on, pod_filter, fits_on, simple)
-            best = next(filter(None, map(option_on, preferred)), None)
-            if (best := best or self._search(pod_filter, option_on)) is None:
+            candidate_on = partial(self._candidate_on, pod_filter, fits_on, simple)
+            best = next(filter(None, map(candidate_on, preferred)), None)
+            if (best := best or self._search(pod_filter, candidate_on)) is None:
                 return None
             savepoint = transaction.savepoint()
-            for group in best.groups:
-                evict(transaction, group, pod)
+            self._take(best.groups, pod_filter.task)
             if fits_on(best.node_info):
-                self._record(best.groups, pod)
                 return best.node_info
             transaction.roll_back(savepoint)
             self._cursors.clear()
         return None
 
-    def _search(
-        self, pod_filter: PodFilter, option_on: Callable[[NodeInfo], _Candidate | None]
-    ) -> _Candidate | None:
-        """Go on where the last member stopped, and start afresh if that would do worse harm."""
-        shape = tuple(pod_filter.pod.requests.items()), pod_filter.pod.constraints.nodes
+    def _search(self, pod_filter: PodFilter, candidate_on: CandidateOn) -> _Candidate | None:
+        """Go on where the last member stopped, or start afresh if that takes worse victims."""
+        shape = tuple(pod_filter.task.requests.items()), pod_filter.task.constraints.nodes
         if (cursor := self._cursors.get(shape)) and cursor.last:
-            best = self._compare(cursor, option_on)
-            if best and best.cost[:SEVERITY_TERMS] <= cursor.accepted:
+            best = self._compare(cursor, candidate_on)
+            if (
+                best
+                and best.cost[:2] <= cursor.accepted
+                and pod_filter.eligible[best.node_info.row]
+            ):
                 return best
-        cursor = self._cursors[shape] = _SearchCursor(
-            candidate_nodes(self._context, pod_filter, self._preemptible)
-        )
-        if best := self._compare(cursor, option_on):
-            cursor.accepted = best.cost[:SEVERITY_TERMS]
+        node_infos = candidate_nodes(self._ledger, pod_filter, self._preemptible)
+        cursor = self._cursors[shape] = _SearchCursor(node_infos)
+        if best := self._compare(cursor, candidate_on):
+            cursor.accepted = best.cost[:2]
         return best
 
-    def _compare(
-        self, cursor: _SearchCursor, option_on: Callable[[NodeInfo], _Candidate | None]
-    ) -> _Candidate | None:
+    def _compare(self, cursor: _SearchCursor, candidate_on: CandidateOn) -> _Candidate | None:
         """The best of a few nodes, or at first of more while those break a budget or a gang."""
-        best = option_on(cursor.last.node_info) if cursor.last else None
+        best = candidate_on(cursor.last.node_info) if cursor.last else None
         compared: list[NodeInfo] = []
         for node_info in islice(cursor, _MOST_DRY_RUNS):
-            if option := option_on(node_info):
+            if candidate := candidate_on(node_info):
                 compared.append(node_info)
-                best = option if best is None or option.cost < best.cost else best
-                harsh = not cursor.last and (
-                    best.cost[0] or any(u.entire_gang for u in best.groups)
-                )
-                if len(compared) >= (4 * _NODES_COMPARED if harsh else self._sample):
+                best = candidate if best is None or candidate.cost < best.cost else best
+                breaks = best.cost.budget_violations or any(g.entire_gang for g in best.groups)
+                wanted = 4 * _NODES_COMPARED if breaks and not cursor.last else self._sample
+                if len(compared) >= wanted:
                     break
-        cursor.passed.extendleft(
-            node_info for node_info in compared[::-1] if best and node_info is not best.node_info
-        )
+        others = (each for each in compared[::-1] if best and each is not best.node_info)
+        cursor.passed.extendleft(others)
         cursor.last = best
         return best
 
     def _candidate_on(
         self, pod_filter: PodFilter, fits_on: FitsOn, simple: Mask | None, node_info: NodeInfo
     ) -> _Candidate | None:
-        pod = pod_filter.pod
+        """`simple` has the nodes where only resources are lacking."""
+        task = pod_filter.task
         if not (groups := self._finder.among(node_info.charges.values())):
             return None
-        reserved = self._ledger.reservations.on_node.members.get(node_info.name)
+        held = node_info.held_ahead or node_info.name in self._ledger.reservations.on_node
         free = node_info.future()
-        short = {key: lack for key, n in pod.requests.items() if (lack := n - free.get(key, 0)) > 0}
-        if (
-            short
-            and simple is not None
-            and simple[node_info.row]
-            and not (node_info.held_ahead or reserved)
-        ):
-            choice = self._selector.select(groups, ResourceOnlyDryRun(short))
+        short = {k: lack for k, n in task.requests.items() if (lack := n - free.get(k, 0)) > 0}
+        if short and simple is not None and simple[node_info.row] and not held:
+            selected = self._selector.select(groups, ResourceOnlyDryRun(short))
         else:
-            choice = self._select_by_full_dry_run(groups, pod, partial(fits_on, node_info))
-        return _Candidate(total_cost(*choice), node_info, choice.groups) if choice else None
+            selected = self._select_by_full_dry_run(groups, task, partial(fits_on, node_info))
+        return _Candidate(TotalCost.of(*selected), node_info, selected.groups) if selected else None
 
     def _select_by_full_dry_run(
-        self, groups: list[VictimGroup], pod: Pod, fits: Callable[[], bool]
+        self, groups: list[VictimGroup], task: Task, fits: Callable[[], bool]
     ) -> Victims | None:
-        if terms := pod.constraints.affinity:
+        if terms := task.constraints.affinity:
             selects = self._ledger.pod_counts.selects
-            # The company that it asks for goes last, if at all.
-            groups.sort(key=lambda group: any(selects(each.pods, group.pods[0]) for each in terms))
-        return self._selector.select(groups, FullDryRun(self._transaction, pod, fits))
+            # Evict last the pods that satisfy the preemptor's required affinity.
+            groups.sort(key=lambda group: any(selects(each.pods, group.tasks[0]) for each in terms))
+        return self._selector.select(groups, FullDryRun(self._transaction, task, fits))
 
-    def _take(self, groups: list[VictimGroup], preemptor: Pod) -> None:
+    def _take(self, groups: list[VictimGroup], preemptor: Task) -> None:
         for group in groups:
             evict(self._transaction, group, preemptor)
-        self._record(groups, preemptor)
+            self._transaction.on_roll_back(self._set_victim, group, None)
+            self._set_victim(group, preemptor)
 
-    def _record(self, groups: list[VictimGroup], preemptor: Pod) -> None:
-        for group in groups:
-            self.victims.append((group, preemptor))
-            if group.gang or group.disrupts:
-                self._note(group, taken=True)
-
-    def _note(self, group: VictimGroup, *, taken: bool) -> None:
-        self._finder.note(group, taken=taken)
-        self._selector.allowance.spend(group.disrupts, 1 if taken else -1)
-
-
-def _node(group: VictimGroup) -> str:
-    return group.hold.node if group.hold else group.pods[0].node
+    def _set_victim(self, group: VictimGroup, preemptor: Task | None) -> None:
+        if preemptor:
+            self.victims[group] = preemptor
+        else:
+            del self.victims[group]
+        if group.gang:
+            self._finder.set_taken(group, preemptor is not None)
 
 
-def has_cross_node_constraints(pod: Pod) -> bool:
-    rules = pod.constraints
+def has_cross_node_constraints(task: Task) -> bool:
+    rules = task.constraints
     return bool(rules.anti_affinity or rules.spread or rules.claims)

@@ -1,22 +1,26 @@
-"""Finding the fewest units that make enough room: by arithmetic, or in the ledger itself."""
+"""Selecting the fewest victims that make enough room, by arithmetic or in the ledger itself."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, Protocol
 
-from berth.ledger.holds import PipelineCause
+from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.transaction import Transaction
-from berth.model.pods import Pod
+from berth.model.holds import PipelineCause
 from berth.model.resources import Resources, accumulate
-from berth.scheduler.preemption import pdb
+from berth.model.tasks import Task
 from berth.scheduler.preemption.victims import VictimGroup
-from berth.scheduler.state.context import Context
+from berth.scheduler.state.fair_share import FairShares
 
 
 class DryRun(Protocol):
     @property
     def gone(self) -> Mapping[str, Resources]:
         """By queue, what has been taken that the ledger still counts."""
+
+    @property
+    def debits(self) -> Mapping[str, int]:
+        """By budget, the evictions that the ledger has not debited."""
 
     def helps(self, group: VictimGroup) -> bool: ...
 
@@ -31,6 +35,7 @@ class ResourceOnlyDryRun:
     def __init__(self, short: Resources) -> None:
         self._short = dict(short)
         self.gone: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        self.debits: dict[str, int] = {}
 
     def helps(self, group: VictimGroup) -> bool:
         for name, amount in self._short.items():  # noqa: SIM110  This is the innermost loop.
@@ -44,6 +49,8 @@ class ResourceOnlyDryRun:
             short[name] -= sign * group.frees.get(name, 0)
         if group.cause is PipelineCause.RECLAIM:
             accumulate(self.gone[group.queue], group.held, sign)
+        if group.disrupts:
+            accumulate(self.debits, group.disrupts, sign)
 
     def enough(self) -> bool:
         return max(self._short.values()) <= 0
@@ -52,27 +59,28 @@ class ResourceOnlyDryRun:
 class FullDryRun:
     """Evicts in the ledger, and asks every hard rule."""
 
-    def __init__(self, transaction: Transaction, pod: Pod, fits: Callable[[], bool]) -> None:
-        self._transaction, self._pod, self._fits = transaction, pod, fits
+    def __init__(self, transaction: Transaction, task: Task, fits: Callable[[], bool]) -> None:
+        self._transaction, self._task, self._fits = transaction, task, fits
         self.gone: Mapping[str, Resources] = {}
+        self.debits: Mapping[str, int] = {}
 
     def helps(self, group: VictimGroup) -> bool:
         return True
 
     def apply(self, group: VictimGroup, sign: int) -> None:
-        evict(self._transaction, group, self._pod if sign > 0 else None)
+        evict(self._transaction, group, self._task if sign > 0 else None)
 
     def enough(self) -> bool:
         return self._fits()
 
 
-def evict(transaction: Transaction, group: VictimGroup, preemptor: Pod | None) -> None:
-    """For nobody, it puts the unit back."""
-    for pod in group.pods:
+def evict(transaction: Transaction, group: VictimGroup, preemptor: Task | None) -> None:
+    """Tentatively evict the group. `preemptor=None` undoes it."""
+    for task in group.tasks:
         if group.hold:
-            transaction.hold(pod.uid, None if preemptor else group.hold)
+            transaction.hold(task.uid, None if preemptor else group.hold)
         else:
-            transaction.evict(pod.uid, preemptor.uid if preemptor else None)
+            transaction.evict(task.uid, preemptor.uid if preemptor else None)
 
 
 class Victims(NamedTuple):
@@ -83,24 +91,22 @@ class Victims(NamedTuple):
 class VictimSelector:
     """Keeps to the queues' shares always, and to the disruption budgets if there is a way."""
 
-    def __init__(self, context: Context, queue: str) -> None:
-        self._shares, self._queue = context.shares, queue
-        self._strict = pdb.strict(context)
-        self.allowance = pdb.DisruptionsAllowed(context)
+    def __init__(self, budgets: BudgetIndex, shares: FairShares, queue: str) -> None:
+        self._budgets, self._shares, self._queue = budgets, shares, queue
 
     def select(self, groups: list[VictimGroup], dry_run: DryRun) -> Victims | None:
-        """The units come in order of harm. The trial is left as it was found."""
+        """The groups come in order of cost. The dry run is left as it was found."""
         refused: set[VictimGroup] = set()
         choice = self._fewest(groups, dry_run, refused, violate=False)
         if choice or not refused:
             return choice
-        # What may be taken is rationed, and small victims may have used the ration up.
+        # Small victims may have used up what a budget or a share allows, so try the large ones.
         largest = sorted(groups, key=lambda group: (group.entire_gang, -sum(group.frees.values())))
         choice = self._fewest(largest, dry_run, set(), violate=False)
-        if choice or self._strict or not any(group.disrupts for group in refused):
+        if choice or self._budgets.strict or not any(group.disrupts for group in refused):
             return choice
-        reluctant = sorted(groups, key=refused.__contains__)
-        return self._fewest(reluctant, dry_run, set(), violate=True)
+        refused_last = sorted(groups, key=refused.__contains__)
+        return self._fewest(refused_last, dry_run, set(), violate=True)
 
     def _fewest(
         self,
@@ -110,7 +116,7 @@ class VictimSelector:
         *,
         violate: bool,
     ) -> Victims | None:
-        """Take units until there is enough, then put back all that it can do without."""
+        """Take groups until there is enough, then put back all that are not needed."""
         chosen: list[VictimGroup] = []
         enough = False
         for group in groups:
@@ -120,41 +126,43 @@ class VictimSelector:
                 [each for each in chosen if each.gang == group.gang] if group.entire_gang else ()
             )
             for each in absorbed:
-                self._apply(dry_run, each, -1)
+                dry_run.apply(each, -1)
             if not self._may_take(group, dry_run, violate):
                 refused.add(group)
                 for each in absorbed:
-                    self._apply(dry_run, each, 1)
+                    dry_run.apply(each, 1)
                 continue
             for each in absorbed:
                 chosen.remove(each)
             chosen.append(group)
-            self._apply(dry_run, group, 1)
+            dry_run.apply(group, 1)
             if enough := dry_run.enough():
                 break
         for group in chosen[-2::-1] if enough else ():
-            self._apply(dry_run, group, -1)
+            dry_run.apply(group, -1)
             if dry_run.enough():
                 chosen.remove(group)
             else:
-                self._apply(dry_run, group, 1)
+                dry_run.apply(group, 1)
         violations = 0
         for group in chosen:
-            self._apply(dry_run, group, -1)
-            violations += self.allowance.violations(group.disrupts) if group.disrupts else 0
+            dry_run.apply(group, -1)
+            violations += self._violations(group, dry_run) if group.disrupts else 0
         return Victims(chosen, violations) if enough else None
 
     def _may_take(self, group: VictimGroup, dry_run: DryRun, violate: bool) -> bool:
-        if group.disrupts and not violate and self.allowance.violations(group.disrupts):
+        if group.disrupts and not violate and self._violations(group, dry_run):
             return False
         return group.cause is not PipelineCause.RECLAIM or self._shares.is_reclaimable(
             group.queue, self._queue, group.held, dry_run.gone
         )
 
-    def _apply(self, dry_run: DryRun, group: VictimGroup, sign: int) -> None:
-        dry_run.apply(group, sign)
-        if group.disrupts:
-            self.allowance.spend(group.disrupts, sign)
+    def _violations(self, group: VictimGroup, dry_run: DryRun) -> int:
+        """How many of the group's evictions its budgets would not allow."""
+        return sum(
+            max(count - max(self._budgets.allowed(uid) - dry_run.debits.get(uid, 0), 0), 0)
+            for uid, count in group.disrupts.items()
+        )
 
 
 def _within_entire_gang(group: VictimGroup, chosen: list[VictimGroup]) -> bool:

@@ -1,30 +1,71 @@
-"""What a job may evict, in the pieces that go together, and how much harm each does."""
+"""What a job may evict, in the groups that go together, and what evicting each would cost."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from operator import attrgetter
+from typing import NamedTuple
 
 from berth.ledger.charges import Charge, Preemptibility
-from berth.ledger.holds import Hold, PipelineCause
-from berth.ledger.index.gang_members import MemberState
-from berth.model.pods import GangKey, Pod
+from berth.ledger.ledger import Ledger
+from berth.model.holds import Hold, PipelineCause, TaskStatus
+from berth.model.pods import Pod
 from berth.model.resources import NOTHING, Resources, accumulate, total
-from berth.scheduler.preemption import pdb
+from berth.model.tasks import GangKey, Task
 from berth.scheduler.preemption.policy import CAUSE_ORDER, PreemptibleClasses
-from berth.scheduler.state.context import Context
-from berth.scheduler.state.gang_info import MissingMembers, get_gang_info
+from berth.scheduler.state.gang_info import GangInfo, MissingMembers, get_gang_info
 
-VictimCost = tuple[float, ...]
 
-_PROMISE, _OVERSTAYED, _MARKED, _ELASTIC, _WORKING = range(5)
-"""The first term of a unit's harm. Then come its cause, priority, size and age."""
+class Severity(IntEnum):
+    """What kind of victim it is, from the least costly to the most."""
+
+    PROMISED = auto()
+    ASSUMED = auto()
+    """It waits to be bound, so it only loses its hold."""
+    OVERSTAYED = auto()
+    """It has borrowed the job's room, and its time is up."""
+    MARKED = auto()
+    """It was chosen for this job before a restart."""
+    ELASTIC = auto()
+    WORKING = auto()
+
+
+class VictimCost(NamedTuple):
+    severity: Severity
+    cause: int
+    """By `CAUSE_ORDER`."""
+    priority: int
+    pods: int
+    negated_start: float
+
+
+class TotalCost(NamedTuple):
+    """kube-scheduler's order of nodes, with breaking a job counted as worse than shrinking one."""
+
+    budget_violations: int
+    worst: tuple[float, ...]
+    """The severity, cause and priority of the costliest victim."""
+    priority_sum: int
+    groups: int
+    negated_start: float
+
+    @classmethod
+    def of(cls, groups: list["VictimGroup"], violations: int) -> "TotalCost":
+        costs = [group.cost for group in groups if group.cost.severity > Severity.MARKED]
+        return cls(
+            violations,
+            max(costs)[:3] if costs else (),
+            sum((each.priority + 2**31) * each.pods for each in costs),
+            len(groups),
+            max((each.negated_start for each in costs), default=0),
+        )
 
 
 @dataclass(slots=True, eq=False)
 class VictimGroup:
-    """One promise, one pod, one elastic member or one whole gang."""
+    """One task with a hold, one pod, one elastic member or one entire gang."""
 
-    pods: tuple[Pod, ...]
+    tasks: tuple[Task, ...]
     cause: PipelineCause
     queue: str
     cost: VictimCost
@@ -39,43 +80,33 @@ class VictimGroup:
 
     @property
     def overstayed(self) -> bool:
-        return self.cost[0] == _OVERSTAYED
+        return self.cost.severity is Severity.OVERSTAYED
+
+    @property
+    def node(self) -> str:
+        return self.hold.node if self.hold else self.tasks[0].node
 
 
-by_cost = attrgetter("cost")
-
-SEVERITY_TERMS = 4
-"""So many terms of `harm_of` say how bad the worst victim is. The rest say how many there are."""
-
-
-def total_cost(groups: list[VictimGroup], violations: int) -> VictimCost:
-    """kube-scheduler's order of nodes, with breaking a job counted as worse than shrinking one."""
-    evicted = [group.cost for group in groups if group.cost[0] > _MARKED]
-    return (
-        violations,
-        *max(evicted, default=(-1, 0, 0))[:3],
-        sum((priority + 2**31) * size for _, _, priority, size, _ in evicted),
-        len(groups),
-        max((cost[4] for cost in evicted), default=0),
-    )
+_UNEVICTABLE = 2**31
+_by_cost = attrgetter("cost")
 
 
 class _RemainingMembers:
     """The running members of a victim gang, less those that the job has taken one by one."""
 
     def __init__(self, groups: list[VictimGroup]) -> None:
-        self.pods = {group.pods[0].uid: group.pods[0] for group in groups}
+        self.tasks = {group.tasks[0].uid: group.tasks[0] for group in groups}
         self.held = total(group.held for group in groups)
         self.disrupts = total(group.disrupts for group in groups)
-        self.cost = max((group.cost for group in groups), default=())
+        self.cost = max(group.cost for group in groups)
 
     def apply(self, group: VictimGroup, sign: int) -> None:
         accumulate(self.held, group.held, sign)
         accumulate(self.disrupts, group.disrupts, sign)
         if sign > 0:
-            self.pods[group.pods[0].uid] = group.pods[0]
+            self.tasks[group.tasks[0].uid] = group.tasks[0]
         else:
-            del self.pods[group.pods[0].uid]
+            del self.tasks[group.tasks[0].uid]
 
 
 class VictimFinder:
@@ -83,19 +114,19 @@ class VictimFinder:
 
     def __init__(
         self,
-        context: Context,
+        ledger: Ledger,
         preemptible: PreemptibleClasses,
-        preemptor: Pod,
+        preemptor: Task,
         lent: Collection[str],
     ) -> None:
-        self._context, self._ledger = context, context.ledger
+        self._ledger = ledger
         self._preemptible: Mapping[tuple[object, ...], PipelineCause] = dict(preemptible.items())
         self._preemptor = preemptor
         self._lent = lent
-        self._remainders: dict[GangKey, _RemainingMembers | None] = {}
+        self._remaining: dict[GangKey, _RemainingMembers | None] = {}
 
     def among(self, charges: Iterable[Charge]) -> list[VictimGroup]:
-        """From the least harm to the most."""
+        """The groups that may be evicted, from the least costly to the most."""
         groups: list[VictimGroup] = []
         gangs: dict[GangKey, list[VictimGroup]] = {}
         for charge in charges:
@@ -103,47 +134,57 @@ class VictimFinder:
                 (gangs.setdefault(group.gang, []) if group.gang else groups).append(group)
         for key, members in gangs.items():
             groups += self._of_gang(key, members)
-        groups.sort(key=by_cost)
+        groups.sort(key=_by_cost)
         return groups
 
-    def note(self, group: VictimGroup, *, taken: bool) -> None:
-        """Say that a unit was taken, or spared after all."""
-        remainder = self._remainders.get(group.gang) if group.gang else None
-        if remainder and not group.entire_gang:
-            remainder.apply(group, -1 if taken else 1)
+    def set_taken(self, group: VictimGroup, taken: bool) -> None:
+        """Keep an elastic member out of its gang's remaining members while it is a victim."""
+        remaining = self._remaining.get(group.gang) if group.gang else None
+        if remaining and not group.entire_gang:
+            remaining.apply(group, -1 if taken else 1)
 
     def _single(self, charge: Charge) -> VictimGroup | None:
-        pod, ledger, preemptibility = charge.pod, self._ledger, charge.preemptibility
-        if preemptibility is Preemptibility.NEVER or pod.uid in self._context.eviction_backoff:
+        task, ledger, preemptibility = charge.task, self._ledger, charge.preemptibility
+        if preemptibility is Preemptibility.NEVER:
             return None
-        key = pod.gang_key if pod.gang else None
+        key = task.gang_key if task.gang else None
         if key and key == self._preemptor.gang_key:
             return None
-        cause = self._preemptible.get((charge.queue, pod.priority, preemptibility, key is not None))
-        held, kind = charge.from_start or charge.from_future, _WORKING
-        if not pod.node:
-            kind = _PROMISE
+        hold = None if task.node else ledger.holds[task.uid]
+        # A plain tuple equals the VictimClass, and is much quicker to make.
+        victim_class = charge.queue, task.priority, preemptibility, key is not None, hold is None
+        cause, started = self._preemptible.get(victim_class), task.created
+        severity = Severity.WORKING if hold is None else Severity.ASSUMED
+        if hold and hold.pipelined:
+            severity = Severity.PROMISED
+            if (
+                task.priority >= self._preemptor.priority
+                and hold.cause is not PipelineCause.RELEASE
+            ):
+                return None  # An equal may take a promise over only if it cost no eviction.
         elif charge.node in self._lent and charge.lent_until <= ledger.now:
-            cause, kind = PipelineCause.PREEMPTION, _OVERSTAYED
-        elif pod.evicted_for and self._marked_for_this_job(pod):
-            kind = _MARKED
+            cause, severity = PipelineCause.PREEMPTION, min(severity, Severity.OVERSTAYED)
         if cause is None:
             return None
-        cost = kind, CAUSE_ORDER[cause], pod.priority, 1, -(pod.started or pod.created)
-        if kind == _PROMISE:
-            promise = ledger.holds[pod.uid]
-            if (
-                pod.priority >= self._preemptor.priority
-                and promise.cause is not PipelineCause.RELEASE
-            ):
-                return None  # An equal may have a promise only if nothing was paid for it.
-            return VictimGroup((pod,), cause, charge.queue, cost, held, held, NOTHING, promise)
-        covered = pod.namespace in ledger.budgets_in.members
-        disrupts = pdb.disrupted_by(self._context, pod) if covered else NOTHING
-        return VictimGroup((pod,), cause, charge.queue, cost, held, held, disrupts, None, key)
+        if isinstance(task, Pod):
+            started = task.started or started
+            if task.record.eviction and self._marked_for_this_job(task):
+                severity = min(severity, Severity.MARKED)
+        cost = VictimCost(severity, CAUSE_ORDER[cause], task.priority, 1, -started)
+        held = charge.from_start or charge.from_future
+        if hold:
+            return VictimGroup((task,), cause, charge.queue, cost, held, held, NOTHING, hold)
+        disrupts = self._disrupted_by(task)
+        return VictimGroup((task,), cause, charge.queue, cost, held, held, disrupts, None, key)
+
+    def _disrupted_by(self, task: Task) -> Mapping[str, int]:
+        budgets = self._ledger.budgets
+        if not (covering := budgets.covering(task)):
+            return NOTHING
+        # The Eviction API refuses any pod that has two budgets.
+        return dict.fromkeys(covering, _UNEVICTABLE if len(covering) > 1 and budgets.strict else 1)
 
     def _marked_for_this_job(self, pod: Pod) -> bool:
-        """It was chosen before a restart, and choosing it again leaves no false mark behind."""
         other, preemptor = self._ledger.task(pod.evicted_for), self._preemptor
         if other is None:
             return False
@@ -152,56 +193,56 @@ class VictimFinder:
         )
 
     def _of_gang(self, key: GangKey, here: list[VictimGroup]) -> list[VictimGroup]:
-        """The members above the minimum one by one, and then the whole gang; never a part."""
-        found = get_gang_info(self._ledger, key)
-        need = found.missing() if found.gang else MissingMembers()
-        # With few to spare, a large member is the one that may save the rest.
+        """The members above the minimum one by one, and then the entire gang; never a part."""
+        gang_info = get_gang_info(self._ledger, key)
+        missing = gang_info.missing() if gang_info.gang else MissingMembers()
+        # With few members to spare, take the large ones, which may make the rest needless.
         here.sort(key=lambda group: (group.cost[:3], -sum(group.held.values()), group.cost))
         groups = []
         for group in here:
-            if need.is_surplus(group.pods[0]):
-                need.count(group.pods[0], -1)
-                group.cost = min(group.cost[0], _ELASTIC), *group.cost[1:]
+            if missing.is_surplus(group.tasks[0]):
+                missing.count(group.tasks[0], -1)
+                group.cost = group.cost._replace(
+                    severity=min(group.cost.severity, Severity.ELASTIC)
+                )
                 groups.append(group)
-        if len(groups) < len(here) and (rest := self._remainder(key, here[0].overstayed)):
-            pods, first = tuple(rest.pods.values()), here[0]
-            kind = _OVERSTAYED if first.overstayed else rest.cost[0]
-            whole = replace(
+        first = here[0]
+        if len(groups) < len(here) and (
+            rest := self._remaining_members(gang_info, first.overstayed)
+        ):
+            severity = Severity.OVERSTAYED if first.overstayed else rest.cost.severity
+            entire = replace(
                 first,
-                pods=pods,
-                cost=(kind, *rest.cost[1:3], len(pods), rest.cost[4]),
+                tasks=tuple(rest.tasks.values()),
+                cost=rest.cost._replace(severity=severity, pods=len(rest.tasks)),
                 held=dict(rest.held),
                 frees=total(group.held for group in here),
                 disrupts=dict(rest.disrupts),
                 entire_gang=True,
             )
-            groups.append(whole)
+            groups.append(entire)
         return groups
 
-    def _remainder(self, key: GangKey, overstayed: bool) -> _RemainingMembers | None:
-        """None if the gang cannot go as a whole. One that has outstayed a loan always can."""
-        if key not in self._remainders:
-            found, charges = get_gang_info(self._ledger, key), self._ledger.charges
+    def _remaining_members(self, gang_info: GangInfo, overstayed: bool) -> _RemainingMembers | None:
+        """None if a member may not be evicted, or may be about to bind.
+
+        A gang with a member that has overstayed a loan goes whatever the others' priorities.
+        """
+        ledger, key = self._ledger, gang_info.key
+        if key not in self._remaining:
             groups = [
                 self._single(charge) or (self._collateral_member(charge) if overstayed else None)
-                for charge in (charges[pod.uid] for pod in found.running)
+                for charge in (ledger.charges[pod.uid] for pod in gang_info.running)
             ]
-            stays = found.count(MemberState.ASSUMED) or not all(groups)
-            self._remainders[key] = None if stays else _RemainingMembers(list(filter(None, groups)))
-        return self._remainders[key]
+            statuses = {ledger.status(pod.uid) for pod in gang_info.assumed}
+            goes = groups and all(groups) and statuses <= {TaskStatus.WAITING}
+            self._remaining[key] = _RemainingMembers(list(filter(None, groups))) if goes else None
+        return self._remaining[key]
 
     def _collateral_member(self, charge: Charge) -> VictimGroup | None:
-        pod = charge.pod
-        if pod.uid in self._context.eviction_backoff:
+        task, cause = charge.task, PipelineCause.PREEMPTION
+        if task.uid in self._ledger.eviction_backoff:
             return None
-        cost = _OVERSTAYED, CAUSE_ORDER[PipelineCause.PREEMPTION], pod.priority, 1, 0
-        disrupts = pdb.disrupted_by(self._context, pod)
-        return VictimGroup(
-            (pod,),
-            PipelineCause.PREEMPTION,
-            charge.queue,
-            cost,
-            charge.from_future,
-            NOTHING,
-            disrupts,
-        )
+        cost = VictimCost(Severity.OVERSTAYED, CAUSE_ORDER[cause], task.priority, 1, 0)
+        held, disrupts = charge.from_future, self._disrupted_by(task)
+        return VictimGroup((task,), cause, charge.queue, cost, held, NOTHING, disrupts)

@@ -1,27 +1,28 @@
 """Turning the ledger's changes into wake-ups, for just those tasks that each could help."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from berth.ledger.changes import Changes
 from berth.ledger.charges import Charge
-from berth.ledger.holds import TaskStatus
+from berth.ledger.conflicts import conflict_keys
+from berth.ledger.events import ClusterEvent, NodeCapacityChanged, StorageCapacityChanged, WakeEvent
 from berth.ledger.index.node_info import NodeInfo
-from berth.ledger.index.pod_counts import conflict_keys
+from berth.model.holds import TaskStatus
 from berth.model.resources import fits
-from berth.scheduler.decisions import Event
 from berth.scheduler.requeue import freed_capacity
-from berth.scheduler.state.context import Context
+from berth.scheduler.state.context import Context, Step
+from berth.scheduler.state.scheduling_queue import SchedulingQueue
 
-_REFRESHED_A_SECOND = 100
+_FLUSHED_A_SECOND = 100
 
 
 def handle_changes(context: Context, changes: Changes) -> list[NodeInfo]:
-    """Returns the rooms in which anything changed."""
-    ledger, scheduling_queue = context.ledger, context.scheduling_queue
-    for uid in changes.gone:
-        context.written.pop(uid, None)
+    """Returns the nodes on which anything changed."""
+    ledger, queue, events = context.ledger, context.queue, set(changes.events)
     for uid in changes.tasks:
         _task_changed(context, uid)
+    for uid in changes.gone:
+        context.sink.forget(uid)
     touched, freed, newly_preemptible = set(changes.nodes), set(changes.nodes), set[str]()
     for uid, old in changes.charges.items():
         new = ledger.charges.get(uid)
@@ -32,117 +33,101 @@ def handle_changes(context: Context, changes: Changes) -> list[NodeInfo]:
             freed.add(old.node)
         elif old and new and old.preemptibility is not new.preemptibility:
             newly_preemptible.add(new.node)
-        if scheduling_queue.unschedulable and _constraint_fields(old) != _constraint_fields(new):
+        if queue.unschedulable and _constraint_fields(old) != _constraint_fields(new):
             for charge in filter(None, (old, new)):
-                changes.events.update(_events_of(context, charge))
-    node_infos = [node_info for name in touched if (node_info := ledger.nodes.by_name.get(name))]
-    for node_info in node_infos:
-        for uid in ledger.reservations.on_node[node_info.name]:
-            changes.reservations[uid] = None
-        if scheduling_queue.unschedulable and (
-            node_info.held_ahead or node_info.overcommitted(node_info.from_idle)
-        ):
-            changes.events.add(("room", node_info.name))
-    if scheduling_queue.unschedulable:
-        _wake_parked(context, changes, freed, newly_preemptible)
+                events.update(_events_of(context, charge))
+    node_infos = list(filter(None, map(ledger.nodes.by_name.get, touched)))
+    if queue.unschedulable:
+        # What is held ahead, or overcommitted, is affected by any change on its node.
+        tight = (
+            each for each in node_infos if each.held_ahead or each.overcommitted(each.from_idle)
+        )
+        events.update(map(NodeCapacityChanged, freed.union(each.name for each in tight)))
+        _wake_listeners(context, events, freed=bool(freed), nodes=bool(changes.nodes))
+        _wake_owners(context, changes.reservations, touched, freed)
+        if freed or newly_preemptible:
+            freed_capacity.record(context, changes.nodes, freed, newly_preemptible)
         # Neither a count in a message nor a shift in fair shares is worth waking everybody at once.
         if changes.nodes or ((changes.tasks or touched) and len(ledger.queues.by_name) > 1):
-            delay = 1 + len(scheduling_queue.unschedulable) / _REFRESHED_A_SECOND
-            context.step_alarms.no_later("refresh", context.now + delay)
-    for uid in scheduling_queue.deadlines.due(context.now):
-        context.activate(uid)
+            delay = 1 + len(queue.unschedulable) / _FLUSHED_A_SECOND
+            context.steps.no_later(Step.FLUSH_UNSCHEDULABLE, ledger.now + delay)
     return node_infos
 
 
-def flush_unschedulable(context: Context) -> None:
+def flush_unschedulable(queue: SchedulingQueue, now: float) -> None:
     """Try all parked tasks again, a few at a time, so that what they say stays true."""
-    scheduling_queue = context.scheduling_queue
-    watching = (
-        uid for uid, parked in scheduling_queue.unschedulable.items() if parked.waiter_class
-    )
-    for index, uid in enumerate(watching):
-        scheduling_queue.deadlines.no_later(uid, context.now + index / _REFRESHED_A_SECOND)
+    uids = (uid for uid, parked in queue.unschedulable.items() if parked.waiter_class)
+    for index, uid in enumerate(uids):
+        queue.deadlines.no_later(uid, now + index / _FLUSHED_A_SECOND)
 
 
 def _task_changed(context: Context, uid: str) -> None:
-    ledger, pod = context.ledger, context.ledger.task(uid)
-    if pod and ledger.is_pending_for_us(pod):
-        if ledger.state(uid) is not TaskStatus.BINDING:
-            context.activate(uid)
+    ledger, task = context.ledger, context.ledger.task(uid)
+    if task and ledger.is_pending_for_us(task):
+        if ledger.status(uid) is not TaskStatus.BINDING:
+            context.queue.activate(uid)
     else:
-        context.scheduling_queue.remove(uid)
-        context.tasks.pop(uid, None)
-        context.hold_denied.discard(uid)
-    if pod is None or not pod.warning:
-        context.warnings.pop(uid, None)
-    elif context.warnings.get(uid) != pod.warning:
-        context.warnings[uid] = pod.warning
-        context.decisions.append(Event(pod, "InvalidAnnotation", pod.warning))
+        context.queue.forget(uid)
+        context.starvation.forget(uid)
+        context.sink.statuses.pop(uid, None)
+    if pod := ledger.pods.by_uid.get(uid):
+        context.sink.warn(pod)
 
 
 def _frees_capacity(old: Charge, new: Charge) -> bool:
     return (
-        (old.node, old.queue, old.ports, old.from_start)
-        != (new.node, new.queue, new.ports, new.from_start)
-        or (
-            old.start != new.start
-            or (old.from_idle is not new.from_idle and not fits(old.from_idle, new.from_idle))
-        )
+        (old.node, old.queue, old.ports) != (new.node, new.queue, new.ports)
+        or (old.from_start, old.start) != (new.from_start, new.start)
         or new.end < old.end
+        or (old.from_idle is not new.from_idle and not fits(old.from_idle, new.from_idle))
         or (old.from_future is not new.from_future and not fits(old.from_future, new.from_future))
     )
 
 
 def _constraint_fields(charge: Charge | None) -> object:
-    """All that rules other than room see of a charge."""
+    """All that the rules other than resources see of a charge."""
     if charge is None:
         return None
-    return charge.node, charge.presence, charge.counted, charge.preemptibility, charge.pod.labels
+    return charge.node, charge.presence, charge.counted, charge.preemptibility, charge.task.labels
 
 
-def _events_of(context: Context, charge: Charge) -> Iterator[Hashable]:
+def _events_of(context: Context, charge: Charge) -> Iterator[WakeEvent]:
+    """The events that a charge's coming or going amounts to."""
     ledger = context.ledger
     yield from conflict_keys(charge)
-    for selector in context.scheduling_queue.selectors.candidates(charge.pod):
-        if ledger.pod_counts.selects(selector, charge.pod):
+    for selector in context.queue.selectors.candidates(charge.task):
+        if ledger.pod_counts.selects(selector, charge.task):
             yield selector
     for choice in charge.volumes:
         if claim := ledger.storage.claims.by_uid.get(choice.claim.uid):
-            yield "capacity", claim.storage_class
+            yield StorageCapacityChanged(claim.storage_class)
 
 
-def _wake_parked(
-    context: Context, changes: Changes, freed: set[str], newly_preemptible: set[str]
-) -> None:
-    scheduling_queue, events = context.scheduling_queue, changes.events
-    events.update(("room", name) for name in freed)
+def _wake_listeners(context: Context, events: set[WakeEvent], *, freed: bool, nodes: bool) -> None:
+    queue, starvation = context.queue, context.starvation
     if freed:
-        events.add("freed")
-        for index, uid in enumerate(context.hold_denied):
-            due = context.tasks[uid].no_hold_until + index / _REFRESHED_A_SECOND
-            scheduling_queue.deadlines.no_later(uid, due)
-        context.hold_denied.clear()
-    if changes.nodes:
-        events.add("nodes")
-    for event in events & scheduling_queue.listeners.members.keys():
-        for uid in scheduling_queue.listeners[event]:
-            context.activate(uid)
-    _wake_owners(context, changes.reservations, freed)
-    if freed or newly_preemptible:
-        freed_capacity.record(context, changes.nodes, freed, newly_preemptible)
+        events.add(ClusterEvent.CAPACITY_FREED)
+        for index, uid in enumerate(starvation.take_retries()):
+            queue.deadlines.no_later(uid, starvation.no_hold_until(uid) + index / _FLUSHED_A_SECOND)
+    if nodes:
+        events.add(ClusterEvent.NODES)
+    for event in events:
+        for uid in queue.listeners[event]:
+            queue.activate(uid)
 
 
-def _wake_owners(context: Context, changed: Iterable[str], freed: set[str]) -> None:
-    ledger, scheduling_queue = context.ledger, context.scheduling_queue
-    offers = ledger.reservations.terms
-    if not offers:
+def _wake_owners(
+    context: Context, changed: Iterable[str], touched: set[str], freed: set[str]
+) -> None:
+    """Wake the owners of the Reservations and operating pods that changed, or whose nodes did."""
+    ledger, queue, reservations = context.ledger, context.queue, context.ledger.reservations
+    if not reservations.terms:
         return
-    near = (
-        uid for name in freed if (node_info := ledger.nodes.live(name)) for uid in node_info.charges
-    )
-    if renewed := offers.keys() & {*changed, *near}:
-        for uid in scheduling_queue.by_label.candidates(ledger.reservations.index_keys_of(renewed)):
-            if renewed.intersection(
-                ledger.reservations.offered_to(scheduling_queue.unschedulable[uid].pod)
-            ):
-                context.activate(uid)
+    uids = {*changed, *(uid for name in touched for uid in reservations.on_node[name])}
+    for node_info in filter(None, map(ledger.nodes.live, freed)):
+        uids.update(node_info.charges)
+    if renewed := reservations.terms.keys() & uids:
+        for uid in queue.by_label.candidates(reservations.index_keys_of(renewed)):
+            pod = ledger.pods.by_uid.get(uid)
+            if pod and renewed.intersection(reservations.offered_to(pod)):
+                queue.activate(uid)

@@ -54,7 +54,7 @@ class FairShares:
                     used = queues.sum(totals, name)
                     yield name, {key: amount - used.get(key, 0) for key, amount in limit.items()}
 
-    # One test, `_within`, serves both sides: the claimant must pass it with what it asks for, and
+    # One test, `_within`, serves both sides: the preemptor must pass it with what it asks for, and
     # the victim must fail it with what it has. So neither can turn round and reclaim in return.
 
     def can_reclaim(self, preemptor: str, victim: str, requests: Resources) -> bool:
@@ -78,12 +78,12 @@ class FairShares:
         return True
 
     def is_over(self, queue: str) -> bool:
-        """Whether anything of the queue's could have to yield."""
+        """Whether the queue uses more than its share of any resource."""
         share = self.by_queue[queue]
         return any(amount > share.get(key, NEVER) for key, amount in self.usage(queue).items())
 
     def claimable(self, queue: str, resource: str) -> float:
-        """No request that is larger than this passes `may_claim`."""
+        """No request that is larger than this passes `can_reclaim`."""
         deserved = self._queues.by_name[queue].deserved
         if resource == PODS or (deserved and resource not in deserved):
             return NEVER

@@ -1,16 +1,15 @@
-"""A gang's members by what has become of them, and what the gang still needs."""
+"""A gang's members by state, and what the gang still needs."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from berth.ledger.index.gang_members import GangMembers, MemberState
+from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
 from berth.model.gangs import Gang
-from berth.model.pods import GangKey, Pod
+from berth.model.pods import Pod
+from berth.model.tasks import GangKey, Task
 
 STARTED = (MemberState.RUNNING, MemberState.SUCCEEDED)
-
-_NO_MEMBERS = GangMembers()
 
 
 @dataclass(slots=True)
@@ -29,20 +28,20 @@ class MissingMembers:
     def copy(self) -> "MissingMembers":
         return MissingMembers(self.members, self.roles.copy())
 
-    def count(self, pod: Pod, sign: int = 1) -> None:
+    def count(self, task: Task, sign: int = 1) -> None:
         self.members -= sign
-        if pod.gang and pod.gang.role in self.roles:
-            self.roles[pod.gang.role] -= sign
+        if task.gang and task.gang.role in self.roles:
+            self.roles[task.gang.role] -= sign
 
-    def wants(self, pod: Pod) -> bool:
+    def wants(self, task: Task) -> bool:
         """Whether this pod would bring the gang closer, leaving places for the missing roles."""
         if not self.roles:
             return self.members > 0
-        role = pod.gang.role if pod.gang else ""
+        role = task.gang.role if task.gang else ""
         return self.roles.get(role, 0) > 0 or self.members > self._in_roles()
 
-    def is_surplus(self, pod: Pod) -> bool:
-        role = pod.gang.role if pod.gang else ""
+    def is_surplus(self, task: Task) -> bool:
+        role = task.gang.role if task.gang else ""
         return self.members < 0 and (role not in self.roles or self.roles[role] < 0)
 
     def _in_roles(self) -> int:
@@ -62,38 +61,44 @@ class GangInfo:
     def name(self) -> str:
         return "/".join(filter(None, self.key))
 
-    def members(self, state: MemberState) -> Collection[Pod]:
-        return _members(self.ledger, self.key).members[state].values()
+    @property
+    def size(self) -> int:
+        return self.ledger.gangs.members(self.key).size
+
+    def members(self, state: MemberState) -> Collection[Task]:
+        return self.ledger.gangs.members(self.key).in_state(state)
 
     def count(self, *states: MemberState) -> int:
-        return sum(len(self.members(each)) for each in states)
+        members = self.ledger.gangs.members(self.key)
+        return sum(len(members.in_state(each)) for each in states)
+
+    def pods(self, state: MemberState) -> list[Pod]:
+        """The members that are pods, each in its latest version."""
+        found = (self.ledger.pods.by_uid.get(task.uid) for task in self.members(state))
+        return list(filter(None, found))
 
     @property
     def running(self) -> list[Pod]:
-        return list(self.members(MemberState.RUNNING))
+        return self.pods(MemberState.RUNNING)
 
     @property
     def assumed(self) -> list[Pod]:
-        return list(self.members(MemberState.ASSUMED))
+        return self.pods(MemberState.ASSUMED)
 
     @property
-    def waiting(self) -> list[Pod]:
+    def waiting(self) -> list[Task]:
         return list(self.members(MemberState.WAITING))
 
     @property
-    def started(self) -> list[Pod]:
-        return [*self.members(MemberState.RUNNING), *self.members(MemberState.SUCCEEDED)]
-
-    @property
     def schedulers(self) -> set[str]:
-        return {each.scheduler for each in _members(self.ledger, self.key).declarations}
+        return {each.scheduler for each in self.ledger.gangs.members(self.key).declarations}
 
     def missing(self, *also: MemberState) -> MissingMembers:
-        """What it lacks beyond the members that have started, and those of these standings."""
+        """What it lacks beyond the members that have started, and those in these states."""
         assert self.gang is not None
-        states, roles = (*STARTED, *also), _members(self.ledger, self.key).roles
+        states, members = (*STARTED, *also), self.ledger.gangs.members(self.key)
         lacking = {
-            role: minimum - sum(roles[each, role] for each in states)
+            role: minimum - sum(members.count(each, role) for each in states)
             for role, minimum in self.gang.role_minimums.items()
         }
         return MissingMembers(self.gang.minimum - self.count(*states), lacking)
@@ -107,13 +112,10 @@ def get_gang_info(ledger: Ledger, key: GangKey) -> GangInfo:
     return GangInfo(ledger, key, _resolve_spec(ledger, key))
 
 
-def _members(ledger: Ledger, key: GangKey) -> GangMembers:
-    return ledger.gangs.by_gang.get(key, _NO_MEMBERS)
-
-
 def _resolve_spec(ledger: Ledger, key: GangKey) -> Gang | None:
+    """The gang as its ReservationSet, its PodGroup or its members' annotations define it."""
     namespace, name = key
-    every = _members(ledger, key).declarations
+    every = ledger.gangs.members(key).declarations
     staying = [each for each in every if not each.deleted]
     said = [each.membership for each in staying or every]
     required = max((each.required_topology for each in said), default="")

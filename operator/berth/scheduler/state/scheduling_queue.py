@@ -3,36 +3,54 @@
 A parked task costs nothing until something that it listens for happens.
 """
 
-import heapq
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import NamedTuple
 
-from berth.ledger.index.node_info import NodeInfo
+from berth.ledger.events import WakeEvent
+from berth.ledger.ledger import Ledger
 from berth.model.constraints import NodeRules
-from berth.model.pods import Pod, ScheduledCondition
+from berth.model.pods import Pod
+from berth.model.record import FailedStep
+from berth.model.reservations import ReservationTask
 from berth.model.selectors import PodSelector
+from berth.model.tasks import Task
 from berth.model.times import NEVER
+from berth.placement.fragmentation import WorkloadProfile
+from berth.scheduler.state.gang_state import GangStates
+from berth.scheduler.state.heaps import HeapsByQueue, SortKey
+from berth.scheduler.state.wait_condition import CapacityInterest, WaitCondition
 from berth.util.containers import Deadlines, MultiMap
 from berth.util.label_index import PodLabelIndex, SelectorIndex
 
-SortKey = tuple[bool, int, float, int, str]
 Shape = tuple[tuple[str, int], ...]
 
+_HELD = ""
+"""In place of a queue's name for the tasks that have a hold, which go before all others."""
 
-class CapacityInterest(Enum):
-    """Which room a parked task has its eye on."""
 
-    NEW_NODES = auto()
-    FREE = auto()
-    EVICTABLE = auto()
-    RESERVED = auto()
-    QUEUE_LIMIT = auto()
+class Backoff(NamedTuple):
+    tries: int
+    retry_at: float
+    nodes: tuple[str, ...]
+    """Where its latest attempts failed, oldest first."""
+    message: str
+
+
+@dataclass(slots=True)
+class QueuedTaskInfo:
+    arrival: int
+    """Orders the tasks that were created in the same second."""
+    failed_step: FailedStep | None = None
+    backoff: Backoff | None = None
+    verified_node: str = ""
+    """Where a dry run has shown that it can bind, since its last failure."""
+    checked_at: int = 0
+    """`Ledger.outside_changes` when it was last seen to pass the hard rules."""
 
 
 class WaiterClass(NamedTuple):
-    """Tasks with the same watch differ only in size, so one look at a node serves them all."""
+    """Tasks of one class differ only in size, so one look at a node serves them all."""
 
     interest: CapacityInterest
     queue: str
@@ -42,129 +60,124 @@ class WaiterClass(NamedTuple):
     nodes: NodeRules
 
 
-class WaitCondition(NamedTuple):
-    condition: ScheduledCondition | None
-    wake_events: frozenset[Hashable] = frozenset()
-    until: float = NEVER
-    interest: CapacityInterest | None = None
-    may_starve: bool = False
-    """It lacks nothing but room, so it is in line for a hold against starvation."""
-    volume_error: bool = False
-    """Its claims, the search for volumes or a conflict between them is why it waits."""
-
-
 class Parked(NamedTuple):
-    pod: Pod
+    task: Task
     wait: WaitCondition
     waiter_class: WaiterClass | None
     sort_key: SortKey
+    queue: str
 
 
 @dataclass(slots=True)
 class FreedCapacity:
-    """Freed room, and the heap of the tasks that are yet to be offered it."""
+    """Nodes with freed capacity, and the heap of the tasks that are yet to be offered it."""
 
-    node_infos: set[NodeInfo]
+    nodes: set[str]
     candidates: list[SortKey]
     offered_to: str = ""
 
 
-class Heap:
-    """A priority queue from which entries can be withdrawn."""
-
-    def __init__(self) -> None:
-        self._heap: list[SortKey] = []
-        self.members: dict[str, SortKey] = {}
-
-    def add(self, order: SortKey) -> None:
-        if self.members.get(order[-1]) != order:
-            self.members[order[-1]] = order
-            heapq.heappush(self._heap, order)
-            if len(self._heap) > 2 * len(self.members) + 64:
-                self._heap = sorted(self.members.values())
-
-    def first(self) -> str:
-        while self.members.get(self._heap[0][-1]) != self._heap[0]:
-            heapq.heappop(self._heap)
-        return self._heap[0][-1]
-
-
-class HeapsByQueue:
-    """One line for each queue that has somebody in it."""
-
-    def __init__(self) -> None:
-        self.by_queue: dict[str, Heap] = {}
-        self.queue_of: dict[str, str] = {}
-
-    def add(self, queue: str, order: SortKey) -> None:
-        if self.queue_of.get(order[-1], queue) != queue:
-            self.discard(order[-1])
-        self.queue_of[order[-1]] = queue
-        if queue not in self.by_queue:
-            self.by_queue[queue] = Heap()
-        self.by_queue[queue].add(order)
-
-    def discard(self, uid: str) -> None:
-        if (queue := self.queue_of.pop(uid, None)) is not None:
-            del self.by_queue[queue].members[uid]
-            if not self.by_queue[queue].members:
-                del self.by_queue[queue]
-
-
-HELD = ""
-"""The line of the tasks that have a hold, which goes before every queue."""
-
-
 class SchedulingQueue:
-    def __init__(self) -> None:
+    def __init__(self, ledger: Ledger, gangs: GangStates, profile: WorkloadProfile) -> None:
+        self._ledger, self._gangs, self._profile = ledger, gangs, profile
+        self.infos: dict[str, QueuedTaskInfo] = {}
         self.active = HeapsByQueue()
-        self.starvation_candidates = HeapsByQueue()
         self.unschedulable: dict[str, Parked] = {}
         self.deadlines: Deadlines[str] = Deadlines()
-        self.listeners: MultiMap[Hashable, str] = MultiMap()
+        self.starvation_candidates = HeapsByQueue()
+        self._starves_at: Deadlines[str] = Deadlines()
+        # The parked tasks by what wakes them.
+        self.listeners: MultiMap[WakeEvent, str] = MultiMap()
         self.selectors: SelectorIndex[PodSelector] = SelectorIndex()
         self.by_class: dict[WaiterClass, MultiMap[Shape, str]] = {}
         self.by_label = PodLabelIndex()
         self.freed: dict[WaiterClass, FreedCapacity] = {}
 
-    def pop(self, choose: Callable[[Iterable[str]], str]) -> str | None:
-        lines = self.active.by_queue
-        if not lines:
+    @property
+    def next_deadline(self) -> float:
+        return min(self.deadlines.next, self._starves_at.next)
+
+    def info(self, task: Task) -> QueuedTaskInfo:
+        if (info := self.infos.get(task.uid)) is None:
+            failed_step = task.record.failed_step if isinstance(task, Pod) else None
+            info = self.infos[task.uid] = QueuedTaskInfo(task.version, failed_step)
+            self._profile.learn(task.requests)
+        return info
+
+    def sort_key(self, task: Task) -> SortKey:
+        new_work = not (task.gang and self._gangs.is_repairing(task))
+        return SortKey(new_work, -task.priority, task.created, self.info(task).arrival, task.uid)
+
+    def activate(self, uid: str) -> None:
+        """Give a task another attempt, if it still waits."""
+        ledger, task = self._ledger, self._ledger.task(uid)
+        if task and ledger.is_pending_for_us(task):
+            queue = _HELD if uid in ledger.holds else ledger.queue_of(task)
+            self.active.add(queue, self.sort_key(task))
+
+    def advance(self, now: float) -> None:
+        for uid in self.deadlines.due(now):
+            self.activate(uid)
+        for uid in self._starves_at.due(now):
+            parked = self.unschedulable[uid]
+            self.starvation_candidates.add(parked.queue, parked.sort_key)
+
+    def pop(self, choose_queue: Callable[[Iterable[str]], str]) -> str | None:
+        heaps = self.active.by_queue
+        if not heaps:
             return None
-        uid = lines[HELD if HELD in lines else choose(lines)].first()
+        uid = heaps[_HELD if _HELD in heaps else choose_queue(heaps)].first()
         self.active.discard(uid)
         return uid
 
-    def park(self, parked: Parked, queue: str) -> None:
-        uid, old = parked.pod.uid, self.unschedulable.get(parked.pod.uid)
+    def park(self, task: Task, wait: WaitCondition) -> None:
+        uid, queue, waiter_class = task.uid, self._ledger.queue_of(task), None
+        if wait.interest:
+            finite = task.timing.runtime != NEVER or isinstance(task, ReservationTask)
+            borrows, rules = finite or task.timing.accepts_eviction, task.constraints.nodes
+            waiter_class = WaiterClass(
+                wait.interest, queue, task.priority, task.can_preempt, borrows, rules
+            )
+        parked = Parked(task, wait, waiter_class, self.sort_key(task), queue)
+        old = self.unschedulable.get(uid)
         self.active.discard(uid)
-        if not (old and old.pod is parked.pod and old[1:] == parked[1:]):
+        if not (old and old.task is task and old[1:] == parked[1:]):
             if old:
                 self._listen(old, -1)
             self.unschedulable[uid] = parked
             self._listen(parked, 1)
-        self.deadlines.set(uid, parked.wait.until)
-        if parked.wait.may_starve:
+        self.deadlines.set(uid, wait.until)
+        if wait.starves_at <= self._ledger.now:
             self.starvation_candidates.add(queue, parked.sort_key)
+            self._starves_at.set(uid, NEVER)
         else:
             self.starvation_candidates.discard(uid)
+            self._starves_at.set(uid, wait.starves_at)
 
     def remove(self, uid: str) -> None:
+        """Take out a task that is being bound. Its back-off is kept, in case that fails."""
         self.active.discard(uid)
         if parked := self.unschedulable.pop(uid, None):
             self._listen(parked, -1)
             self.starvation_candidates.discard(uid)
+            self._starves_at.set(uid, NEVER)
             self.deadlines.set(uid, NEVER)
 
+    def forget(self, uid: str) -> None:
+        self.remove(uid)
+        self.infos.pop(uid, None)
+
     def _listen(self, parked: Parked, sign: int) -> None:
-        pod, wait, waiter_class, _ = parked
-        for event in wait.wake_events:
-            self.listeners.apply(event, pod.uid, sign)
+        task, waiter_class = parked.task, parked.waiter_class
+        for event in parked.wait.wake_events:
+            self.listeners.apply(event, task.uid, sign)
             if isinstance(event, PodSelector) and (sign > 0 or event not in self.listeners):
                 self.selectors.apply(event, event.index_keys(), sign)
         if waiter_class:
-            self.by_label.apply(pod, sign)
-            shapes = self.by_class.setdefault(waiter_class, MultiMap())
-            shapes.apply(tuple(pod.requests.items()), pod.uid, sign)
+            self.by_label.apply(task, sign)
+            if waiter_class not in self.by_class:
+                self.by_class[waiter_class] = MultiMap()
+            shapes = self.by_class[waiter_class]
+            shapes.apply(tuple(task.requests.items()), task.uid, sign)
             if not shapes.members:
                 del self.by_class[waiter_class]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from berth.ledger.holds import Hold, PipelineCause, TaskStatus
+from berth.model import sentences
+from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.objects import Node, ObjectRef
-from berth.model.pods import ScheduledCondition
 from berth.model.reservation_terms import KOORDINATOR_PREFIX
-from berth.scheduler.state import nominations
+from berth.model.tasks import ScheduledCondition
 from tests.objects import node, pod
 from tests.world import World
 
@@ -111,7 +111,9 @@ def test_keeping_a_promise_writes_nothing(world):
         ),
     ],
 )
-def test_the_stored_form_of_a_promise(message, fields):
-    hold = Hold("n1", TaskStatus.PIPELINED, 0, **fields)
-    assert nominations.encode(hold) == ScheduledCondition("Pipelined", message, "n1")
-    assert nominations.decode(ScheduledCondition("Pipelined", message, "n1"), 0) == hold
+def test_the_sentence_of_a_promise(message, fields):
+    given = {key: value for key, value in fields.items() if key in Allocation._fields}
+    others = {key: value for key, value in fields.items() if key not in given}
+    hold = Hold(Allocation("n1", **given), TaskStatus.PIPELINED, 0, **others)
+    assert sentences.promised(hold) == message
+    assert sentences.read_condition(ScheduledCondition("Pipelined", message, "n1")).hold == hold

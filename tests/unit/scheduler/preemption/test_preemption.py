@@ -5,7 +5,8 @@ from itertools import count, islice
 import pytest
 
 from berth.model.objects import Node
-from berth.model.pods import ScheduledCondition
+from berth.model.record import Eviction, Record
+from berth.model.tasks import ScheduledCondition
 from berth.scheduler.decisions import Evict
 from tests.groups import budget, in_queue
 from tests.objects import HOSTNAME, ZONE, gang, node, pod, queue, taint
@@ -260,8 +261,10 @@ def test_a_restart_at_any_step_of_an_eviction_evicts_nobody_more(scene, victims)
 
 def test_a_stale_mark_on_one_member_evicts_nobody_after_a_restart():
     members = placed(gang("v", 2, 1, minimum=3), "n1", "n1")
-    world = World(node("n1"), *members).change("v-0", evicted_for="long-gone").restart()
+    mark = {"record": Record(eviction=Eviction("long-gone", None)), "disruption_target": True}
+    world = World(node("n1"), *members).change("v-0", **mark).restart()
     assert world.settle().victims == []
+    assert not world.get("v-0").disruption_target
 
 
 # Public reports

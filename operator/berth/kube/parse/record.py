@@ -1,0 +1,153 @@
+"""The record as it is stored: JSON in the message of a pod condition of Berth's own.
+
+Only who may write a pod's status can change it. The format is described in docs/stored-data.md.
+"""
+
+import json
+import zlib
+from collections.abc import Mapping
+from typing import TypeVar
+
+from berth.kube.parse.values import Invalid, Json, instant, json_annotation
+from berth.model import sentences
+from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
+from berth.model.objects import ObjectRef
+from berth.model.pods import Pod
+from berth.model.record import NO_RECORD, Eviction, FailedStep, Record
+from berth.model.tasks import ScheduledCondition
+from berth.model.times import NEVER, timestamp
+
+T = TypeVar("T")
+
+CONDITION = "berth.dev/Record"
+VERSION = 2
+
+_STATUSES = {
+    TaskStatus.PIPELINED: "pipelined",
+    TaskStatus.WAITING: "assumed",
+    TaskStatus.BINDING: "binding",
+}
+_CAUSES = {
+    PipelineCause.AHEAD: "starvation",
+    PipelineCause.RELEASE: "release",
+    PipelineCause.PREEMPTION: "preemption",
+    PipelineCause.RECLAIM: "reclaim",
+    PipelineCause.HAND_OVER: "hand-over",
+}
+_SCHEMA = {
+    "version": int,
+    "writtenWith": str,
+    "hold": {
+        **dict.fromkeys(("node", "status", "cause", "since", "start", "borrowedUntil"), str),
+        "source": dict.fromkeys(("namespace", "name", "uid", "prefix"), str),
+    },
+    "failedStep": str,
+    "gangStarted": bool,
+    "eviction": {"for": str, "gangSize": int},
+}
+
+
+def encode(record: Record, pod: Pod, condition: ScheduledCondition | None) -> Json:
+    """The entry for a strategic merge patch of the pod's conditions.
+
+    `condition` is what a waiting pod will show once the patch has landed.
+    """
+    if record == NO_RECORD:
+        return {"type": CONDITION, "$patch": "delete"}
+    eviction = record.eviction
+    fields = _given(
+        version=VERSION,
+        writtenWith=None if pod.node else _digest(condition),
+        hold=record.hold and _encode_hold(record.hold),
+        failedStep=record.failed_step,
+        gangStarted=record.gang_started,
+        eviction=eviction and _given(**{"for": eviction.preemptor}, gangSize=eviction.gang_size),
+    )
+    message = json.dumps(fields, separators=(",", ":"))
+    return {"type": CONDITION, "status": "True", "reason": "Recorded", "message": message}
+
+
+def of_waiting(conditions: Json, condition: ScheduledCondition | None) -> Record:
+    """A waiting pod's record. `conditions` are its own, by type.
+
+    Release 0.1.0 rewrites the `PodScheduled` condition and leaves the record as it was. So the
+    record names the condition that it was written with, and beside any other the sentences count.
+    """
+    written_with, record = _decode(conditions)
+    if written_with and written_with == _digest(condition):
+        return record
+    said = sentences.read_condition(condition) if condition else NO_RECORD
+    return said._replace(failed_step=record.failed_step) if record.failed_step else said
+
+
+def of_bound(conditions: Json, node: str, marked_for: str) -> Record:
+    """A bound pod's record. `marked_for` is the preemptor that its `DisruptionTarget` names."""
+    written_with, record = _decode(conditions)
+    if written_with:  # It is from before the Binding, of which only the terms still apply.
+        hold = record.hold
+        applies = hold and hold.status is TaskStatus.BINDING and hold.node == node
+        record = Record(hold) if applies else NO_RECORD
+    if marked_for and not (record.eviction and record.eviction.preemptor == marked_for):
+        return record._replace(eviction=Eviction(marked_for, None))
+    return record
+
+
+def _decode(conditions: Json) -> tuple[str, Record]:
+    """A record that is malformed, or of another version, counts as none."""
+    if (condition := conditions.get(CONDITION)) is None:
+        return "", NO_RECORD
+    try:
+        raw = json_annotation(condition.get("message", ""), _SCHEMA, CONDITION)
+        if raw["version"] != VERSION:
+            return "", NO_RECORD
+        eviction = raw.get("eviction")
+        return raw.get("writtenWith", ""), Record(
+            _decode_hold(raw["hold"]) if "hold" in raw else None,
+            FailedStep(raw["failedStep"]) if "failedStep" in raw else None,
+            raw.get("gangStarted", False),
+            Eviction(eviction["for"], eviction.get("gangSize")) if eviction else None,
+        )
+    except (Invalid, KeyError, ValueError):
+        return "", NO_RECORD
+
+
+def _encode_hold(hold: Hold) -> Json:
+    node, source, prefix, borrowed_until, _ = hold.allocation
+    return _given(
+        node=node,
+        status=_STATUSES[hold.status],
+        cause=_CAUSES[hold.cause],
+        since=hold.since and timestamp(hold.since),
+        start=hold.start is not None and timestamp(hold.start),
+        borrowedUntil=borrowed_until != NEVER and timestamp(borrowed_until),
+        source=source
+        and _given(namespace=source.namespace, name=source.name, uid=source.uid, prefix=prefix),
+    )
+
+
+def _decode_hold(raw: Json) -> Hold:
+    allocation = Allocation(raw["node"])
+    if source := raw.get("source"):
+        ref = ObjectRef(source.get("namespace", ""), source["name"], source["uid"])
+        allocation = Allocation(raw["node"], ref, source["prefix"])
+    if "borrowedUntil" in raw:
+        allocation = allocation._replace(borrowed_until=instant(raw["borrowedUntil"]))
+    return Hold(
+        allocation,
+        _named(_STATUSES, raw["status"]),
+        instant(raw["since"]) if "since" in raw else 0,
+        _named(_CAUSES, raw["cause"]),
+        instant(raw["start"]) if "start" in raw else None,
+    )
+
+
+def _named(names: Mapping[T, str], name: str) -> T:
+    return {each: value for value, each in names.items()}[name]
+
+
+def _given(**fields: object) -> Json:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _digest(condition: ScheduledCondition | None) -> str:
+    return f"{zlib.crc32(json.dumps(condition).encode()):08x}"

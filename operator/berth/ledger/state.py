@@ -1,0 +1,112 @@
+"""What the ledger holds, and the questions that can be asked of it."""
+
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from berth.ledger.aggregates import Aggregates
+from berth.ledger.charges import Charge
+from berth.ledger.index.budgets import BudgetIndex
+from berth.model.gangs import Gang
+from berth.model.holds import Hold, HoldKind, TaskStatus
+from berth.model.objects import DisruptionBudget, Namespace, Node, Object
+from berth.model.pods import Pod
+from berth.model.queues import Queue
+from berth.model.reservations import Reservation, ReservationSet
+from berth.model.settings import Settings
+from berth.model.storage import (
+    PV,
+    PVC,
+    CSIDriver,
+    CSINode,
+    CSIStorageCapacity,
+    StorageClass,
+    VolumeAttachment,
+)
+from berth.model.tasks import DEFAULT_QUEUE, GangKey, Task
+from berth.util.containers import Deadlines, ReadOnlyMultiMap
+from berth.util.store import Store
+
+
+class LedgerState(Aggregates):
+    settings: Settings
+    now: float
+
+    def _reset(self) -> None:
+        super()._reset()
+        self.pods: Store[Pod] = Store()
+        self.pod_groups: Store[Gang] = Store()
+        self.pod_groups_named: ReadOnlyMultiMap[GangKey, str] = ReadOnlyMultiMap()
+        self.budgets = BudgetIndex(strict=self.settings.preemption.disruption_budgets == "strict")
+        stores: dict[type[Object], Store[Any]] = {
+            Namespace: self.namespaces,
+            Node: Store(),
+            Queue: self.queues.objects,
+            Gang: self.pod_groups,
+            DisruptionBudget: self.budgets.objects,
+            StorageClass: self.storage.classes,
+            CSIDriver: self.storage.drivers,
+            CSIStorageCapacity: self.storage.capacities,
+            CSINode: self.storage.limits,
+            VolumeAttachment: self.storage.attachments,
+            PV: self.storage.volumes,
+            PVC: self.storage.claims,
+            ReservationSet: self.reservations.sets,
+            Reservation: self.reservations.observed,
+            Pod: self.pods,
+        }
+        self.stores: Mapping[type[Object], Store[Any]] = MappingProxyType(stores)
+
+        self._holds: dict[str, Hold] = {}
+        self.holds: Mapping[str, Hold] = MappingProxyType(self._holds)
+        self._preemptor_of: dict[str, str] = {}
+        self.preemptor_of: Mapping[str, str] = MappingProxyType(self._preemptor_of)
+        """For each victim whose deletion the API does not show yet, whom it makes room for."""
+        self.victims_of: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
+        self._eviction_backoff: Deadlines[str] = Deadlines()
+        self.eviction_backoff = self._eviction_backoff.times
+        """The pods whose eviction was refused, and until when they are not chosen again."""
+
+    def task(self, uid: str) -> Task | None:
+        if pod := self.pods._by_uid.get(uid):
+            return pod
+        reservation = self.reservations._effective.get(uid)
+        return reservation.template if reservation else None
+
+    def is_responsible_for(self, scheduler: str) -> bool:
+        """What names no scheduler is served by the primary instance."""
+        return scheduler in self.settings.scheduler_names if scheduler else self.settings.primary
+
+    def is_pending_for_us(self, task: Task) -> bool:
+        return task.schedulable and self.is_responsible_for(task.scheduler)
+
+    def status(self, uid: str) -> TaskStatus:
+        if hold := self._holds.get(uid):
+            return hold.status
+        task = self.task(uid)
+        if task is None or not task.node:
+            return TaskStatus.PENDING
+        stays = task.running and uid not in self._preemptor_of
+        return TaskStatus.BOUND if stays else TaskStatus.RELEASING
+
+    def requested_queue(self, task: Task) -> str:
+        """The queue that it or its PodGroup names, which may not exist or may not admit it."""
+        if task.queue or not (task.gang and task.gang.api_group):
+            return task.queue or DEFAULT_QUEUE
+        group = self.pod_groups.get_by_key((task.gang.api_group, task.namespace, task.gang.name))
+        return (group and group.queue) or DEFAULT_QUEUE
+
+    def queue_of(self, task: Task) -> str:
+        """The requested queue if it exists, and otherwise the default one."""
+        name = self.requested_queue(task)
+        return name if name in self.queues._by_name else DEFAULT_QUEUE
+
+    def all_holds(self) -> Iterator[tuple[HoldKind, Charge]]:
+        for uid, hold in self.holds.items():
+            yield HoldKind.PIPELINED if hold.pipelined else HoldKind.ASSUMED, self.charges[uid]
+        for uid in self.reservations.effective:
+            if uid in self.charges and uid not in self.holds:
+                yield HoldKind.RESERVATION, self.charges[uid]
+        for uid in self.reservations.terms:
+            if uid in self.pods.by_uid and self.nodes.live(self.charges[uid].node):
+                yield HoldKind.OPERATING_POD, self.charges[uid]

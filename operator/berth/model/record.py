@@ -1,0 +1,31 @@
+"""The record in a pod's status: what Berth must know of the pod after a restart."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from berth.model.holds import Hold
+
+
+class FailedStep(StrEnum):
+    """The step of an earlier attempt that must be shown to work before the pod evicts again."""
+
+    VOLUMES = "volumes"
+    BINDING = "binding"
+
+
+class Eviction(NamedTuple):
+    preemptor: str
+    """The UID of the task that the pod makes room for, or its own if its gang is rolled back."""
+    gang_size: int | None = 1
+    """How many pods go together. Fewer left means that the eviction was cut short."""
+
+
+class Record(NamedTuple):
+    hold: Hold | None = None
+    """A waiting pod's hold. For a bound pod, the hold that it was bound with, if that matters."""
+    failed_step: FailedStep | None = None
+    gang_started: bool = False
+    eviction: Eviction | None = None
+
+
+NO_RECORD = Record()

@@ -1,0 +1,118 @@
+"""A task: what the scheduler places on a node. It is a pod or a Reservation."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from berth.model.constraints import UNCONSTRAINED, Constraints
+from berth.model.objects import Object, ObjectRef
+from berth.model.resources import Resources
+from berth.model.selectors import Labels
+from berth.model.times import NEVER
+
+DEFAULT_QUEUE = "default"
+
+GangKey = tuple[str, str]
+
+
+class Reason(StrEnum):
+    """Why a pod waits. Autoscalers act on `Unschedulable`, so it means that nodes would help."""
+
+    UNSCHEDULABLE = "Unschedulable"
+    PIPELINED = "Pipelined"
+    ERROR = "SchedulerError"
+    INVALID = "Invalid"
+    UNSUPPORTED = "Unsupported"
+    VOLUME = "WaitingForVolume"
+    BINDING_VOLUMES = "BindingVolumes"
+    RESERVATION = "WaitingForReservation"
+    GANG = "WaitingForGang"
+    NO_QUEUE = "QueueNotFound"
+    QUEUE_CLOSED = "QueueNotAllowed"
+    QUEUE_LIMIT = "QueueLimitReached"
+
+
+class ScheduledCondition(NamedTuple):
+    """What a waiting pod shows: its `PodScheduled` condition and `nominatedNodeName`."""
+
+    reason: str
+    message: str
+    node: str = ""
+
+
+class Membership(NamedTuple):
+    """A pod's place in a gang, which either the pods' annotations or a PodGroup declare."""
+
+    name: str
+    api_group: str = ""
+    minimum: int = 0
+    role: str = ""
+    required_topology: str = ""
+    preferred_topology: str = ""
+
+
+class Timing(NamedTuple):
+    runtime: float = NEVER
+    grace: float = 30.0
+    endless: bool = True
+    """It runs until somebody deletes it. Without this, a runtime of NEVER is merely unknown."""
+    hold_after: float | None = None
+    accepts_eviction: bool = False
+    borrowed_until: float = NEVER
+    """From the annotation, which a tenant can edit. `Pod.borrowed_until` prefers the record."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Task(Object, ABC):
+    """All that the placement rules and the scheduling queue need to know."""
+
+    requests: Resources
+    created: float = 0.0
+    labels: Labels = field(default_factory=dict)
+    controllers: tuple[ObjectRef, ...] = ()
+    constraints: Constraints = UNCONSTRAINED
+    scheduler: str = "berth"
+    priority: int = 0
+    can_preempt: bool = True
+    problem: ScheduledCondition | None = None
+    """What is wrong with it. It is not scheduled; once bound, it counts all the same."""
+    queue: str = ""
+    gang: Membership | None = None
+    timing: Timing = Timing()  # noqa: RUF009
+    node: str = ""
+    condition: ScheduledCondition | None = field(default=None, compare=False)
+
+    @property
+    @abstractmethod
+    def finished(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def succeeded(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def terminating(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def gang_key(self) -> GangKey | None: ...
+
+    @property
+    def pending(self) -> bool:
+        return not (self.node or self.terminating or self.finished)
+
+    @property
+    def running(self) -> bool:
+        """On a node, and neither finished nor terminating."""
+        return bool(self.node) and not (self.terminating or self.finished)
+
+    @property
+    def schedulable(self) -> bool:
+        """Whether it waits for a scheduler to place it."""
+        return self.pending
+
+    @property
+    def is_placeholder(self) -> bool:
+        return False

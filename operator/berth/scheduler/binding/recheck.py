@@ -1,0 +1,75 @@
+"""Checking an assumed pod again, since others may have changed its node while it waited."""
+
+from berth.ledger.index.gang_members import MemberState
+from berth.ledger.ledger import Ledger
+from berth.ledger.transaction import Transaction
+from berth.model.pods import Pod
+from berth.model.resources import total
+from berth.placement.filter import PodFilter
+from berth.scheduler.state.gang_info import GangInfo
+
+
+def admission_error(ledger: Ledger, pod: Pod) -> str:
+    """Why the kubelet would refuse an assumed pod for its requests by now, if it would."""
+    name = ledger.holds[pod.uid].node
+    node_info = ledger.nodes.live(name)
+    if node_info is None:
+        return f"node {name} is gone"
+    allocatable, used = node_info.allocatable, node_info.from_idle
+    short = [key for key in pod.requests if used[key] > allocatable.get(key, 0)]
+    if short:
+        real = total(
+            each.from_idle for each in node_info.charges.values() if not each.is_reservation
+        )
+        short = [key for key in short if real[key] > allocatable.get(key, 0)]
+    return f"node {name} no longer has enough {', '.join(short)}" if short else ""
+
+
+def first_misfit(ledger: Ledger, members: list[Pod], *, peers: bool) -> tuple[Pod, str] | None:
+    """The first member that breaks a hard rule, and why. `peers` is as in `PodFilter.recheck`.
+
+    Each is checked beside those that were placed before it, as it was when it was placed.
+    """
+    for pod in members:
+        if problem := admission_error(ledger, pod):
+            return pod, problem
+    with Transaction(ledger) as transaction:
+        savepoints = []
+        for pod in reversed(members):
+            savepoints.append(transaction.savepoint())
+            transaction.exclude([pod.uid])
+        for pod in members:
+            if problem := _broken_rule(ledger, pod, peers):
+                return pod, problem
+            transaction.roll_back(savepoints.pop())
+    return None
+
+
+def outside_domain(gang_info: GangInfo, members: list[Pod]) -> tuple[Pod, str] | None:
+    """A member whose node has left the topology domain that its gang requires."""
+    ledger, key = gang_info.ledger, gang_info.gang.required_topology if gang_info.gang else ""
+    if not key:
+        return None
+    ids = ledger.nodes.label(key).ids
+
+    def domain(node: str) -> int:
+        """Zero for none."""
+        return int(ids[node_info.row]) if (node_info := ledger.nodes.live(node)) else 0
+
+    allowed = {domain(each.node) for each in gang_info.members(MemberState.RUNNING)} - {0}
+    for pod in members:
+        node = ledger.holds[pod.uid].node
+        allowed = allowed or {domain(node)} - {0}
+        if domain(node) not in allowed:
+            return pod, f"{node} is no longer in the gang's {key}"
+    return None
+
+
+def _broken_rule(ledger: Ledger, pod: Pod, peers: bool) -> str:
+    pod_filter, node_info = PodFilter(ledger, pod), ledger.nodes.by_name[ledger.holds[pod.uid].node]
+    if pod_filter.claims.problems:
+        return "; ".join(pod_filter.claims.problems)
+    for failure in pod_filter.recheck(peers=peers):
+        if failure.nodes[node_info.row]:
+            return f"{node_info.name} is now one of the {failure.reason}"
+    return ""

@@ -1,0 +1,210 @@
+"""Carrying decisions out on model values, with no API server: for `explain`, `replay` and tests.
+
+It plays the writers, the API server and the kubelet's part in a bind. Each write shows in the
+ledger at once, unless a subclass keeps the objects apart and passes them on later.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, TypeVar, assert_never
+
+from berth.ledger.ledger import Ledger
+from berth.model.holds import Hold, TaskStatus
+from berth.model.objects import Object
+from berth.model.pods import Pod
+from berth.model.record import NO_RECORD, Record
+from berth.model.reservations import ReservationStatus
+from berth.model.storage import PV, PVC
+from berth.scheduler.decisions import (
+    ApplySetMember,
+    Bind,
+    BindVolumes,
+    CancelHandOver,
+    CreatePlaceholder,
+    Decision,
+    Delete,
+    DryRunBindings,
+    Event,
+    Evict,
+    InternalError,
+    Status,
+    UpdatePodCondition,
+    UpdateRecord,
+    Victim,
+    WriteStatus,
+)
+from berth.scheduler.scheduler import Scheduler
+
+T = TypeVar("T", bound=Object)
+
+
+class Interpreter:
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.scheduler = scheduler
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.scheduler.ledger
+
+    # The API server
+
+    def clock(self) -> float:
+        return self.ledger.now
+
+    def read(self, kind: type[T], uid: str) -> T | None:
+        value: T | None = self.ledger.stores[kind].by_uid.get(uid)
+        return value
+
+    def store(self, value: T) -> T:
+        value = replace(value, version=value.version + 1)
+        self.ledger.put(value)
+        return value
+
+    def drop(self, value: Object) -> None:
+        self.ledger.remove(type(value), value.uid)
+
+    def create(self, decision: CreatePlaceholder | ApplySetMember) -> None:
+        """Only a subclass can: the core does not read manifests."""
+        raise NotImplementedError
+
+    def refuses_bind(self, pod: Pod) -> bool:
+        return False
+
+    def refuses_deletion(self, pod: Pod) -> bool:
+        return False
+
+    def on_evicted(self, victim: Victim) -> None:
+        """The victim's deletion has been accepted."""
+
+    # The writers
+
+    def carry_out(self, decision: Decision) -> None:
+        match decision:
+            case InternalError(_, error):
+                raise error
+            case Bind(pod, hold):
+                self._bind(pod.uid, hold)
+            case BindVolumes(pod, hold):
+                self._bind_volumes(pod.uid, hold)
+            case DryRunBindings(placements):
+                refused = {pod.uid: "refused" for pod, _ in placements if self.refuses_bind(pod)}
+                self.scheduler.dry_run_finished(decision, refused)
+            case UpdatePodCondition(pod):
+                self._sync_condition(pod.uid)
+            case UpdateRecord(pod):
+                self._sync_record(pod.uid)
+            case Evict():
+                deque(self.eviction_steps(decision), maxlen=0)
+            case CancelHandOver(pod):
+                if pod.terms and self._is_unchanged(pod):
+                    self.store(replace(pod, terms=replace(pod.terms, claimant=None)))
+            case WriteStatus(target, status):
+                self._write_status(target, status)
+            case CreatePlaceholder() | ApplySetMember():
+                self.create(decision)
+            case Delete(target):
+                if value := self.read(type(target), target.uid):
+                    self.drop(value)
+            case Event():
+                pass
+            case _:
+                assert_never(decision)
+
+    def eviction_steps(self, decision: Evict) -> Iterator[None]:
+        """Yields between writes, where a crash may come."""
+        for uid in decision.promised:
+            self._sync_condition(uid)
+            yield
+        refused: list[Victim] = []
+        if promised := all(uid in self.ledger.holds for uid in decision.promised):
+            for victim in decision.victims:
+                self._mark(victim)
+                yield
+            refused = [each for each in decision.victims if self.refuses_deletion(each.pod)]
+        for victim in decision.victims:
+            if refused or not promised:
+                cause = "refused" if victim in refused else None
+                self.scheduler.eviction_failed(victim.pod.uid, cause)
+                continue
+            if (pod := self.read(Pod, victim.pod.uid)) and pod.running:
+                self.store(replace(pod, deleted=self.clock() + pod.timing.grace))
+                self.on_evicted(victim)
+            yield
+
+    def _bind(self, uid: str, hold: Hold) -> None:
+        scheduler, pod = self.scheduler, self.read(Pod, uid)
+        if not (pod and pod.pending and scheduler.is_current_hold(uid, hold)):
+            return
+        if obstacle := scheduler.bind_obstacle(uid) or (
+            "refused" if self.refuses_bind(pod) else ""
+        ):
+            scheduler.bind_failed(uid, hold, obstacle)
+            return
+        kept = (pod.record_for_binding(hold) or pod.record).hold
+        bound = replace(
+            pod,
+            node=hold.node,
+            phase="Running",
+            ready=True,
+            started=self.clock(),
+            condition=None,
+            record=Record(kept) if kept and kept.status is TaskStatus.BINDING else NO_RECORD,
+            reservation_uid=hold.source.uid if hold.source and not pod.placeholder_for else "",
+            timing=pod.timing._replace(borrowed_until=hold.allocation.borrowed_until),
+        )
+        self.store(bound)
+
+    def _bind_volumes(self, uid: str, hold: Hold) -> None:
+        """Only the scheduler's half. No controller binds the claims, and nothing provisions."""
+        self._sync_condition(uid)
+        if not self.scheduler.is_current_hold(uid, hold):
+            return
+        for ref, name, node in hold.allocation.volumes:
+            claim, planned = self.read(PVC, ref.uid), self.ledger.storage.volumes.get_by_key(name)
+            if claim is None or claim.volume:
+                continue
+            if planned and (volume := self.read(PV, planned.uid)):
+                self._write(replace(volume, claim=ref))
+            elif node and not claim.selected_node:
+                self._write(replace(claim, selected_node=node))
+        self.scheduler.volumes_written(uid, hold)
+
+    def _sync_condition(self, uid: str) -> None:
+        pod, status = self.read(Pod, uid), self.scheduler.status_of(uid)
+        if pod and pod.pending and status and status != (pod.condition, pod.record):
+            self._write(replace(pod, condition=status.condition, record=status.record))
+
+    def _sync_record(self, uid: str) -> None:
+        if pod := self.read(Pod, uid):
+            self.ledger.put(pod)  # A writer with an old version would be refused, and read again.
+            if (record := self.scheduler.record_of(uid)) is not None:
+                self._write(replace(pod, record=record, disruption_target=False))
+
+    def _mark(self, victim: Victim) -> None:
+        pod = self.read(Pod, victim.pod.uid)
+        if not (pod and pod.running):
+            return
+        if not victim.handed_over:
+            record = pod.record._replace(eviction=victim.eviction)
+            marked = self.store(replace(pod, record=record, disruption_target=True))
+            if pod.gang:
+                self.ledger.put(marked)
+        elif pod.terms and victim.preemptor:
+            self._write(replace(pod, terms=replace(pod.terms, claimant=victim.preemptor.ref)))
+
+    def _write_status(self, target: Any, status: Status) -> None:
+        if not self._is_unchanged(target) or status == target.status:
+            return
+        if isinstance(status, ReservationStatus):
+            condition = status.scheduled_condition()
+            target = replace(target, template=replace(target.template, condition=condition))
+        self._write(replace(target, status=status))
+
+    def _write(self, value: Object) -> None:
+        """A write whose reply the writer takes in, without waiting for the watch."""
+        self.ledger.put(self.store(value))
+
+    def _is_unchanged(self, value: Object) -> bool:
+        latest = self.read(type(value), value.uid)
+        return latest is not None and latest.version == value.version

@@ -1,0 +1,144 @@
+"""What keeps a job waiting however much room there is. It is checked before any node is tried."""
+
+from berth.ledger.events import ClusterEvent
+from berth.ledger.ledger import Ledger
+from berth.ledger.transaction import excluding, release
+from berth.model.gangs import LARGEST_GANG, Gang
+from berth.model.record import FailedStep
+from berth.model.resources import PODS, describe, excess, fits, total
+from berth.model.tasks import Reason, ScheduledCondition, Task
+from berth.placement.base import View
+from berth.placement.volumes import pvcs
+from berth.scheduler.planning.job import Job
+from berth.scheduler.preemption.policy import free_or_preemptible
+from berth.scheduler.state.context import Context
+from berth.scheduler.state.fair_share import FairShares
+from berth.scheduler.state.gang_info import STARTED
+from berth.scheduler.state.wait_condition import WaitCondition
+
+
+def pre_enqueue(context: Context, job: Job) -> WaitCondition | None:
+    """Say what holds the job up, if anything.
+
+    Gang members that cannot go anywhere lose their holds, are parked and are taken out of the job.
+    """
+    ledger = context.ledger
+    if not job.is_all_or_nothing:
+        return _pre_filter(ledger, job, job.members[0])
+    blocked = {task.uid: wait for task in job.members if (wait := _pre_filter(ledger, job, task))}
+    culprit = next((task for task in job.members if task.uid in blocked), None)
+    if culprit:
+        release(ledger, blocked)
+        for task in job.members:
+            if task.uid in blocked:
+                context.park([task], blocked[task.uid])
+    job.members = [task for task in job.members if task.uid not in blocked]
+    assert job.gang_info is not None
+    name, gang = job.gang_info.name, job.gang
+    if gang is None:
+        return job.wait(Reason.GANG, f"The group {name} does not exist yet.")
+    if problem := gang_problem(gang):
+        return job.wait(Reason.INVALID, f"Gang {name}: {problem}.")
+    if len(queues := {ledger.queue_of(task) for task in job.members}) > 1:
+        some = " and ".join(sorted(queues)[:2])
+        return job.wait(Reason.INVALID, f"Gang {name}: its members are in several queues, {some}.")
+    if not job.missing:
+        return job.wait(Reason.GANG, f"Gang {name} is binding its minimum first.")
+    if len(job.needed()) < len(job.missing):
+        if culprit and (condition := blocked[culprit.uid].condition):
+            message = f"Gang {name} waits for its member {culprit.name}: {condition.message}"
+            return job.wait(Reason.GANG, message, *blocked[culprit.uid].wake_events)
+        roles = "".join(f", {count} of them {role}" for role, count in gang.role_minimums.items())
+        return job.wait(
+            Reason.GANG, f"Gang {name} needs {gang.minimum} members{roles}; fewer can be scheduled."
+        )
+    return _lacks_min_resources(ledger, context.shares, job, gang)
+
+
+def gang_problem(gang: Gang) -> str:
+    if gang.minimum > LARGEST_GANG:
+        return f"its minimum of {gang.minimum} is above the limit of {LARGEST_GANG}"
+    if not gang.uid and gang.minimum < 1:
+        return "no member states its minimum, as with the annotation berth.dev/gang-min"
+    return gang.problem
+
+
+def queue_problem(ledger: Ledger, name: str, namespace: str) -> ScheduledCondition | None:
+    queues = ledger.queues
+    if name not in queues.by_name:
+        return ScheduledCondition(Reason.NO_QUEUE, f"Queue {name} does not exist.")
+    if problem := queues.problems.get(name):
+        return ScheduledCondition(Reason.QUEUE_CLOSED, f"Queue {name} is not usable: {problem}.")
+    for each in queues.ancestors[name]:
+        queue = queues.by_name[each]
+        if queue.closed:
+            return ScheduledCondition(Reason.QUEUE_CLOSED, f"Queue {queue.name} is closed.")
+        if not queue.admits(namespace):
+            message = f"Queue {queue.name} does not list the namespace {namespace}."
+            return ScheduledCondition(Reason.QUEUE_CLOSED, message)
+    return None
+
+
+def limit_condition(ledger: Ledger, queue: str, resource: str) -> ScheduledCondition:
+    limit = describe({resource: ledger.queues.by_name[queue].limit[resource]})
+    return ScheduledCondition(Reason.QUEUE_LIMIT, f"Queue {queue} would pass its limit of {limit}.")
+
+
+def is_admissible(ledger: Ledger, task: Task) -> bool:
+    """Whether the task is valid, and its queue open to it."""
+    return not (task.problem or queue_problem(ledger, ledger.requested_queue(task), task.namespace))
+
+
+def eviction_obstacle(context: Context, job: Job) -> str:
+    """Why the job may evict nobody, as a sentence; empty if it may."""
+    ledger = context.ledger
+    claimants = [task for task in job.members if task.constraints.claims]
+    found = [pvcs.of(ledger, task) for task in claimants]
+    if not any(each.unbound or each.selected for each in found):
+        return ""
+    if any(context.queue.info(task).failed_step is FailedStep.VOLUMES for task in claimants):
+        return "Its volumes failed after it had evicted, so it evicts nobody until they are bound."
+    for claim, _ in found[0].selected if not job.gang_info else ():
+        holders = ledger.storage.assumed_claims[claim.namespace, claim.name]
+        if claim.spans_nodes and any(uid != claimants[0].uid for uid, _, _ in holders):
+            return f'It evicts nobody until "{claim.name}" is bound, which may open other nodes.'
+    return ""
+
+
+def _pre_filter(ledger: Ledger, job: Job, task: Task) -> WaitCondition | None:
+    if task.problem:
+        return WaitCondition(task.problem)
+    if condition := queue_problem(ledger, ledger.requested_queue(task), task.namespace):
+        return WaitCondition(condition, job.wake_events)
+    if task.constraints.claims and (found := pvcs.of(ledger, task)).problems:
+        message = f"0/{ledger.nodes.count} nodes are available: {', '.join(found.problems)}."
+        return job.wait(Reason.VOLUME, message, *found.wake_events)._replace(volume_error=True)
+    return None
+
+
+def _lacks_min_resources(
+    ledger: Ledger, shares: FairShares, job: Job, gang: Gang
+) -> WaitCondition | None:
+    """A driver must not start unless there is room for the executors that it will create."""
+    assert job.gang_info is not None
+    if not gang.min_resources or job.gang_info.count(*STARTED):
+        return None
+    present: list[Task] = [*job.needed(), *job.gang_info.assumed]
+    rest = excess(gang.min_resources, total(task.requests for task in present))
+    rest.pop(PODS, None)
+    if not rest:
+        return None
+    first, wanted = job.members[0], total((rest, job.requests()))
+    with excluding(ledger, (task.uid for task in job.members)):
+        passed = shares.over_limit(ledger.queue_of(first), wanted, View.FUTURE)
+        enough = fits(wanted, free_or_preemptible(ledger, shares, first, wanted))
+    if passed:
+        condition = limit_condition(ledger, *passed)
+    elif not enough:
+        message = f"Gang {job.gang_info.name} needs minResources of {describe(gang.min_resources)}."
+        condition = ScheduledCondition(Reason.GANG, f"{message} The cluster has less to spare.")
+    else:
+        return None
+    return WaitCondition(
+        condition, job.wake_events | {ClusterEvent.NODES, ClusterEvent.CAPACITY_FREED}
+    )

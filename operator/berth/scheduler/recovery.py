@@ -1,0 +1,65 @@
+"""Taking up the holds that waiting tasks' statuses show, after a restart."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+
+from berth.ledger.ledger import Ledger
+from berth.ledger.transaction import Transaction
+from berth.model.holds import Allocation, Hold, TaskStatus
+from berth.model.pods import Pod
+from berth.model.tasks import Task
+from berth.placement.filter import PodFilter
+from berth.scheduler.binding import allocation, recheck
+from berth.scheduler.state.context import Context
+from berth.scheduler.state.failures import IsolateErrors
+
+
+def recover(context: Context) -> None:
+    """Promises first, since one may have taken an assumed pod's place."""
+    ledger = context.ledger
+    ledger.reset_in_flight()
+    for pod in sorted((each for each in ledger.pods if each.node), key=attrgetter("created")):
+        context.profile.learn(pod.requests)
+    recorded = sorted(recorded_holds(ledger), key=lambda each: not each[1].pipelined)
+    for task, hold in recorded:
+        # The order within one second is lost, but it had come before those without a hold.
+        context.queue.info(task).arrival = 0
+        if hold.pipelined:
+            with Transaction(ledger) as transaction:
+                transaction.hold(task.uid, hold)
+                transaction.commit()
+            if ledger.storage.needs(
+                task
+            ).members:  # Its victims may have gone before their volumes.
+                ledger.expect_detaches(hold.node)
+        elif isinstance(task, Pod):
+            with IsolateErrors(context, task):
+                _recover_assumed(context, task, hold)
+
+
+def recorded_holds(ledger: Ledger) -> Iterator[tuple[Task, Hold]]:
+    """Each waiting task's hold as its status shows it. An assumed one is ALLOCATED."""
+    for pod in ledger.pods:
+        if not pod.node and (hold := pod.record.hold) and ledger.is_pending_for_us(pod):
+            status = hold.status if hold.pipelined else TaskStatus.ALLOCATED
+            yield pod, hold._replace(status=status, since=hold.since or ledger.now)
+    for reservation in ledger.reservations.effective.values():
+        task, node = reservation.template, reservation.status.nominated
+        if node and ledger.is_pending_for_us(task):
+            yield task, Hold(Allocation(node), TaskStatus.PIPELINED, ledger.now)
+
+
+def _recover_assumed(context: Context, pod: Pod, hold: Hold) -> None:
+    """Keep it only if it still fits: the last leader may have released it and not yet said so."""
+    ledger, node_info = context.ledger, context.ledger.nodes.live(hold.node)
+    pod_filter = PodFilter(ledger, pod)
+    if node_info is None or not pod_filter.finds_volumes(node_info):
+        return
+    with Transaction(ledger) as transaction:
+        held = allocation.reserve(pod_filter, node_info, hold.allocation)
+        transaction.hold(pod.uid, hold._replace(allocation=held))
+        promised_away = node_info.overcommitted(pod.requests)
+        if promised_away or recheck.first_misfit(ledger, [pod], peers=False):
+            return
+        transaction.commit()
+    allocation.pre_bind(ledger, context.sink, pod)
