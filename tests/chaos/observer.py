@@ -64,6 +64,12 @@ class Observer:
     def evictions(self):
         return sum(map(len, self._victims.values()))
 
+    def is_marked(self, name):
+        """Whether a pod runs on with the condition `DisruptionTarget`."""
+        pod = self.pods.get(name)
+        staying = pod and "deletionTimestamp" not in pod["metadata"]
+        return bool(staying and condition(pod, "DisruptionTarget"))
+
     def partly_bound(self):
         """Gangs that are below their minimum now, or once stayed so for too long."""
         now = {name for name, gang in self.gangs.items() if gang.partial_since}

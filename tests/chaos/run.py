@@ -104,6 +104,7 @@ async def run(plan, say=lambda _: None):
                 "refusals by a kubelet": list(observer.refusals.values()),
                 "gangs left partly bound": observer.partly_bound(),
                 "repeated evictions": observer.repeated_evictions(),
+                "false marks": list(filter(observer.is_marked, observer.pods)),
                 "pods that never ran": stuck,
                 "leaked holds": await _leaks(proxies) if tenants.done() else [],
                 "breakdowns": breakdowns,

@@ -7,6 +7,7 @@ import time
 
 from berth.kube.client.api import MERGE_PATCH, ApiError
 from tests import objects
+from tests.e2e import policies
 from tests.e2e.sweep import NOW
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -15,6 +16,8 @@ NODES = "/api/v1/nodes"
 RESERVATIONS = "/apis/berth.dev/v1alpha1/reservations"
 PRIORITIES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
+POLICIES = f"/apis/{policies.VERSION}/validatingadmissionpolicies"
+POLICY_BINDINGS = f"/apis/{policies.VERSION}/validatingadmissionpolicybindings"
 
 NODE_CPUS = 8
 MOST_STORIES = 1500
@@ -40,11 +43,22 @@ class Workload:
             objects.priority_class("urgent", 100),
             objects.priority_class("steady", 100, preemptionPolicy="Never"),
         )
+        by_berth = "request.userInfo.username.endsWith(':berth')"
+        for name, operation, resource in (
+            ("unbindable", "CREATE", "pods/binding"),
+            ("protected", "DELETE", "pods"),
+        ):
+            refused = f"request.name.startsWith('{name}-') && {by_berth}"
+            policy, binding = policies.refusal(name, operation, resource, refused)
+            await self._create(POLICIES, policy)
+            await self._create(POLICY_BINDINGS, binding)
 
     async def run(self, pods_per_second, stop):
         """Start stories until `stop` is set, and return when all have ended."""
         weights = {
-            self._lone_pod: 78,
+            self._lone_pod: 75,
+            self._unbindable_pod: 1,
+            self._protected_pod: 2,
             self._urgent_pod: 5,
             self._gang: 4,
             self._reservation: 4,
@@ -81,13 +95,42 @@ class Workload:
     async def _urgent_pod(self, name, dice):
         await self._live(_pod(name, dice.randint(2, 6), dice, priority_class="urgent"))
 
+    async def _unbindable_pod(self, name, dice):
+        """It may preempt, but a policy refuses its Binding. Its tenant gives up after a while."""
+        name = f"unbindable-{name}"
+        life = asyncio.create_task(self._live(_pod(name, 4, dice, priority_class="urgent")))
+        await asyncio.sleep(dice.uniform(2, 12))
+        await self._remove(name, life)
+
+    async def _protected_pod(self, name, dice):
+        """A policy keeps Berth from deleting it. It runs for a while, and until it has no mark."""
+        name = f"protected-{name}"
+        life = asyncio.create_task(self._live(objects.pod(name, 2, grace=1)))
+        await asyncio.sleep(dice.uniform(2, 6))
+        while self._observer.is_marked(name) and not life.done():
+            await asyncio.sleep(GLANCE_SECONDS)
+        await self._remove(name, life)
+
+    async def _remove(self, name, life):
+        """The pod's creation may still be under way."""
+        while not life.done():
+            await self._delete(PODS, name)
+            await asyncio.wait([life], timeout=4 * GLANCE_SECONDS)
+
     async def _gang(self, name, dice):
         """Its members run until all are bound, so that a partly bound gang stays in sight."""
         rank = dice.choice(("urgent", "steady", "steady"))
-        members = objects.gang(name, dice.randint(2, 6), 2, priority_class=rank, grace=1)
+        claims = [name] if dice.random() < 0.2 else []
+        await self._create(
+            CLAIMS, *(objects.claim(each, "flaky", access="ReadWriteMany") for each in claims)
+        )
+        size = dice.randint(2, 6)
+        members = objects.gang(name, size, 2, priority_class=rank, grace=1, claims=claims)
         lives = [asyncio.create_task(self._live(each)) for each in members]
         while True:
             await asyncio.sleep(2 * GLANCE_SECONDS)
+            for each in claims:
+                await self._unstick(each)
             gang = self._observer.gangs.get(name)
             lost = any(life.done() for life in lives)
             if gang and (gang.started or (lost and not gang.running)):
@@ -95,6 +138,8 @@ class Workload:
         for each in members:
             await self._delete(PODS, each["metadata"]["name"])
         await asyncio.gather(*lives)
+        for each in claims:
+            await self._delete(CLAIMS, each)
 
     async def _reservation(self, name, dice):
         """It is consumed, or expires, or is deleted with its owners still to come."""
@@ -123,14 +168,17 @@ class Workload:
         await self._create(CLAIMS, objects.claim(name, "flaky"))
         life = asyncio.create_task(self._live(_pod(name, 1, dice, claims=[name])))
         while not (await asyncio.wait([life], timeout=10 * GLANCE_SECONDS))[0]:
-            # The provisioner would wait for ever for a node that is gone.
-            claim = await self._send("GET", f"{CLAIMS}/{name}")
-            node = claim["metadata"].get("annotations", {}).get(objects.SELECTED_NODE)
-            if node in self._observer.deleted_nodes:
-                patch = {"metadata": {"annotations": {objects.SELECTED_NODE: None}}}
-                await self._send("PATCH", f"{CLAIMS}/{name}", patch, content_type=MERGE_PATCH)
+            await self._unstick(name)
         await life
         await self._delete(CLAIMS, name)
+
+    async def _unstick(self, name):
+        """The provisioner would wait for ever for a claim's node that is gone."""
+        claim = await self._send("GET", f"{CLAIMS}/{name}")
+        node = claim["metadata"].get("annotations", {}).get(objects.SELECTED_NODE)
+        if node in self._observer.deleted_nodes:
+            patch = {"metadata": {"annotations": {objects.SELECTED_NODE: None}}}
+            await self._send("PATCH", f"{CLAIMS}/{name}", patch, content_type=MERGE_PATCH)
 
     async def _live(self, pod):
         """Create a pod, and remove it once it has ended or its node has gone."""

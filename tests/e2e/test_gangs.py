@@ -1,7 +1,6 @@
 """Gangs, queues and evictions on a real API server."""
 
 import time
-from contextlib import asynccontextmanager
 
 import pytest
 
@@ -9,13 +8,13 @@ from berth.kube.client.api import ApiError
 from berth.model.times import timestamp
 from berth.sandbox.install import shipped
 from tests.e2e.cluster import condition
+from tests.e2e.policies import protecting
 from tests.groups import DIALECTS, budget, in_queue, members, volcano_group, volcano_queue
 from tests.objects import (
     HOSTNAME,
     STOP_AFTER,
     deployment,
     gang,
-    manifest,
     node,
     pod,
     priority_class,
@@ -182,39 +181,6 @@ async def test_best_effort_violates_a_budget_but_a_refusal_harms_no_member(clust
         await cluster.waiting("second", "Unschedulable")
     assert not condition(await cluster.get("Pod", "w-0"), "DisruptionTarget")
     assert await deleted(cluster) == {"v-0", "v-1"}
-
-
-@asynccontextmanager
-async def protecting(cluster, name):
-    """An admission policy against deleting one pod."""
-    version = "admissionregistration.k8s.io/v1"
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"]}
-    policy = {
-        "matchConstraints": {"resourceRules": [rule | {"resources": ["pods"]}]},
-        "validations": [{"expression": f"request.name != '{name}'"}],
-    }
-    binding = {"policyName": "protect", "validationActions": ["Deny"]}
-    await cluster.create(
-        manifest(version, "ValidatingAdmissionPolicy", "protect", spec=policy),
-        manifest(version, "ValidatingAdmissionPolicyBinding", "protect", spec=binding),
-    )
-
-    async def deletable():
-        try:
-            await cluster.api.send("DELETE", await cluster.path("Pod", name), {"dryRun": ["All"]})
-        except ApiError:
-            return False
-        return True
-
-    async def protected():
-        return not await deletable()
-
-    await cluster.until(protected)
-    try:
-        yield
-    finally:
-        await cluster.delete("ValidatingAdmissionPolicyBinding", "protect")
-        await cluster.until(deletable)
 
 
 @pytest.mark.berth(config={"preemption": {"disruptionBudgets": "strict"}})

@@ -38,6 +38,12 @@ class Column(NamedTuple):
     def zeros(cls, size: int) -> "Column":
         return cls(*np.zeros((3, size), np.int64))
 
+    def read_only(self) -> "Column":
+        views = Column._make(array.view() for array in self)
+        for view in views:
+            view.flags.writeable = False
+        return views
+
 
 class LabelCodes(NamedTuple, Generic[T]):
     """A value of each node, as a number. Number 0 is for the nodes that have none."""
@@ -68,6 +74,7 @@ class NodeTable:
         self._images: dict[str, dict[int, int]] = {}
         self._spare_rows: list[int] = []
         self._columns: dict[str, Column] = {}
+        self._views: dict[str, Column] = {}
         self._score_matrix: Scores = np.zeros((4, 0), np.float32)
         # Not a set, whose `pop` searches a table as large as the most that it ever held.
         self._stale: dict[NodeInfo, None] = {}
@@ -108,7 +115,7 @@ class NodeTable:
                     array[node_info.row] = 0
             for resource, amount in node_info.allocatable.items():
                 if resource not in self._columns:
-                    self._columns[resource] = Column.zeros(self.size)
+                    self._set_column(resource, Column.zeros(self.size))
                 self._columns[resource].allocatable[node_info.row] = amount
             self._memo.clear()
         self._touch(node_info)
@@ -129,7 +136,7 @@ class NodeTable:
         """Columns catch up when they are read, so a change that is undone costs nothing here."""
         while self._stale:
             self._write_row(self._stale.popitem()[0])
-        return self._columns.get(resource) or self.memo(Column, lambda: Column.zeros(self.size))
+        return self._views.get(resource) or self.memo(Column, lambda: Column.zeros(self.size))
 
     @property
     def score_matrix(self) -> Scores:
@@ -212,8 +219,11 @@ class NodeTable:
         self.size += more
         self._score_matrix = np.pad(self._score_matrix, ((0, 0), (0, more)))
         for resource, column in self._columns.items():
-            self._columns[resource] = Column._make(np.pad(array, (0, more)) for array in column)
+            self._set_column(resource, Column._make(np.pad(array, (0, more)) for array in column))
         self._memo.clear()
+
+    def _set_column(self, resource: str, column: Column) -> None:
+        self._columns[resource], self._views[resource] = column, column.read_only()
 
     def _index_images(self, row: int, old: Node | None, new: Node | None) -> None:
         for image in old.images if old else ():

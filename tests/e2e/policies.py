@@ -1,0 +1,65 @@
+"""Admission policies that refuse one of Berth's writes."""
+
+from contextlib import asynccontextmanager
+
+from berth.kube.client.api import ApiError
+from tests.objects import manifest
+
+VERSION = "admissionregistration.k8s.io/v1"
+
+
+def refusal(name, operation, resource, condition):
+    """A policy, and its binding, against the requests that match a CEL expression."""
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": [operation]}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule | {"resources": [resource]}]},
+        "validations": [{"expression": f"!({condition})", "message": "not allowed here"}],
+    }
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    return (
+        manifest(VERSION, "ValidatingAdmissionPolicy", name, spec=policy),
+        manifest(VERSION, "ValidatingAdmissionPolicyBinding", name, spec=binding),
+    )
+
+
+def protecting(cluster, name):
+    """Nobody may delete this pod, which must exist."""
+
+    async def delete():
+        await cluster.api.send("DELETE", await cluster.path("Pod", name), {"dryRun": ["All"]})
+
+    policy = refusal("protect", "DELETE", "pods", f"request.name == '{name}'")
+    return _in_force(cluster, policy, delete)
+
+
+def unbindable(cluster, name):
+    """Nobody may bind a pod of this name."""
+
+    async def bind():
+        body = {"metadata": {"name": name}, "target": {"kind": "Node", "name": "any"}}
+        path = f"{await cluster.path('Pod', name)}/binding?dryRun=All"
+        await cluster.api.send("POST", path, body)
+
+    policy = refusal("unbindable", "CREATE", "pods/binding", f"request.name == '{name}'")
+    return _in_force(cluster, policy, bind)
+
+
+@asynccontextmanager
+async def _in_force(cluster, policy, probe):
+    async def refused():
+        try:
+            await probe()
+        except ApiError as error:
+            return "not allowed here" in str(error)
+        return False
+
+    async def allowed():
+        return not await refused()
+
+    await cluster.create(*policy)
+    await cluster.until(refused)
+    try:
+        yield
+    finally:
+        await cluster.delete(policy[1]["kind"], policy[1]["metadata"]["name"])
+        await cluster.until(allowed)

@@ -1,0 +1,114 @@
+"""Starting on what each format version stored. The samples are objects from a real API server."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from berth.kube import kinds
+from berth.model.holds import PipelineCause
+from berth.model.times import parse_instant
+from tests.objects import gang, pod
+from tests.world import World
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture(params=["v1", "v2"])
+def start(request):
+    """Starts Berth on a sample, one second after it was captured."""
+
+    def load(name, edit=lambda world: None):
+        text = (STORED / request.param / f"{name}.yaml").read_text()
+        world = World()
+        world.now = parse_instant(re.search("^# captured: (.*)", text, re.MULTILINE)[1]) + 1
+        for raw in yaml.safe_load_all(text):
+            if raw["kind"] != "PriorityClass":  # The pods carry its value.
+                world.store(kinds.parse(raw))
+        edit(world)
+        return world.restart().settle()
+
+    return load
+
+
+def hold_of(world, name):
+    return world.ledger.holds[world.get(name).uid]
+
+
+@pytest.mark.parametrize(
+    ("sample", "leaving", "promised", "cause", "source"),
+    [
+        ("promise-release", "leaver", "successor", PipelineCause.RELEASE, None),
+        ("promise-preemption", "victim", "preemptor", PipelineCause.PREEMPTION, None),
+        ("promise-reclaim", "victim", "reclaimer", PipelineCause.RECLAIM, None),
+        ("promise-hand-over", "warm", "owner", PipelineCause.HAND_OVER, "warm"),
+        ("promise-reservation", "earlier", "owner", PipelineCause.RELEASE, "room"),
+        ("promise-starvation-known", "running", "large", PipelineCause.AHEAD, None),
+        ("promise-starvation-unknown", "running", "large", PipelineCause.AHEAD, None),
+    ],
+)
+def test_a_promise_is_kept(start, sample, leaving, promised, cause, source):
+    world = start(sample)
+    hold, said = hold_of(world, promised), world.report(promised)
+    assert (hold.cause, hold.source and hold.source.name) == (cause, source)
+    assert (hold.start is not None) == sample.endswith("-known")
+    assert (said.node, world.get(promised).record.hold) == (hold.node, hold.recorded())
+    older = pod("older", 1, namespace=world.get(promised).namespace)
+    older["metadata"]["creationTimestamp"] = "2020-01-01T00:00:00Z"
+    world.add(older).remove(leaving).settle()
+    assert (world.node(promised), world.victims) == (hold.node, [])
+
+
+def test_the_marked_victim_is_evicted_and_no_other(start):
+    def make_the_other_a_cheaper_victim(world):
+        [other] = (each for each in world.all() if each.running and not each.evicted_for)
+        world.change(other.name, started=world.now)
+
+    [victim] = start("marked-victim", make_the_other_a_cheaper_victim).evicted
+    assert victim.pod.disruption_target
+
+
+def test_the_rest_of_a_partly_evicted_gang_is_evicted(start):
+    assert sorted(start("gang-partly-evicted").victims) == ["train-1", "train-2"]
+
+
+@pytest.mark.parametrize("sample", ["gang-started", "gang-started-silent"])
+def test_a_started_gang_is_not_rolled_back(start, sample):
+    def refuse_binds(world):
+        world.refuses_bind = lambda _: True
+
+    world = start(sample, refuse_binds).wait(5)
+    first = world.get("train-0")
+    world.add(*gang("train", 1, 1, minimum=first.gang.minimum, first=9, namespace=first.namespace))
+    assert world.wait(300).restart().wait(300).victims == []
+
+
+@pytest.mark.parametrize("sample", ["borrower-known", "borrower-unknown"])
+def test_a_borrower_is_evicted_when_its_loan_ends_whatever_it_edits(start, sample):
+    world = start(sample)
+    borrower = world.get("borrower")
+    world.change("borrower", timing=borrower.timing._replace(borrowed_until=4e9)).restart()
+    assert world.settle().victims == []
+    world.now = max(world.now, borrower.borrowed_until + 1)
+    assert world.remove("running").settle().victims == ["borrower"]
+
+
+def test_a_pod_that_waits_for_its_volume_keeps_its_node(start):
+    def add_a_rival(world):
+        world.add(pod("rival", 4, priority=1, preemptionPolicy="Never"))
+
+    assert hold_of(start("binding-volumes", add_a_rival), "writer").node == "n1"
+
+
+def test_a_preemptor_whose_binding_was_refused_evicts_nobody(start):
+    def fill_the_node(world):
+        world.refuses_bind = lambda _: True
+        world.add(pod("again", 4, node="n1"))
+
+    assert start("bind-refused", fill_the_node).wait(100).victims == []
+
+
+def test_a_consumer_that_has_ended_has_used_its_reservation_up(start):
+    world = start("consumer", lambda world: world.change("consumer", phase="Succeeded"))
+    assert world.status("room").phase == "Succeeded"
