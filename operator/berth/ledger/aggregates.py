@@ -23,7 +23,7 @@ from berth.util.store import Store
 
 
 class PendingRequest(NamedTuple):
-    """What a task that has no room yet wants of its queue."""
+    """The requests of a task with no node or hold, which count as its queue's demand."""
 
     queue: str
     requests: Resources

@@ -1,4 +1,4 @@
-"""The things that a placed task has which can stand in another's way."""
+"""What a placed task has that can conflict with another: ports, volumes, affinity terms."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

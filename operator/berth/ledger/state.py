@@ -74,7 +74,7 @@ class LedgerState(Aggregates):
         return reservation.template if reservation else None
 
     def is_responsible_for(self, scheduler: str) -> bool:
-        """What names no scheduler is served by the primary instance."""
+        """Whether this instance serves the scheduler name. The primary serves the empty one."""
         return scheduler in self.settings.scheduler_names if scheduler else self.settings.primary
 
     def is_pending_for_us(self, task: Task) -> bool:

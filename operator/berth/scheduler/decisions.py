@@ -103,7 +103,7 @@ class CreatePlaceholder:
 class ApplySetMember:
     owner: ObjectRef
     name: str
-    blueprint: ObjectTemplate
+    template: ObjectTemplate
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,7 +44,7 @@ class WriteContext:
     identity: str
 
     def pod(self, uid: str) -> Pod | None:
-        """The latest that is known of a pod."""
+        """The latest version of a pod in the ledger."""
         return self.ingest.ledger.pods.by_uid.get(uid)
 
     def report_result(self, report: Callable[[Scheduler], None]) -> None:

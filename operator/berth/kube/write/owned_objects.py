@@ -39,9 +39,9 @@ async def apply_member(context: WriteContext, decision: ApplySetMember) -> None:
     owner = reserved.sets.by_uid.get(decision.owner.uid)
     if owner is None:
         return
-    manifest = json.loads(decision.blueprint.manifest)
+    manifest = json.loads(decision.template.manifest)
     manifest["metadata"]["name"] = decision.name
-    manifest["metadata"]["annotations"][REVISION] = decision.blueprint.name
+    manifest["metadata"]["annotations"][REVISION] = decision.template.name
     try:
         namesake = reserved.observed.get_by_key((owner.group, "", decision.name))
         if namesake and namesake.member_of != decision.owner:

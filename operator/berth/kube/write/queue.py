@@ -1,6 +1,6 @@
 """The queues of writes: Bindings and evictions first, statuses next, and events when there is time.
 
-The API server is the bottleneck, so the lesser writes stand back while the urgent ones are busy.
+The API server is the bottleneck, so statuses and events wait while urgent writes are in flight.
 All three queues are bounded: the cycle pauses while the first is full, the second keeps one write
 for each object, and the third sheds.
 """
@@ -64,7 +64,7 @@ class WriteQueue:
             self._pump()
 
     def expect_binds(self, more: bool) -> None:
-        """While the cycle has a backlog, a lull in the urgent lane is not spare time."""
+        """Hold statuses and events back: the cycle has a backlog, so more Bindings are coming."""
         self._backlog = more
         self._pump()
 

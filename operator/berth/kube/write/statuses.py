@@ -18,7 +18,7 @@ from berth.scheduler.decisions import WriteStatus
 
 
 async def write(context: WriteContext, decision: WriteStatus) -> None:
-    """If the object has changed meanwhile, its event has the cycle decide again."""
+    """Patch the status. A conflict is dropped, since the newer version starts another cycle."""
     target = decision.target
     assert hasattr(target, "status")
     old, new = _encode(target, target.status), _encode(target, decision.status)

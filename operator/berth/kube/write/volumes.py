@@ -35,7 +35,7 @@ async def bind(context: WriteContext, decision: BindVolumes) -> None:
 
 
 async def _record_hold(context: WriteContext, uid: str) -> None:
-    """So that a restart knows the node. If this fails, the queued write of the status tries on."""
+    """Write the hold down, so that a restart knows the node. A queued write retries a failure."""
     await context.ingest.synced.wait()
     with suppress(ApiError):
         async with context.write_queue.slot():

@@ -16,11 +16,11 @@ class MemberState(IntEnum):
     SUCCEEDED = 3
     FAILED = 4
     ABSENT = 5
-    """Gated, invalid, another scheduler's to place, or on its way out."""
+    """Gated, invalid, another scheduler's to place, or being deleted."""
 
 
 class Declaration(NamedTuple):
-    """What a member says of its gang."""
+    """The gang's settings, as one member's annotations give them."""
 
     membership: Membership
     scheduler: str

@@ -10,7 +10,7 @@ from berth.model.times import NEVER
 
 
 class NodeInfo:
-    """It exists while the Node or any charge does, since pods may be seen before their node."""
+    """A node and its charges. Either may be missing, since pods may be seen before their node."""
 
     __slots__ = (
         "_charges",
@@ -84,7 +84,7 @@ class NodeInfo:
         return free
 
     def free_at(self, time: float | None, *, grace: bool = False) -> dict[str, int]:
-        """What is expected to be free at a time. At an unknown one, only borrowers are gone."""
+        """What is expected to be free at a time. With None, only borrowers count as gone."""
         free = dict(self.allocatable)
         for charge in self._charges.values():
             if time is None:
@@ -98,7 +98,7 @@ class NodeInfo:
         return free
 
     def _starts(self, before: float) -> Iterator[tuple[float | None, bool]]:
-        """Each start, and whether it is a booking's, which cannot wait out a grace period."""
+        """The start of each hold ahead, and whether it is a booking's, which cannot start late."""
         for start, booked in {
             (each.start, each.is_reservation) for each in self._held_ahead.values()
         }:

@@ -32,7 +32,7 @@ class ReservationIndex:
         self._by_owner: SelectorIndex[str] = SelectorIndex()
 
     def _refresh(self, uid: str) -> tuple[Reservation | None, Reservation | None]:
-        """Lay the assumed status over the observed Reservation. Returns the old and new result."""
+        """Apply the assumed status to the observed Reservation. Returns the old and new result."""
         old, new = self._effective.pop(uid, None), self.observed.by_uid.get(uid)
         if new is None or new.status.ended or self._assumed.get(uid) == new.status:
             self._assumed.pop(uid, None)
@@ -46,7 +46,7 @@ class ReservationIndex:
         return old, new
 
     def usable(self, reservation: Reservation) -> bool:
-        """An owner may take it only once the API shows its place, which a restart then keeps."""
+        """Whether owners may use it. The API must show its node, so that a restart keeps that."""
         stored = self.observed.by_uid[reservation.uid].status
         return (
             reservation.status.phase is stored.phase is Phase.AVAILABLE

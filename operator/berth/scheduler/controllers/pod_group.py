@@ -44,7 +44,7 @@ def _status(context: Context, gang_info: GangInfo, group: Gang) -> GangStatus:
 
 
 def _refusal(ledger: Ledger, group: Gang) -> str:
-    """Admission holds no room, so it fails only for a group that its queue could never run."""
+    """Why the group's queue could never run it. Admission holds no capacity."""
     queue, queues = group.queue or DEFAULT_QUEUE, ledger.queues
     if condition := queue_problem(ledger, queue, group.namespace):
         return condition.message

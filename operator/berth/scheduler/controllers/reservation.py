@@ -28,7 +28,7 @@ def reconcile(context: Context, uid: str, newly_bound: Sequence[Pod]) -> float:
     reservation = ledger.reservations.effective[uid]
     if not ledger.is_responsible_for(reservation.template.scheduler):
         if uid in ledger.reservations.assumed:
-            ledger.assume_status(uid, None)  # It has changed hands, so this is never written.
+            ledger.assume_status(uid, None)  # Its scheduler has changed.
         return NEVER
     status = _next_status(context, reservation, newly_bound)
     if status != reservation.status:
@@ -45,7 +45,7 @@ def reconcile(context: Context, uid: str, newly_bound: Sequence[Pod]) -> float:
 
 
 def placed(context: Context, task: Task) -> None:
-    """Binding a Reservation is one status write, which is in force from now."""
+    """Bind a Reservation to its hold's node. That is one status write, assumed from now."""
     ledger = context.ledger
     reservation, node = ledger.reservations.effective[task.uid], ledger.holds[task.uid].node
     status = replace(reservation.status, node=node, nominated="", allocatable=reservation.amounts)
@@ -86,7 +86,7 @@ def _next_status(
     inside = map(ledger.pods.by_uid.__getitem__, ledger.reservations.consumers[reservation.uid])
     consumers = [pod for pod in inside if pod.node and not pod.placeholder_for]
     if reservation.terms.once and not consumers and status.phase is Phase.AVAILABLE:
-        # A consumer that has ended already has spent it all the same.
+        # A consumer that has ended already has still used it up.
         consumers = [pod for pod in newly_bound if reservation.admitted(pod)]
     spent = reservation.terms.once and bool(consumers or status.owners)
     if consumers or not spent:
@@ -140,7 +140,7 @@ def _unplace(now: float, status: ReservationStatus, reason: str, message: str) -
 
 
 def _lacking(reservation: Reservation, node_info: NodeInfo) -> dict[str, int]:
-    """What the node is short of for it, not counting promises to tasks, which give way."""
+    """What its node lacks for the Reservation. Pipelined tasks do not count: they are revoked."""
     if reservation.status.phase is Phase.WAITING:
         free = node_info.free_during(reservation.starts, reservation.expires)
     else:
@@ -158,7 +158,7 @@ def _lacking(reservation: Reservation, node_info: NodeInfo) -> dict[str, int]:
 def _handle_displacement(
     context: Context, reservation: Reservation, status: ReservationStatus, node_info: NodeInfo
 ) -> ReservationStatus:
-    """Take lent room back; and if an outsider has the room, say so and look for another place."""
+    """Evict borrowers. If a pod that Berth did not place has the room, report it and move."""
     ledger = context.ledger
     if _lacking(reservation, node_info) and status.phase is Phase.AVAILABLE:
         with Transaction(ledger) as transaction:

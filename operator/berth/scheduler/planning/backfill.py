@@ -1,4 +1,4 @@
-"""Lending room that is held ahead to a pod that will be out of the way in time."""
+"""Lending room that is held for a later start to a pod that will have ended by then."""
 
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
@@ -12,7 +12,7 @@ from berth.placement.filter import PodFilter
 
 
 def end_of(ledger: Ledger, task: Task) -> float:
-    """When it would be gone, were it to start now."""
+    """When the task would be gone if it started now, with its grace period."""
     if isinstance(task, ReservationTask):
         return ledger.reservations.effective[task.uid].expires
     return ledger.now + task.timing.runtime + task.timing.grace
@@ -55,7 +55,7 @@ def backfill_nodes(ledger: Ledger, pod_filter: PodFilter) -> Mask | None:
 
 
 def _lends_on_notice(node_info: NodeInfo, task: Task) -> bool:
-    """With no known start there is no safe end, so only a pod that accepts eviction may borrow."""
+    """Whether the task may borrow from a hold with no known start: it must accept eviction."""
     return task.timing.accepts_eviction and all(
         each.start is None for each in node_info.held_ahead.values()
     )

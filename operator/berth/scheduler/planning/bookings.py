@@ -45,7 +45,7 @@ def place(transaction: Transaction, job: Job, wanted: Reservation) -> list[Task]
 
 
 def _over_limit(ledger: Ledger, job: Job, wanted: Reservation) -> ScheduledCondition | None:
-    """What will be running by then is not known, so only the other Reservations count."""
+    """Check the queue's limit against other Reservations only: future pods are not known."""
     queues = ledger.queues
     for name in queues.ancestors[ledger.queue_of(job.members[0])]:
         if not (limit := queues.by_name[name].limit):

@@ -33,7 +33,7 @@ class Forecast:
     """At the time NEVER, all work that ends at all has ended, though nobody knows when."""
 
     def __init__(self, ledger: Ledger, *, booking: bool) -> None:
-        """A booking has to be on time, so it also waits out the grace periods."""
+        """With `booking`, work ends only after its grace period, since a booking cannot be late."""
         self._ledger, self._booking = ledger, booking
         counted = (lambda charge: charge.end != NEVER) if booking else is_finite
         self._charges = [

@@ -39,7 +39,7 @@ _LATER = (View.FUTURE,)
 
 
 class PodPlacer:
-    """One try at placing a job's members, in one tier and within one set of nodes."""
+    """Places a job's members one by one, in one tier and within one set of nodes."""
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class PodPlacer:
     def _try_nominated_node(
         self, pod_filter: PodFilter, old: Hold, sources: list[MatchedReservation], anywhere: bool
     ) -> Hold | None:
-        """The room that the task was promised, if it is still good."""
+        """Place the task where it was promised room, if it still fits there."""
         ledger = self._ledger
         node_info = ledger.nodes.live(old.node)
         if node_info is None:
@@ -254,7 +254,7 @@ class PodPlacer:
         return Hold(allocation.reserve(pod_filter, node_info, held), status, ledger.now)
 
     def _choose(self, task: Task, among: Mask) -> NodeInfo:
-        """The best node, unless earlier attempts speak for or against one."""
+        """The node with the best score, unless earlier attempts favour or rule out one."""
         ledger, info = self._ledger, self._context.queue.info(task)
         verified = ledger.nodes.live(info.verified_node) if info.verified_node else None
         if verified and among[verified.row]:

@@ -29,7 +29,7 @@ class MatchedReservation(NamedTuple):
 
     @property
     def excluded_charges(self) -> list[str]:
-        """What does not compete with the owner. An operating pod is real, so it does."""
+        """The charges that are left out when an owner is placed. An operating pod's is not."""
         return [] if self.is_operating_pod else [self.ref.uid]
 
     @property
@@ -59,7 +59,7 @@ def matching_reservations(ledger: Ledger, pod: Task) -> list[MatchedReservation]
 
 
 def _for_placeholder(ledger: Ledger, pod: Pod) -> list[MatchedReservation]:
-    """It fills the whole of its Reservation, whatever the terms are for owners."""
+    """Match a placeholder to the whole of its Reservation, whatever the terms for owners."""
     backed = ledger.reservations.effective.get(pod.placeholder_for)
     wanted = backed.placeholder if backed and backed.backed_by(pod) else None
     own = match(ledger, pod.placeholder_for, pod) if wanted and wanted.name == pod.name else None

@@ -31,7 +31,7 @@ _FREED = ClusterEvent.CAPACITY_FREED
 
 
 def diagnose(context: Context, job: Job) -> WaitCondition:
-    """For a job that could not be placed."""
+    """Why a job could not be placed, and which events should wake it."""
     ledger, first = context.ledger, job.members[0]
     shapes = {(tuple(task.requests.items()), task.constraints): task for task in job.needed()}
     filters = [PodFilter(ledger, task) for task in islice(shapes.values(), _SHAPES_EXPLAINED)]
@@ -53,7 +53,7 @@ def park_pipelined(context: Context, job: Job, members: list[Task], until: float
 
 
 def park_elastic_members(context: Context, job: Job, placed: list[Task]) -> None:
-    """The members above the minimum have their turn once it is bound."""
+    """Park the members above the minimum until the minimum is bound."""
     if job.gang_info and len(placed) < len(job.members):
         uids = {task.uid for task in placed}
         wait = job.wait(Reason.GANG, f"Gang {job.gang_info.name} is binding its minimum first.")
@@ -106,7 +106,7 @@ def _starves_at(settings: Starvation, first: Task) -> float:
 
 
 def _for_promise(context: Context, job: Job, task: Task, until: float) -> WaitCondition:
-    """For a member that is pipelined."""
+    """The condition and wake-up events of a pipelined member."""
     ledger, hold = context.ledger, context.ledger.holds[task.uid]
     events = {*job.wake_events, NodeCapacityChanged(hold.node), EvictionEnded(task.uid)}
     events |= _conflict_events(PodFilter(ledger, task))
@@ -131,7 +131,7 @@ def _conflict_events(pod_filter: PodFilter) -> frozenset[WakeEvent]:
 
 
 def _with_label_events(events: frozenset[WakeEvent]) -> frozenset[WakeEvent]:
-    """Which pods count in which domain also depends on the labels of nodes and namespaces."""
+    """Add the events for labels of nodes and namespaces, which affinity and spread read."""
     selects = any(isinstance(each, PodSelector) for each in events)
     if selects or ClusterEvent.NAMESPACES in events:
         return events | {ClusterEvent.NODES, ClusterEvent.NAMESPACES}

@@ -36,7 +36,7 @@ def preemptible_classes(
     requests: Resources | None,
     repairs: bool = False,
 ) -> PreemptibleClasses:
-    """Without `requests`, it includes all that a request of some size could reclaim."""
+    """The classes that a job may preempt. With no `requests`, those that any size could."""
     evicts = can_preempt and ledger.settings.preemption.enabled
     found: PreemptibleClasses = {}
     for each in ledger.preemptible.holders.members:

@@ -145,7 +145,7 @@ class Preemptor:
                 transaction.roll_back(savepoint)
 
     def _make_quota(self, task: Task) -> bool:
-        """A limit is relieved by a victim on any node, if it is charged under that limit."""
+        """Evict until the task is within its queue's limits. The victims may be on any node."""
         queues, index = self._ledger.queues, self._ledger.preemptible
         for name in reversed(queues.ancestors[self._queue]):
             if not (limit := queues.by_name[name].limit):
@@ -161,7 +161,7 @@ class Preemptor:
         return True
 
     def _relieve(self, task: Task, short: Resources, classes: list[VictimClass]) -> bool:
-        """Try those that the last member left over, then the newest, and only then all."""
+        """Find victims under one limit: the last member's leftovers, the newest, and then all."""
         ledger, dry_run = self._ledger, ResourceOnlyDryRun(short)
         holders = [ledger.preemptible.holders.members.get(each, {}).keys() for each in classes]
         while self._recent and not any(self._recent[0] in each for each in holders):
@@ -234,7 +234,7 @@ class Preemptor:
     def _candidate_on(
         self, pod_filter: PodFilter, fits_on: FitsOn, simple: Mask | None, node_info: NodeInfo
     ) -> _Candidate | None:
-        """`simple` has the nodes where only resources are lacking."""
+        """Select victims on one node. `simple` has the nodes where only resources are lacking."""
         task = pod_filter.task
         if not (groups := self._finder.among(node_info.charges.values())):
             return None

@@ -30,7 +30,7 @@ class DryRun(Protocol):
 
 
 class ResourceOnlyDryRun:
-    """Exact where amounts are all that is lacking, and far cheaper than the ledger."""
+    """Evicts by subtracting amounts. It is exact if only resources lack, and far cheaper."""
 
     def __init__(self, short: Resources) -> None:
         self._short = dict(short)
@@ -89,13 +89,13 @@ class Victims(NamedTuple):
 
 
 class VictimSelector:
-    """Keeps to the queues' shares always, and to the disruption budgets if there is a way."""
+    """Selects victims within the queues' shares, and within disruption budgets if it can."""
 
     def __init__(self, budgets: BudgetIndex, shares: FairShares, queue: str) -> None:
         self._budgets, self._shares, self._queue = budgets, shares, queue
 
     def select(self, groups: list[VictimGroup], dry_run: DryRun) -> Victims | None:
-        """The groups come in order of cost. The dry run is left as it was found."""
+        """Select victims from groups in order of cost. The dry run is left unchanged."""
         refused: set[VictimGroup] = set()
         choice = self._fewest(groups, dry_run, refused, violate=False)
         if choice or not refused:

@@ -110,7 +110,7 @@ class _RemainingMembers:
 
 
 class VictimFinder:
-    """One job's view. Each victim gang is gone through once, however many nodes it is on."""
+    """Builds the victim groups for one job. Each gang is read once, whatever its nodes."""
 
     def __init__(
         self,

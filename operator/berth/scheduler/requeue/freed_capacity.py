@@ -76,7 +76,7 @@ def activate_next(context: Context) -> None:
 
 
 def _test(context: Context, waiters: WaiterClass, nodes: set[str]) -> Callable[[Task], bool]:
-    """A test of whether a task of this class could use what is left on these nodes."""
+    """A predicate: whether a task of this class could use what is left on these nodes."""
     ledger, preemptible = context.ledger, _preemptible(context, waiters)
     if waiters.interest is CapacityInterest.QUEUE_LIMIT:
         most = _most(context, waiters, preemptible, nodes)

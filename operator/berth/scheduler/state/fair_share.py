@@ -10,7 +10,7 @@ from berth.placement.base import View
 
 
 class FairShares:
-    """Shares are fixed for one cycle: placing leaves demand as it is, and victims come back."""
+    """The queues' shares for one cycle. Neither a placement nor an eviction changes demand."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._queues = ledger.queues
@@ -55,7 +55,7 @@ class FairShares:
                     yield name, {key: amount - used.get(key, 0) for key, amount in limit.items()}
 
     # One test, `_within`, serves both sides: the preemptor must pass it with what it asks for, and
-    # the victim must fail it with what it has. So neither can turn round and reclaim in return.
+    # the victim must fail it with what it has. So the victim cannot reclaim in return.
 
     def can_reclaim(self, preemptor: str, victim: str, requests: Resources) -> bool:
         return all(
@@ -66,7 +66,7 @@ class FairShares:
     def is_reclaimable(
         self, victim: str, preemptor: str, held: Resources, gone: Mapping[str, Resources]
     ) -> bool:
-        """`gone` is what each queue is about to lose, beyond what the ledger shows."""
+        """Whether the victim's queue is over its share, less `gone`: what is being taken."""
         queues = self._queues
         for name in self._below_common_ancestor(victim, preemptor) or (victim,):
             usage = self.usage(name)
@@ -83,7 +83,7 @@ class FairShares:
         return any(amount > share.get(key, NEVER) for key, amount in self.usage(queue).items())
 
     def claimable(self, queue: str, resource: str) -> float:
-        """No request that is larger than this passes `can_reclaim`."""
+        """An upper bound on the requests that pass `can_reclaim`."""
         deserved = self._queues.by_name[queue].deserved
         if resource == PODS or (deserved and resource not in deserved):
             return NEVER
@@ -124,7 +124,7 @@ class FairShares:
         return sum(each.get(name, NOTHING).get(resource, 0) for each in totals)
 
     def _divide(self, parent: str, resource: str, amount: int) -> Iterator[tuple[str, int]]:
-        """First what is deserved, then the surplus by weight; to nobody more than it wants."""
+        """Divide among children: what each deserves, then the rest by weight, up to demand."""
         queues, children = self._queues.by_name, self._queues.children[parent]
         demand = {name: self._demand(name, resource) for name in children}
         weight = {name: queues[name].weight for name in children}

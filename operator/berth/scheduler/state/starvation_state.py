@@ -10,7 +10,7 @@ class Progress:
     forecast_at: float = -NEVER
     """When to look for an earlier start again."""
     shortfall: float = NEVER
-    """The closest that its nodes have been to ready."""
+    """The least that its nodes have lacked so far, as a part of what is held."""
     progress_at: float = 0.0
     no_hold_until: float = -NEVER
 
