@@ -22,14 +22,14 @@ async def test_a_preemptor_that_cannot_bind_evicts_again_only_once_it_can(cluste
     async def dry_run_failed():
         return (await berth.metrics())[DRY_RUNS_FAILED]
 
-    await cluster.create(node("n1"), priority_class("high", 100), pod("low", 4))
+    await cluster.create(node("n1"), priority_class("high", 100), pod("low", 4, grace=1))
     await cluster.running("low")
     async with unbindable(cluster, "high"):
         await cluster.create(pod("high", 4, priority_class="high"))
         refused = await cluster.waiting("high", "SchedulerError", "not allowed here")
         assert record(refused)["failedStep"] == "binding"
         berth.kill()
-        await cluster.create(pod("again", 4, node="n1"))
+        await cluster.create(pod("again", 4, node="n1", grace=1))
         await berth.start()
         await cluster.until(dry_run_failed)
         assert "deletionTimestamp" not in (await cluster.get("Pod", "again"))["metadata"]
@@ -38,7 +38,7 @@ async def test_a_preemptor_that_cannot_bind_evicts_again_only_once_it_can(cluste
 
 
 async def test_a_victim_whose_deletion_is_refused_loses_its_mark(cluster, berth):
-    await cluster.create(node("n1"), priority_class("high", 100), pod("low", 4))
+    await cluster.create(node("n1"), priority_class("high", 100), pod("low", 4, grace=1))
     await cluster.running("low")
     async with protecting(cluster, "low"):
         await cluster.create(pod("high", 4, priority_class="high"))
@@ -60,7 +60,7 @@ async def test_a_borrower_that_removes_its_annotation_is_still_evicted(cluster, 
     large = pod("large", 4, annotations={"berth.dev/hold-after": "1s"})
     await cluster.create(node("n1"), pod("runs", 2, node="n1", restartPolicy="Never"), large)
     await cluster.waiting("large", "Pipelined")
-    await cluster.create(pod("small", 2, annotations={"berth.dev/backfill": "true"}))
+    await cluster.create(pod("small", 2, grace=1, annotations={"berth.dev/backfill": "true"}))
     await cluster.running("small")
     edit = {"berth.dev/borrowed-until": None, "berth.dev/backfill": None}
     await cluster.patch("Pod", "small", {"metadata": {"annotations": edit}})
@@ -88,7 +88,7 @@ async def test_a_wait_for_a_volume_outlasts_a_restart_and_yields_to_a_preemptor(
     await cluster.delete("Pod", "polite")
     await cluster.create(pod("high", 4, priority_class="high"))
     assert await cluster.bound("high") == "n1"
-    assert record(await cluster.waiting("low", "Unschedulable")) == {}
+    assert record(await cluster.waiting("low", "WaitingForVolume")) == {}
 
 
 async def test_a_gang_shares_a_new_claim_across_nodes(cluster, berth):
