@@ -2,4 +2,4 @@
 
 
 class SetupError(Exception):
-    """Something that an administrator must put right. The message names it and the remedy."""
+    """A setup problem that an administrator must fix. The message names it and the remedy."""

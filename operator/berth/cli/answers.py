@@ -1,4 +1,4 @@
-"""Reading what `explain` needs from files and from the cluster, and asking the core."""
+"""Load what `explain` needs from files and the cluster, and run the Explainer on it."""
 
 import re
 import sys
@@ -72,16 +72,16 @@ def for_files(target: Target, paths: list[Path], namespace: str | None) -> Answe
         found = [document for path in paths for document in _documents(path)]
         dry_apply.check(found)
         ledger, policies, default_namespace = read(target, reader)
-        drafted = dry_apply.draft(found, policies, ledger, default_namespace)
+        applied = dry_apply.draft(found, policies, ledger, default_namespace)
     except BadManifest as error:
         fail(str(error))
-    if not drafted.tasks:
+    if not applied.tasks:
         names = ", ".join("standard input" if str(each) == "-" else str(each) for each in paths)
-        fail(" ".join([f"nothing in {names} makes a pod or a Reservation.", *drafted.notes]))
-    rehearsal = DryRunScheduler(ledger)
-    rehearsal.add(drafted.objects)
-    explainer = Explainer(rehearsal)
-    return Answer([(title, explainer.explain(pod)) for title, pod in drafted.tasks], drafted.notes)
+        fail(" ".join([f"nothing in {names} makes a pod or a Reservation.", *applied.notes]))
+    dry_run = DryRunScheduler(ledger)
+    dry_run.add(applied.objects)
+    explainer = Explainer(dry_run)
+    return Answer([(title, explainer.explain(pod)) for title, pod in applied.tasks], applied.notes)
 
 
 def _documents(path: Path) -> list[Document]:

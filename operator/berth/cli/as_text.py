@@ -1,4 +1,4 @@
-"""The output for people. Every string goes through `_text`, so none is markup or a control code."""
+"""The text output. Every string goes through `_text`, so none is markup or a control code."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby, zip_longest
@@ -76,7 +76,8 @@ def nodes(found: list[NodeView]) -> None:
         for index, name in enumerate(_worth_showing(resources))
     ]
     cells = [
-        [*row, "", *(amount(row[1], n) for n in (*split[1:], split[0]))] for row, split in rows
+        [*row, "", *(amount(row[1], n) for n in (*breakdown[1:], breakdown[0]))]
+        for row, breakdown in rows
     ]
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     widths[2] = max(8, min(32, console.width - sum(widths) - 2 * (len(widths) - 1)))
@@ -89,8 +90,8 @@ def nodes(found: list[NodeView]) -> None:
     # Laid out here, since a Table takes seconds over thousands of nodes.
     lines = [line(header, _text(" " * widths[2]), "bold")]
     lines += [
-        line(row, _bar(split, widths[2], style))
-        for row, (_, split) in zip(cells, rows, strict=True)
+        line(row, _bar(breakdown, widths[2], style))
+        for row, (_, breakdown) in zip(cells, rows, strict=True)
     ]
     legend = (_text(f"{marks[style]} {part}", colour) for part, (marks, colour) in _PARTS.items())
     for each in (*lines, _text("  ").join(legend)):
@@ -156,7 +157,7 @@ def _console() -> Console:
 
 
 def _print(console: Console, what: Table | Padding | Text) -> None:
-    """Without the spaces that pad each line, which would wrap when the window is made narrower."""
+    """Print without trailing padding, which would wrap when the window is made narrower."""
     for segments in console.render_lines(what, pad=False):
         line = Text.assemble(*((each.text, each.style or "") for each in segments))
         line.rstrip()
@@ -184,7 +185,7 @@ def _some(names: Sequence[str], most: int = _MOST_LISTED) -> str:
 
 
 def _grouped(answer: Answer) -> Iterator[tuple[str, list[Explanation]]]:
-    """The pods of one workload, or of one gang, that fare alike are told of once."""
+    """Group consecutive pods of one workload or gang that have the same result."""
 
     def likeness(item: tuple[str, Explanation]) -> tuple[str, object]:
         document, found = item
@@ -262,19 +263,19 @@ def _purpose(held: HoldView) -> str:
 
 
 def _worth_showing(resources: dict[str, ResourceBreakdown]) -> list[str]:
-    """Cpu, memory and devices; pod slots once they run low, and the rest once it is asked for."""
+    """The resources to show: cpu, memory, devices, `pods` when low, and any other in use."""
 
-    def shown(name: str, split: ResourceBreakdown) -> bool:
+    def shown(name: str, breakdown: ResourceBreakdown) -> bool:
         if name == PODS:
-            return split.idle * 4 < split.allocatable
-        return name in (CPU, MEMORY) or is_extended(name) or split.idle < split.allocatable
+            return breakdown.idle * 4 < breakdown.allocatable
+        return name in (CPU, MEMORY) or is_extended(name) or breakdown.idle < breakdown.allocatable
 
     return [name for name in sorted(resources) if shown(name, resources[name])]
 
 
-def _bar(split: ResourceBreakdown, width: int, style: int) -> Text:
-    """Any part that is not nothing gets a cell, so that a node never looks fuller than it is."""
-    parts = split[1:]
+def _bar(breakdown: ResourceBreakdown, width: int, style: int) -> Text:
+    """Draw a usage bar. Each non-zero part gets a cell, so a node never falsely looks full."""
+    parts = breakdown[1:]
     spare, whole = width - sum(map(bool, parts)), sum(parts)
     edges = [0, *(round(spare * edge / whole) for edge in accumulate(parts))]
     bar = Text()

@@ -1,4 +1,4 @@
-"""How a command gives up: one line on standard error."""
+"""Exit a command with a one-line error on standard error."""
 
 from typing import NoReturn
 

@@ -1,4 +1,4 @@
-"""Logging in as the caller, reading from the cluster, and giving up in one line if that fails."""
+"""Read from the cluster with the caller's credentials, or exit with a one-line error."""
 
 import asyncio
 import gc
@@ -36,7 +36,7 @@ def read(target: Target, reader: Callable[[Client, Settings], Awaitable[T]]) -> 
                 raise SetupError(f"cannot read from {login.server}: {error}") from None
 
     logs.configure("warning")
-    gc.disable()  # Nearly all that is made lives until the command ends.
+    gc.disable()  # Nearly every object lives until the command ends.
     try:
         return asyncio.run(main())
     except SetupError as error:

@@ -81,7 +81,7 @@ def replay(
 
 
 def _queues(path: Path) -> tuple["Queue", ...]:
-    """As they are applied, or as `kubectl get queues -o yaml` lists them."""
+    """Read Queues from manifests, or from the output of `kubectl get queues -o yaml`."""
     from berth.kube import kinds
     from berth.model.queues import Queue
     from berth.service.config import read_yaml

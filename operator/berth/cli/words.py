@@ -1,4 +1,4 @@
-"""Model values in the words that people use for them."""
+"""Format model values as human-readable text."""
 
 import time
 
@@ -47,7 +47,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def amount(resource: str, value: int) -> str:
-    """Rounded to be read at a glance, but never to nothing."""
+    """Format an amount, rounded for reading. A non-zero amount never shows as zero."""
     if resource == CPU:
         return f"{value / 1000:.3f}".rstrip("0").rstrip(".")
     if resource != PODS and not is_extended(resource):
@@ -107,7 +107,7 @@ def _pattern(ref: ObjectRef) -> str:
 
 
 def _requirement(requirement: Requirement) -> str:
-    """As `kubectl -l` takes it."""
+    """Format a requirement in the syntax of `kubectl -l`."""
     key, operator, values = requirement
     if operator in ("Exists", "DoesNotExist"):
         return key if operator == "Exists" else f"!{key}"

@@ -1,4 +1,4 @@
-"""The ledger as people ask about it: each node's room, every hold, and the tree of queues."""
+"""Views of the ledger for the CLI: each node's capacity, every hold, and the queue tree."""
 
 import re
 from collections.abc import Iterator
@@ -73,7 +73,7 @@ class HoldView(NamedTuple):
 
 
 class ResourceBreakdown(NamedTuple):
-    """One resource of a node. The last four add up to the first, unless the node is overfull."""
+    """One resource of a node. The last four sum to `allocatable`, unless it is overcommitted."""
 
     allocatable: int
     used: int
@@ -94,7 +94,7 @@ class QueueView(NamedTuple):
 
 
 def recover_holds(ledger: Ledger) -> None:
-    """Enter the holds that live in the scheduler's memory, as far as the pods show them."""
+    """Rebuild the scheduler's in-memory holds, as far as they are recorded on the pods."""
     with Transaction(ledger) as transaction:
         for task, hold in list(recorded_holds(ledger)):
             transaction.hold(task.uid, hold)
@@ -150,7 +150,7 @@ def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
 
 
 def tree(ledger: Ledger) -> list[QueueView]:
-    """Each queue, followed by those below it."""
+    """All queues, depth first: each is followed by its descendants."""
     queues, shares = ledger.queues, FairShares(ledger)
     return [
         QueueView(queues.by_name[path[-1]], path, queue_controller.status(ledger, shares, path[-1]))
@@ -161,7 +161,7 @@ def tree(ledger: Ledger) -> list[QueueView]:
 def _awaited(ledger: Ledger, task: Task, hold: Hold) -> Iterator[Awaited]:
     node_info = ledger.nodes.by_name[hold.node]
     starved = hold.cause is PipelineCause.AHEAD
-    # A gang's member may have its own room already, and wait only for the other members'.
+    # A gang member may already fit on its node, and wait only for capacity for other members.
     if task.gang and not starved and hold.source is None and _has_all_promised(node_info):
         return
     for charge in node_info.charges.values():

@@ -1,4 +1,4 @@
-"""Running the scheduler over a copy of the cluster, with the writes made to that copy alone."""
+"""Run the scheduler on a copy of the cluster, applying its writes only to that copy."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _MOST_CYCLES = 50
 
 
 class DryRunScheduler:
-    """The clock stands still, so nothing ends and no victim leaves: this is what happens first."""
+    """Shows the scheduler's next decisions. Time is frozen, so no pod ends or finishes eviction."""
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
@@ -22,11 +22,11 @@ class DryRunScheduler:
         self._interpreter = Interpreter(self._scheduler)
         self.context = self._scheduler.context
         self.bound: dict[str, Hold] = {}
-        """The pods that were bound here and not in the cluster, each with the hold that it had."""
+        """The hold of each pod that was bound in the dry run but not in the cluster, by UID."""
         self._settle()
 
     def add(self, values: Sequence[Object]) -> None:
-        """Add objects, once those who were waiting have had their turn. Pods are added last."""
+        """Add objects after the already pending tasks were tried: first non-pods, then pods."""
         for pods in (False, True):
             for value in values:
                 if isinstance(value, Pod) is pods:
@@ -34,7 +34,10 @@ class DryRunScheduler:
             self._settle()
 
     def _settle(self) -> None:
-        """Evictions and volume writes stay in flight, so that they can be shown as to come."""
+        """Run cycles until none is due, applying only Bindings and status writes.
+
+        Evictions and volume writes stay in flight, so that they can be shown as upcoming.
+        """
         for _ in range(_MOST_CYCLES):
             for decision in self._scheduler.run_cycle(self.ledger.now):
                 if isinstance(decision, Bind):

@@ -1,4 +1,4 @@
-"""Why a task waits. The verdict is the scheduler's own; this adds the evidence for it."""
+"""Explain why a task is pending: the scheduler's own result, plus the evidence for it."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -53,7 +53,7 @@ class Limit(NamedTuple):
 
 
 class GangProgress(NamedTuple):
-    """How a gang stands. `fitting` of its waiting members find room together, if that was tried."""
+    """A gang's member counts. `fitting` is how many waiting members fit together, if tried."""
 
     name: str
     minimum: int | None
@@ -70,11 +70,11 @@ class Explanation:
     reason: str = ""
     node: str = ""
     source: ObjectRef | None = None
-    """The Reservation or operating pod whose room it takes."""
+    """The Reservation or operating pod whose reserved capacity the task uses."""
     queue: str = ""
     gang: GangProgress | None = None
     nodes: int | None = None
-    """How many there are; None if the cluster was not read."""
+    """The number of nodes; None if the cluster was not read."""
     blockers: tuple[tuple[str, int], ...] = ()
     misses: tuple[NearMiss, ...] = ()
     in_the_way: tuple[HoldView, ...] = ()
@@ -84,7 +84,7 @@ class Explanation:
 
 
 def recorded(task: Task) -> Explanation:
-    """All that the pod itself shows."""
+    """Explain a task from its own spec and status alone, without reading the cluster."""
     if task.finished:
         return Explanation(task, Verdict.ENDED, "It has ended.", node=task.node)
     if task.node:
@@ -101,7 +101,7 @@ def recorded(task: Task) -> Explanation:
 
 
 class Explainer:
-    """Replicas wait for the same reason, so the evidence is gathered once for all of them."""
+    """Explains tasks after a dry run. Evidence is cached, since replicas wait for one reason."""
 
     def __init__(self, dry_run: DryRunScheduler) -> None:
         self._dry_run, self._context = dry_run, dry_run.context
@@ -174,23 +174,23 @@ class Explainer:
         if result.reason == Reason.QUEUE_LIMIT:
             return replace(result, limit=_limit(self._context, job))
         if result.reason == Reason.UNSCHEDULABLE and not bookings.booking(self._ledger, job):
-            return self._lack_of_room(result, job)
+            return self._diagnose_unschedulable(result, job)
         return result
 
-    def _lack_of_room(self, result: Explanation, job: Job) -> Explanation:
-        """Place the members one by one, and see what stops the first that finds no node."""
+    def _diagnose_unschedulable(self, result: Explanation, job: Job) -> Explanation:
+        """Place the members one by one, and diagnose the first that fits on no node."""
         ledger, placed = self._ledger, 0
         with Transaction(ledger) as transaction:
             for task in job.needed():
                 pod_filter = PodFilter(ledger, task)
-                if not (open_to_it := pod_filter.nodes(View.FUTURE)).any():
+                if not (feasible := pod_filter.nodes(View.FUTURE)).any():
                     blockers = pod_filter.diagnose(View.FUTURE).reasons.most_common()
                     result = replace(
                         result, blockers=tuple(blockers), misses=_misses(ledger, pod_filter)
                     )
                     result = replace(result, in_the_way=self._in_the_way(pod_filter))
                     break
-                node_info = ledger.nodes.at(int(open_to_it.argmax()))
+                node_info = ledger.nodes.at(int(feasible.argmax()))
                 hold = Hold(Allocation(node_info.name), TaskStatus.ALLOCATED, ledger.now)
                 transaction.hold(task.uid, hold)
                 placed += 1
@@ -199,7 +199,7 @@ class Explainer:
         return result
 
     def _in_the_way(self, pod_filter: PodFilter) -> tuple[HoldView, ...]:
-        """The holds on the nodes where it would fit but for them."""
+        """The holds on the nodes where the task would fit if there were no holds."""
         ledger = self._ledger
         holds = [each for each in self._holds.values() if each.kind is not HoldKind.ASSUMED]
         excluded = [each.holder.uid for each in holds]
@@ -234,11 +234,11 @@ def _limit(context: Context, job: Job) -> Limit | None:
 
 
 def _misses(ledger: Ledger, pod_filter: PodFilter) -> tuple[NearMiss, ...]:
-    """Of the nodes that lack only room, those that lack the smallest part of the request."""
+    """Of the nodes that fail only on resources, those that lack the least of the request."""
     requests = pod_filter.task.requests
     free = resources.free(ledger.nodes, requests, View.FUTURE)
     allowed: Mask = pod_filter.allowed(View.FUTURE, pod_filter.eligible)
-    # A node that is large enough may come free; one that is too small never will.
+    # Prefer nodes whose allocatable covers the request: the others can never fit it.
     if (large := resources.could_ever_fit(ledger, requests, allowed)).any():
         allowed = large
     lacking = np.sum([(1 - free[name] / n).clip(0) for name, n in requests.items()], axis=0)

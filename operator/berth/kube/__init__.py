@@ -1,1 +1,1 @@
-"""All that speaks to the API server. Raw JSON stops here."""
+"""All communication with the API server. The scheduler gets models, never raw JSON."""

@@ -1,4 +1,4 @@
-"""Every kind of object that Berth reads: where it lives, and how it is parsed."""
+"""Every kind of object that Berth reads, with its API path and its parser."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Kind:
     model: type[Object]
     parse: Callable[[Json], Object]
     optional: bool = False
-    """Its definition belongs to another project, and may come and go."""
+    """Its CRD belongs to another project, and may be installed or removed at any time."""
 
     @property
     def group(self) -> str:
@@ -94,5 +94,5 @@ def path_of(value: Object) -> str:
 
 
 def parse(raw: Json) -> Object:
-    """Parse an object that names its own kind."""
+    """Parse an object by its `apiVersion` and `kind` fields."""
     return _BY_NAME[raw["apiVersion"], raw["kind"]].parse(raw)

@@ -22,7 +22,7 @@ _RELEASE_SECONDS = 2.0
 
 
 class NotLeaderError(Exception):
-    """A write was about to be made without the right to."""
+    """A write was attempted outside the leadership term that it belongs to."""
 
 
 def _clock() -> float:
@@ -31,7 +31,7 @@ def _clock() -> float:
 
 
 class Leadership:
-    """Written by the elector's thread and read by the writers'."""
+    """The current leadership term. The elector's thread writes it, and API writers read it."""
 
     def __init__(self) -> None:
         self.term = 0
@@ -40,7 +40,7 @@ class Leadership:
 
     @property
     def current(self) -> int | None:
-        """A term never resumes once it has lapsed."""
+        """The term's number, or None when not leading. An expired term never resumes."""
         valid = _clock() < self._valid_until
         return self.term if valid else None
 
@@ -73,7 +73,7 @@ class Elector:
         self._deleted = False
 
     async def run(self, changed: Callable[[], object]) -> None:
-        """Campaign and renew until cancelled."""
+        """Acquire and renew the Lease until cancelled."""
         term = None
         while True:
             started = _clock()
@@ -91,7 +91,7 @@ class Elector:
             await asyncio.sleep(max(0, started + self._settings.retry_period - _clock()))
 
     async def release(self) -> None:
-        """Call it once nothing is being written any more, so that a standby need not wait."""
+        """Release the Lease, so that a standby need not wait. Call it after all writes end."""
         self._leadership.lose()
         try:
             async with asyncio.timeout(_RELEASE_SECONDS):
@@ -109,7 +109,7 @@ class Elector:
             except ApiError as error:
                 if error.status != 409:
                     raise
-                return False  # The last renewal, though cancelled, has landed in between.
+                return False  # A cancelled renewal was applied after the GET.
         return True
 
     async def _acquire(self) -> bool:
@@ -136,7 +136,7 @@ class Elector:
         return True
 
     def _observe(self, lease: Json | None) -> Json:
-        """Note when the record last changed, and return it as it was last seen."""
+        """Track when the Lease's spec last changed, and return the last spec seen."""
         spec = lease.get("spec", {}) if lease else self._seen
         deleted = lease is None and self._seen is not None
         if (spec, deleted) != (self._seen, self._deleted):
@@ -144,7 +144,10 @@ class Elector:
         return spec or {}
 
     def _free_at(self, spec: Json) -> float:
-        """A deleted Lease may have had any holder, so all but the leader wait it out."""
+        """When this replica may take the Lease.
+
+        A deleted Lease may have had any holder, so all but the leader wait a full lease duration.
+        """
         if self._deleted:
             leading = self._leadership.current is not None
             return -math.inf if leading else self._seen_at + self._settings.lease_duration

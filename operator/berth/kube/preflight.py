@@ -36,7 +36,7 @@ _NEEDS = (
 
 
 async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None:
-    """A passing fault of the API server's is tried again, since it is nobody's mistake."""
+    """Check the CRDs, the permissions and the Lease's namespace. Retry transient API errors."""
     async with Client(login, connections=4) as api:
         for attempt in range(1, _TRIES + 1):
             try:

@@ -1,1 +1,1 @@
-"""Frozen, typed values: what Berth knows of each API object, whatever dialect it came in."""
+"""Frozen, typed models of API objects, the same whichever project's API they came from."""

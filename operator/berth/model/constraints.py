@@ -1,4 +1,4 @@
-"""What a pod asks of its place, apart from room."""
+"""A pod's placement constraints, other than its resource requests."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -71,7 +71,7 @@ class Spread(NamedTuple):
     honours_affinity: bool = True
     honours_taints: bool = False
     implied: bool = False
-    """A default, for a pod that states no constraint."""
+    """This is a default constraint, for a pod that declares none."""
 
 
 class NodeRules(NamedTuple):

@@ -30,7 +30,7 @@ class GangStatus(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Gang(CustomObject):
-    """A PodGroup, or what the members' annotations add up to, in which case it has no UID."""
+    """A PodGroup, or a gang declared by its members' annotations, which has no UID."""
 
     minimum: int
     role_minimums: Mapping[str, int] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What every API object has, and the kinds that need little more."""
+"""The base classes of API objects, and Node, Namespace and DisruptionBudget."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class ObjectRef(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Object:
-    """Two values are equal if Berth would treat them alike, whatever their resource versions."""
+    """An API object. Equality compares the fields that Berth uses, but not the resource version."""
 
     uid: str
     name: str
@@ -34,7 +34,10 @@ class Object:
 
     @property
     def key(self) -> Hashable:
-        """What no two objects of this type have in common at one time."""
+        """The key that is unique among existing objects of this type.
+
+        Unlike a UID, it is reused.
+        """
         return (self.namespace, self.name) if self.namespace else self.name
 
     @property
@@ -48,7 +51,7 @@ class Object:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CustomObject(Object):
-    """A custom resource. The same kind may come from several API groups, in as many dialects."""
+    """A custom resource. The same kind may come from several API groups, each with its schema."""
 
     group: str = "berth.dev"
     problem: str = ""
@@ -78,4 +81,4 @@ class DisruptionBudget(Object):
     allowed: int
     disrupted: frozenset[str] = frozenset()
     covers_all: bool = False
-    """Its selector is empty: every pod to the Eviction API, though none to kube-scheduler."""
+    """The selector is empty: the Eviction API then matches every pod, and kube-scheduler none."""

@@ -1,4 +1,4 @@
-"""A queue: a team's entitlement to the cluster, in a tree of such."""
+"""A queue: a team's share of the cluster. Queues form a tree."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Reserved room as its owners see it, whether a Reservation or an operating pod offers it."""
+"""Who may use the capacity that a Reservation or an operating pod reserves, and how."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,7 +13,7 @@ KOORDINATOR_PREFIX = "scheduling.koordinator.sh/"
 
 
 class Owner(NamedTuple):
-    """One item of `owners`. All that it sets must hold."""
+    """One item of `owners`. A pod must match every field that is set."""
 
     pod: ObjectRef | None = None
     controller: ObjectRef | None = None
@@ -33,12 +33,12 @@ class ReservationTerms:
     unschedulable: bool = False
     taints: tuple[Taint, ...] = ()
     claimant: ObjectRef | None = None
-    """Who an operating pod is being handed over to."""
+    """The pod that an operating pod's capacity is being handed over to."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReservationAffinity:
-    """What a pod says about the reserved room that it would use."""
+    """A pod's requirements on the Reservations and operating pods that it may use."""
 
     required: bool = False
     name: str = ""
@@ -47,7 +47,7 @@ class ReservationAffinity:
     exact: frozenset[str] = frozenset()
     ignores: bool = False
     prefix: str = ""
-    """The dialect that the pod spoke, if any, in which it is answered."""
+    """The prefix of the pod's own annotations, if any. Berth annotates it with the same one."""
     annotated: tuple[str, ...] = ()
     """The prefixes under which it already has a `reservation-allocated` annotation."""
 

@@ -1,4 +1,4 @@
-"""Reservations, and sets of them."""
+"""Reservations and ReservationSets."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -21,7 +21,7 @@ class Phase(StrEnum):
 
 
 class ObjectTemplate(NamedTuple):
-    """An object that Berth is to create. The manifest means nothing to the core."""
+    """An object that Berth will create. The scheduler treats the manifest as opaque."""
 
     name: str
     manifest: str
@@ -74,7 +74,7 @@ class ReservationStatus:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReservationTask(Task):
-    """What a Reservation's template asks for. It has the Reservation's UID and name."""
+    """A Reservation's template as a schedulable task, with the Reservation's UID and name."""
 
     can_preempt: bool = False
     timing: Timing = Timing(grace=0)  # noqa: RUF009
@@ -123,13 +123,18 @@ class Reservation(CustomObject):
     def admitted(self, pod: Pod) -> bool:
         """Whether the pod's Binding charged it to this Reservation.
 
-        The record is Berth's own word. The annotation counts only for an owner.
+        `recorded_source` is trusted, since Berth wrote it. The annotation counts only if the pod
+        matches the owners.
         """
         annotated = pod.reservation_uid == self.uid and pod.owns(self.terms)
         return pod.node == self.status.node and (annotated or pod.recorded_source == self.uid)
 
     def backed_by(self, pod: Pod) -> bool:
-        """Whether the pod is its placeholder. Anybody can forge one, but not in any namespace."""
+        """Whether the pod is this Reservation's placeholder.
+
+        The namespace must match too: anyone can forge a placeholder, but only in a namespace where
+        they may create pods.
+        """
         return pod.placeholder_for == self.uid and pod.namespace == self.template.namespace
 
 

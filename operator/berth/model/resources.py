@@ -1,6 +1,6 @@
 """Amounts of resources, as exact integers: millicores for cpu, whole units for the rest.
 
-A pod's slot on a node is the resource `pods`, so that one arithmetic covers it too.
+A pod's slot on a node is the resource `pods`, so the pod limit needs no special case.
 """
 
 from collections.abc import Iterable, Mapping
@@ -48,9 +48,9 @@ def excess(amounts: Resources, over: Resources) -> dict[str, int]:
     }
 
 
-def fits(request: Resources, room: Resources) -> bool:
+def fits(request: Resources, capacity: Resources) -> bool:
     for name, amount in request.items():  # noqa: SIM110 (thrice as fast as `all`, on a hot path)
-        if amount > room.get(name, 0):
+        if amount > capacity.get(name, 0):
             return False
     return True
 
@@ -73,6 +73,6 @@ def quantity(name: str, amount: int) -> str:
 
 
 def describe(amounts: Resources) -> str:
-    """For people: `cpu=2, memory=4Gi`. The pod slot goes without saying unless it is all."""
+    """Format as `cpu=2, memory=4Gi`. `pods` is omitted unless it is the only resource."""
     shown = {name: amount for name, amount in amounts.items() if name != PODS} or amounts
     return ", ".join(f"{name}={quantity(name, shown[name])}" for name in sorted(shown))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 Labels = Mapping[str, str]
 
-# Facts that are selected on as labels are. No real label can have such a key.
+# Pseudo-labels, so that selectors can match these fields. No real label can have such a key.
 NAME = "<name>"
 NAMESPACE = "<namespace>"
 CONTROLLER = "<controller>"
@@ -19,7 +19,7 @@ _WRITTEN = re.compile(
 
 
 def int64(text: str) -> int | None:
-    """The number as Go reads it, which is stricter than `int`."""
+    """Parse an int64 as Go does, which is stricter than `int`. None if it is not one."""
     if _INTEGER.fullmatch(text) and -(2**63) <= (number := int(text)) < 2**63:
         return number
     return None
@@ -47,10 +47,10 @@ class Requirement(NamedTuple):
 
 
 Selector = tuple[Requirement, ...]
-"""All must hold, so the empty selector matches everything."""
+"""Requirements that are ANDed. The empty selector matches everything."""
 
 Terms = tuple[Selector, ...]
-"""One must hold, so no terms match nothing."""
+"""Selectors that are ORed. An empty tuple matches nothing."""
 
 NOBODY: Selector = (Requirement(NAME, "In"),)
 
@@ -86,7 +86,7 @@ def matches(selector: Selector, labels: Labels) -> bool:
 
 
 def index_keys(selector: Selector) -> Iterable[tuple[str, str]] | None:
-    """Labels of which whatever matches must have one, if there are such: the key to an index."""
+    """Labels to index the selector by: every match has one of them. None if there are none."""
     for key, operator, values in selector:
         if operator == "In":
             return [(key, value) for value in values]

@@ -99,5 +99,5 @@ class Settings(Section):
 
     @property
     def primary(self) -> bool:
-        """Whether this instance looks after what belongs to no pool, such as Queue statuses."""
+        """Whether this instance manages what belongs to no node pool, such as Queue statuses."""
         return "berth" in self.scheduler_names or not self.node_selector

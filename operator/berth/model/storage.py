@@ -1,4 +1,4 @@
-"""Claims, volumes, and what the cluster says about making and attaching them."""
+"""PVCs, PVs, storage classes and the CSI objects."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class PV(Object):
         )
 
     def suits(self, claim: PVC) -> bool:
-        """All that is asked even of a volume that names the claim."""
+        """Whether the size, classes and volume mode match. Required even of a pre-bound PV."""
         return self.size >= claim.size and self.is_of_kind(claim)
 
 

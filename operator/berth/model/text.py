@@ -1,4 +1,4 @@
-"""Text that may hold a tenant's words, made safe to show."""
+"""Escaping of tenant-supplied text for display."""
 
 
 def printable(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Where a pod may go, and where it should: one file a rule, each answering for all nodes."""
+"""Filtering and scoring. Each rule has one file, and evaluates all nodes at once."""

@@ -1,4 +1,4 @@
-"""What all placement rules have in common."""
+"""Types and array helpers shared by the filters and scores."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -12,14 +12,14 @@ from berth.ledger.index.pod_counts import Counts
 
 
 class View(Enum):
-    """Which of the tasks on a node are in the way. The value lists them."""
+    """Which of a node's tasks the filters count. The value lists their Presence states."""
 
     IDLE = tuple(Presence)
-    """For binding at once: all, including those that only have a promise."""
+    """For binding now: every task counts, including pipelined tasks and Reservations."""
     FUTURE = (Presence.LIVE, Presence.STUCK, Presence.PROMISED)
-    """For binding once the pods that are being released have gone."""
+    """For binding later, once the releasing pods are gone."""
     ACTUAL = (Presence.LIVE, Presence.RELEASING, Presence.STUCK)
-    """For checking an assumed pod again. Promises made since then have allowed for it."""
+    """For rechecking an assumed pod. Omits PROMISED charges: any made since allowed for it."""
 
     def __init__(self, *obstacles: Presence) -> None:
         self.obstacles = obstacles
@@ -29,19 +29,19 @@ class FilterFailure(NamedTuple):
     reason: str
     nodes: Mask
     wake_events: tuple[WakeEvent, ...] = ()
-    """The events that could change the answer. CAPACITY_FREED means any pod leaving a node."""
+    """Events that could change the result. CAPACITY_FREED means any pod leaving a node."""
     resolvable_by_preemption: Counts | Mask | None = None
     """Non-zero on the nodes where evicting a pod could help."""
     everywhere: bool = False
-    """It is about the pod, so a new node would be refused too."""
+    """The cause is the pod, not the node, so a new node would be rejected too."""
     shortage: bool = False
-    """A node that is short of several resources reports them all."""
+    """The cause is an insufficient resource. A node reports all such failures, not just one."""
     volumes: bool = False
-    """Likewise, a node that cannot have the pod's volumes reports every cause."""
+    """The cause is a volume. A node reports all such failures, not just one."""
 
 
 def any_in(mask: Mask) -> bool:
-    """Unlike `any` and `count_nonzero`, this stops at the first."""
+    """Whether any element is true. Unlike `any` and `count_nonzero`, it stops at the first."""
     return bool(mask[mask.argmax()])
 
 
@@ -53,7 +53,10 @@ def in_domains(topology: LabelCodes[str], counts: Counts | Scores) -> Scores:
 
 
 def occupied(topology: LabelCodes[str], counts: Counts) -> Mask:
-    """The nodes whose domain has any. Few nodes have a count, so only those are looked at."""
+    """The nodes whose topology domain has a positive count.
+
+    Few nodes have a count, so only those are read.
+    """
     if topology.unique:
         return (counts > 0) & topology.has_value
     domains = np.zeros(len(topology.numbers), np.bool_)
@@ -63,7 +66,7 @@ def occupied(topology: LabelCodes[str], counts: Counts) -> Mask:
 
 
 def scaled(values: Scores, among: Mask) -> Scores | None:
-    """From 0 to 1 over the nodes in question; None if they are all alike."""
+    """Normalize scores to 0..1 over the nodes in `among`. None if those are all equal."""
     candidates = values[among]
     low, high = candidates.min(), candidates.max()
     result: Scores | None = (values - low) / (high - low) if high > low else None

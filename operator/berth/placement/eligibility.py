@@ -1,4 +1,4 @@
-"""The rules whose answer changes only when a node does, computed once for all pods alike."""
+"""Filters that depend only on the node object, cached for all pods with the same NodeRules."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""All hard rules together: where one pod may go, and why not elsewhere."""
+"""Run all filters for one pod: which nodes are feasible, and why the others are not."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -24,11 +24,11 @@ from berth.placement.volumes.binding import VolumePlan
 class Diagnosis(NamedTuple):
     nodes: int
     reasons: Counter[str]
-    """How many nodes each reason was the first to refuse."""
+    """For each reason, the number of nodes that it was the first to reject."""
     wake_events: frozenset[WakeEvent]
     more_nodes_help: bool
     volume_error: bool = False
-    """A node that had room could not have the pod's volumes."""
+    """A node with enough free resources failed a volume filter."""
 
     @property
     def message(self) -> str:
@@ -39,7 +39,7 @@ class Diagnosis(NamedTuple):
 
 
 class PodFilter:
-    """The answers follow the ledger as it changes, except that volumes are matched only once."""
+    """The filters for one task. Results follow the ledger, but PVs are matched only once."""
 
     def __init__(self, ledger: Ledger, task: Task, within: Mask | None = None) -> None:
         self._ledger = ledger
@@ -60,13 +60,13 @@ class PodFilter:
         return self.allowed(view, mask) if any_in(mask) else mask
 
     def allowed(self, view: View, among: Mask) -> Mask:
-        """The nodes that pass every rule but room."""
+        """The nodes in `among` that pass the filters in `conflicts`. Resources are not checked."""
         for failure in self.conflicts(view):
             among = among & ~failure.nodes
         return among
 
     def on(self, node_info: NodeInfo, view: View, until: float = NEVER) -> bool:
-        """Whether it may go on one node, needing the room only until the time given."""
+        """Whether the task fits on one node, if it needs the capacity only until `until`."""
         return (
             bool(self.eligible[node_info.row])
             and resources.fit_on(node_info, self.task.requests, view, until)
@@ -77,13 +77,13 @@ class PodFilter:
         return self._volumes.choices(node_info) if self._volumes else ()
 
     def conflicts(self, view: View) -> Iterator[FilterFailure]:
-        """The rules other than room whose answers depend on other pods, or on volumes."""
+        """The results of the port, volume, topology spread and inter-pod affinity filters."""
         if self.task.constraints.ports:
-            return chain(ports.refusals(self._ledger, self.task, view), self._after_room(view))
-        return self._after_room(view)
+            return chain(ports.refusals(self._ledger, self.task, view), self._after_resources(view))
+        return self._after_resources(view)
 
     def refusals(self, view: View, free: Free | None = None) -> Iterator[FilterFailure]:
-        """Every rule's answer, in kube-scheduler's order."""
+        """Every filter's result, in kube-scheduler's order."""
         ledger, task = self._ledger, self.task
         yield from eligibility.refusals(ledger, task.constraints.nodes)
         if self._within is not None:
@@ -91,17 +91,18 @@ class PodFilter:
         yield from ports.refusals(ledger, task, view)
         free = free or resources.free(ledger.nodes, task.requests, view)
         yield from resources.refusals(task.requests, free)
-        yield from self._after_room(view)
+        yield from self._after_resources(view)
 
     def recheck(self, *, peers: bool) -> Iterator[FilterFailure]:
-        """The answers of all rules but room for a pod that is assumed, and excluded meanwhile.
+        """Rerun all filters except resources for an assumed pod, which the caller has excluded.
 
-        `peers` adds spread and affinity, which pods placed later may upset without any conflict.
+        `peers` adds topology spread and pod affinity, which pods placed later can break without
+        having violated any rule themselves.
         """
         ledger, task = self._ledger, self.task
         yield from eligibility.refusals(ledger, task.constraints.nodes)
         yield from ports.refusals(ledger, task, View.ACTUAL)
-        yield from self._after_room(View.ACTUAL, peers=peers)
+        yield from self._after_resources(View.ACTUAL, peers=peers)
 
     def finds_volumes(self, node_info: NodeInfo) -> bool:
         """Whether every unbound claim can get a volume on this node."""
@@ -128,7 +129,7 @@ class PodFilter:
         count = self._ledger.nodes.count
         return Diagnosis(count, reasons, frozenset(events), not everywhere, volume_error)
 
-    def _after_room(self, view: View, *, peers: bool = True) -> Iterator[FilterFailure]:
+    def _after_resources(self, view: View, *, peers: bool = True) -> Iterator[FilterFailure]:
         ledger, task = self._ledger, self.task
         if task.constraints.claims or task.constraints.disks:
             yield from (failure._replace(volumes=True) for failure in self._for_volumes(view))

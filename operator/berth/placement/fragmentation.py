@@ -1,8 +1,8 @@
-"""Packing devices such as GPUs: prefer the node where a placement strands the fewest.
+"""The fragmentation score: prefer the node where a pod leaves the fewest devices unusable.
 
-A free device is of use to a kind of request only if enough devices, cpu and memory are free beside
-it. What a node is worth is the number of its devices that could be used, averaged over the kinds of
-request seen lately. The best node is the one whose worth the placement lowers the least.
+A free device, such as a GPU, is usable by a kind of request only if the node has enough free
+devices, cpu and memory for that request. A node's usable devices are averaged over the kinds of
+request seen recently. The best node is the one where the placement lowers that average least.
 """
 
 from collections import defaultdict, deque
@@ -17,12 +17,12 @@ from berth.placement.base import any_in
 _REMEMBERED = 1000
 _KINDS = 8
 _RELEARN_AFTER = 1 / 8
-"""The part of what is remembered that has to be new before the kinds are sorted again."""
+"""The fraction of the remembered requests that must be new before they are grouped again."""
 _ROUNDING = np.float32(1e-4)
 
 
 class DeviceDemand:
-    """The commonest kinds of request for one device, and what each node is worth to them."""
+    """The most common kinds of request for one device, and how many devices they can use."""
 
     def __init__(self, device: str, recent: list[Resources]) -> None:
         self._names = (device, CPU, MEMORY)
@@ -41,18 +41,18 @@ class DeviceDemand:
         self._devices = (sizes[:, 0] * asked / asked.sum()).astype(np.float32)
 
     def loss(self, nodes: NodeTable, requests: Resources, among: Mask) -> Scores | None:
-        """From 0 to 1 over the nodes in question; None if they are all alike."""
+        """Each node's loss of usable devices, scaled to 0..1 over `among`. None if all equal."""
         exposed = nodes.column(self._names[0]).future > 0
         exposed &= among
         if not any_in(exposed):
             return None
         if self._names[0] not in requests and any_in(among > exposed):
-            return exposed.astype(np.float32)  # It can go where it strands nothing at all.
+            return exposed.astype(np.float32)  # Prefer the nodes with no free device.
         (rows,) = exposed.nonzero()
         free = np.array([nodes.column(name).future[rows] for name in self._names], np.float32)
         asked = np.array([[requests.get(name, 0)] for name in self._names], np.float32)
-        worth = self._usable_devices(np.concatenate((free, free - asked), axis=1))
-        lost = worth[: len(rows)] - worth[len(rows) :]
+        usable = self._usable_devices(np.concatenate((free, free - asked), axis=1))
+        lost = usable[: len(rows)] - usable[len(rows) :]
         least, most = lost[lost.argmin()], lost[lost.argmax()]
         if least == most:
             return None
@@ -66,12 +66,12 @@ class DeviceDemand:
         for index in (1, 2):
             np.minimum(pods, free[index] * self._per_unit[index], out=pods)
         pods += _ROUNDING
-        worth: Scores = np.einsum("k,kn->n", self._devices, np.floor(pods, out=pods))
-        return worth
+        usable: Scores = np.einsum("k,kn->n", self._devices, np.floor(pods, out=pods))
+        return usable
 
 
 class WorkloadProfile:
-    """The requests for devices that were seen lately."""
+    """Recent requests that include an extended resource."""
 
     def __init__(self) -> None:
         self._recent: deque[Resources] = deque(maxlen=_REMEMBERED)
@@ -86,7 +86,7 @@ class WorkloadProfile:
                 self._demands, self._unlearnt = {}, 0
 
     def losses(self, nodes: NodeTable, requests: Resources, among: Mask) -> Iterator[Scores]:
-        """For each device that is in demand, how much the placement lowers each node's worth."""
+        """For each recently requested device, each node's loss of usable devices."""
         for device in filter(is_extended, nodes.capacity) if self._recent else ():
             if device not in self._demands:
                 recent = [each for each in self._recent if device in each]

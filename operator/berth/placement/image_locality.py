@@ -5,7 +5,7 @@ import numpy as np
 from berth.ledger.index.node_table import NodeTable, Scores
 from berth.model.tasks import Task
 
-# Below the first a pull is too quick to matter; above the second, for each container, all is alike.
+# Total image sizes below _SMALL score 0, and those above _LARGE per container score 1.
 _SMALL = 23 * 2**20
 _LARGE = 1000 * 2**20
 

@@ -29,7 +29,11 @@ def matching(nodes: NodeTable, terms: Terms | None) -> Mask:
 
 
 def rows(nodes: NodeTable, terms: Terms | None) -> NDArray[np.intp]:
-    """The same as row numbers. There may be a local volume, with terms of its own, to each node."""
+    """Like `matching`, but returns row numbers.
+
+    A single `In` requirement has a fast path, since each node may have a local PV with its own
+    terms.
+    """
     match terms:
         case ((Requirement(key, "In", values),),):
             by_value = nodes.memo(("rows", key), lambda: _rows_by_value(nodes, key))

@@ -1,4 +1,4 @@
-"""Inter-pod affinity and anti-affinity, in both directions."""
+"""Inter-pod affinity and anti-affinity: the incoming pod's terms and those of existing pods."""
 
 from collections.abc import Iterator
 
@@ -38,7 +38,8 @@ def affinity_filter(ledger: Ledger, task: Task, view: View) -> FilterFailure:
     )
     topologies = [ledger.nodes.label(term.topology) for term in terms]
     cached = ledger.pod_counts.of(wanted)
-    # A promise may be revoked, so a pod that binds now must be right with and without it.
+    # A PROMISED charge (a pipelined task or a Reservation) may be revoked, so a pod that binds now
+    # must pass both with and without those.
     variants = [view.obstacles]
     if view is View.IDLE and isinstance(task, Pod):
         variants = [View.ACTUAL.obstacles, *(variants if cached.totals[Presence.PROMISED] else ())]
@@ -48,7 +49,7 @@ def affinity_filter(ledger: Ledger, task: Task, view: View) -> FilterFailure:
         matched = [] if counts is None else [occupied(each, counts) for each in topologies]
         if any(mask.any() for mask in matched):
             passes = passes & np.logical_and.reduce(matched)
-        elif not ledger.pod_counts.selects(wanted, task):  # Else it is the first of its kind.
+        elif not ledger.pod_counts.selects(wanted, task):  # A first pod may match itself.
             passes = np.zeros_like(passes)
     return FilterFailure(AFFINITY, ~passes, (wanted,))
 

@@ -1,4 +1,4 @@
-"""Resources: whether a request fits, and how full it would leave the node."""
+"""The resource filter and score: whether a request fits, and how full it leaves the node."""
 
 from collections.abc import Iterator, Mapping
 
@@ -14,7 +14,7 @@ from berth.model.tasks import Task
 from berth.placement.base import FilterFailure, View
 
 Free = Mapping[str, Amounts]
-"""Room on every node, by resource."""
+"""Free capacity of every node, by resource name."""
 
 
 def free(nodes: NodeTable, requests: Resources, view: View) -> Free:
@@ -51,14 +51,14 @@ def fit_on(node_info: NodeInfo, requests: Resources, view: View, until: float) -
 
 
 def score(nodes: NodeTable, task: Task, scoring: Scoring, scale: float = 1) -> Scores:
-    """Emptiest or fullest first, by the strategy, and then cpu and memory in balance.
+    """Score nodes by least or most allocated, per the strategy, and by cpu and memory balance.
 
-    Both are linear in the rows of `nodes.load`, so one matrix product gives them.
+    Both are linear in the rows of `nodes.score_matrix`, so one matrix product computes them.
     """
-    cpu, info = task.requests.get(CPU, 0), task.requests.get(MEMORY, 0)
+    cpu, memory = task.requests.get(CPU, 0), task.requests.get(MEMORY, 0)
     spare = scale * scoring.weights.resources * (0.5 if scoring.strategy == "spread" else -0.5)
-    gap = scale * scoring.weights.balance / 2 if cpu or info else 0
-    factors = (spare, 0, -spare * cpu, -spare * info), (0, gap, -gap * cpu, gap * info)
+    gap = scale * scoring.weights.balance / 2 if cpu or memory else 0
+    factors = (spare, 0, -spare * cpu, -spare * memory), (0, gap, -gap * cpu, gap * memory)
     both = np.array(factors, np.float32).dot(nodes.score_matrix)
     spares: Scores = both[0]
     gaps = both[1]

@@ -1,4 +1,4 @@
-"""All preferences together: the best of the nodes where a pod may go."""
+"""Combine the weighted scores and pick the best feasible node."""
 
 import numpy as np
 
@@ -20,11 +20,15 @@ _TIE_BREAK = 1e-3
 
 
 def best(ledger: Ledger, task: Task, among: Mask, profile: WorkloadProfile) -> NodeInfo:
-    """Each preference spans at most 1 before it is weighted. There must be a candidate."""
+    """The highest-scoring node in `among`, which must not be empty.
+
+    Each score has a range of at most 1 before it is weighted.
+    """
     nodes, scoring = ledger.nodes, ledger.settings.scoring
     weights = scoring.weights
     losses = list(profile.losses(nodes, task.requests, among)) if weights.fragmentation else []
-    # Spreading is what splits the nodes that large requests need, so then it only breaks ties.
+    # Spreading fragments the nodes that large requests need, so when there is a fragmentation
+    # score, the resource score only breaks ties.
     total = resources.score(nodes, task, scoring, _TIE_BREAK if losses else 1)
     for loss in losses:
         loss *= weights.fragmentation
@@ -39,6 +43,6 @@ def best(ledger: Ledger, task: Task, among: Mask, profile: WorkloadProfile) -> N
         if scores is not None:
             total += scores * weight
     row = total.argmax()
-    if not among[row]:  # Masking is the dear part, and the best of all is usually a candidate.
+    if not among[row]:  # Masking is slow, and the top node is usually feasible.
         row = np.where(among, total, -np.inf).argmax()
     return nodes.at(int(row))

@@ -36,11 +36,12 @@ def refusals(ledger: Ledger, task: Task, view: View) -> Iterator[FilterFailure]:
         cached = ledger.pod_counts.of(spread.pods)
         own = matches(spread.pods.labels, task.labels)
         variants: list[tuple[Presence, ...]] = [_LIVE if view is View.ACTUAL else _PLANNED]
-        # A promise may be revoked, so a pod that binds now must be right with and without it.
+        # A PROMISED charge (a pipelined task or a Reservation) may be revoked, so a pod that binds
+        # now must pass both with and without those.
         if view is View.IDLE and cached.totals[Presence.PROMISED] and isinstance(task, Pod):
             variants = [_LIVE, _PLANNED]
         for presences in variants:
-            # The empty selector matches the pod itself, yet counts nobody.
+            # An empty selector matches the incoming pod, but counts no existing pods.
             if spread.pods.labels and (counts := cached.of(presences)) is not None:
                 (rows,) = (counts > 0).nonzero()
                 sums = np.bincount(ids[rows], counts[rows], len(topology.numbers))
@@ -60,12 +61,12 @@ def score(ledger: Ledger, task: Task, among: Mask) -> Scores | None:
         sums = np.zeros(len(topology.numbers), np.float32)
         if counts is not None:
             sums += np.bincount(ids, counts, len(sums))
-        # A node without the key comes last, unless the pod never asked for that key.
+        # A node without the topology key scores worst, unless the constraint is a default.
         if not spread.implied:
             sums[0] = sums[1:].max(initial=0) + 1
         elif counts is not None:
             sums[0] = counts[~topology.has_value].sum()
-        # A key with many domains counts for more.
+        # A topology key with more domains gets a higher weight.
         crowd = (sums * np.float32(math.log(len(domains) + 2) / spread.max_skew))[topology.ids]
         result = -crowd if result is None else result - crowd
     return None if result is None else scaled(result, among)

@@ -1,1 +1,1 @@
-"""The real cycle, run in virtual time over a list of nodes and jobs. It does no I/O."""
+"""Run the real scheduler in virtual time over a list of nodes and jobs. It does no I/O."""

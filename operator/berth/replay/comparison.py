@@ -30,12 +30,15 @@ class Comparison(NamedTuple):
 
     @property
     def unit(self) -> tuple[str, int]:
-        """The name of what sizes are counted in, and how much of the resource one is."""
+        """The display unit of sizes: its name, and its amount in the resource's own units."""
         return ("CPU", 1000) if self.workload.resource == CPU else ("GPU", 1)
 
     @property
     def window(self) -> tuple[float, float]:
-        """While jobs arrive. Draining afterwards says more about the last job than the policy."""
+        """The measured period: from the first job's arrival to the last, if they differ.
+
+        The time after that depends more on the last job than on the policy.
+        """
         times = [job.submitted for job in self.workload.jobs]
         if min(times) < max(times):
             return min(times), max(times)
@@ -117,7 +120,7 @@ def span(seconds: float) -> str:
 def _groups(
     runs: Sequence[Run], resource: str, unit: str, one: int
 ) -> Iterator[tuple[str, list[Run]]]:
-    """By size, in classes that double; then by queue, if there are several."""
+    """Group runs by size, in classes that double, and then by queue if there are several."""
     sizes: dict[int, list[Run]] = {}
     queues: dict[str, list[Run]] = {}
     for run in runs:

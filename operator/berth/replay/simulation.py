@@ -1,4 +1,4 @@
-"""Playing the API server, the kubelets and the job controller to the real scheduler."""
+"""Simulate the API server, the kubelets and the job controller for the real scheduler."""
 
 import heapq
 from collections import deque
@@ -23,12 +23,12 @@ from berth.scheduler.scheduler import Scheduler
 
 @dataclass(slots=True, eq=False)
 class Run:
-    """One try at a job. After an eviction the job is submitted again, and starts from nothing."""
+    """One attempt at a job. After an eviction the job is resubmitted and loses its progress."""
 
     job: Job
     pods: list[Pod] = field(default_factory=list)
     held: float = NEVER
-    """When room was first promised to it."""
+    """When capacity was first held for it."""
     start: float = NEVER
     end: float = NEVER
     borrowed: bool = False
@@ -63,7 +63,7 @@ def simulate(
 
 
 def without_misfits(workload: Workload, settings: Settings) -> tuple[Workload, list[Job]]:
-    """Set aside the jobs that the empty cluster would refuse: they would block a strict order."""
+    """Separate the jobs that do not fit the empty cluster: they would block a strict order."""
     cluster, fitting = _Cluster(workload, settings), dict[Hashable, bool]()
     kept, misfits = list[Job](), list[Job]()
     for job in workload.jobs:
@@ -77,7 +77,7 @@ def without_misfits(workload: Workload, settings: Settings) -> tuple[Workload, l
 
 
 class _Cluster(Interpreter):
-    """Every write succeeds, and shows at once."""
+    """A simulated cluster in which every write succeeds and is visible at once."""
 
     def __init__(self, workload: Workload, settings: Settings) -> None:
         ledger = Ledger(settings)
@@ -125,7 +125,7 @@ class _Cluster(Interpreter):
             self.ledger.remove(Pod, uid)
 
     def advance(self, now: float) -> list[Run]:
-        """Returns the runs that have ended."""
+        """Advance the clock to `now`, and return the runs that have ended."""
         self.ledger.advance(now)
         ended = []
         while self._ends and self._ends[0][0] <= now:
@@ -146,7 +146,7 @@ class _Cluster(Interpreter):
                     run.held = min(run.held, now)
 
     def on_evicted(self, victim: decisions.Victim) -> None:
-        """It uses its whole grace period, unless its work is done first."""
+        """End the victim after its whole grace period, unless it finishes first."""
         run, gone = self._runs[victim.pod.uid], self.ledger.now + victim.pod.timing.grace
         if gone < run.end:
             run.evicted = True

@@ -26,7 +26,7 @@ class TableError(ValueError):
 class Row:
     file: str
     number: int
-    """As a spreadsheet counts."""
+    """The row number that a spreadsheet would show."""
     cells: Mapping[str, str]
 
     def error(self, column: str, problem: str) -> TableError:
@@ -119,7 +119,7 @@ def _records(file: str, text: str, separator: str) -> Iterator[tuple[int, list[s
 
 
 def _plain(cell: str) -> str:
-    """With ordinary spaces, digits and minus signs, and nothing that cannot be seen."""
+    """Normalize spaces, digits and minus signs, and remove unprintable characters."""
     text = " ".join(unicodedata.normalize("NFKC", cell).replace("\u2212", "-").split())
     return text if text.isprintable() else "".join(filter(str.isprintable, text))
 

@@ -58,7 +58,7 @@ def svg(comparison: Comparison) -> str:
 
 
 def _is(run: Run, job: Job) -> bool:
-    """The stated run time may differ from one policy to the next."""
+    """Whether the run is of this job. Not by equality: stated run times differ by policy."""
     return (run.job.name, run.job.submitted) == (job.name, job.submitted)
 
 

@@ -18,8 +18,8 @@ def nodes(file: str, data: bytes) -> tuple[Node, ...]:
     for row in tables.read(file, data, ("sn", "cpu_milli", "memory_mib", "gpu"), ("model",)):
         if (name := row.required("sn")) in found:
             raise row.error("sn", f"{name} is listed twice")
-        room = row.whole("cpu_milli", least=1), row.whole("memory_mib"), row.whole("gpu")
-        found[name] = node(name, *room, row.text("model").casefold())
+        capacity = row.whole("cpu_milli", least=1), row.whole("memory_mib"), row.whole("gpu")
+        found[name] = node(name, *capacity, row.text("model").casefold())
     return tuple(found.values())
 
 

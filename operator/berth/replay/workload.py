@@ -66,15 +66,15 @@ class Workload:
         return replace(self, jobs=tuple(jobs))
 
     def keeping(self, count: int) -> "Workload":
-        """With only so many nodes, taken at even steps through the list."""
+        """A copy with only `count` nodes, sampled at even steps through the list."""
         count = min(count, len(self.nodes))
         kept = (self.nodes[index * len(self.nodes) // count] for index in range(count))
         return replace(self, nodes=tuple(kept))
 
 
 def node(name: str, cpu_milli: int, memory_mib: int, gpus: int, model: str = "") -> Node:
-    room = _amounts(cpu_milli, memory_mib, gpus, _PODS_A_NODE)
-    return Node(uid=f"node {name}", name=name, allocatable=room, labels={MODEL: model})
+    allocatable = _amounts(cpu_milli, memory_mib, gpus, _PODS_A_NODE)
+    return Node(uid=f"node {name}", name=name, allocatable=allocatable, labels={MODEL: model})
 
 
 def _amounts(cpu_milli: int, memory_mib: int, gpus: int, pods: int) -> Resources:

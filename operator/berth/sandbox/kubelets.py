@@ -44,7 +44,7 @@ class Resident:
 
 
 class Kubelets(Simulator):
-    """`refusals` lists each pod that was bound to a node with no room for it."""
+    """`refusals` lists each pod that was bound to a node where it does not fit."""
 
     def __init__(self, api: Client) -> None:
         self.refusals: list[Refusal] = []
@@ -132,7 +132,7 @@ class Kubelets(Simulator):
         return resident.admitted
 
     async def _look_again(self, resident: Resident, others: list[Demand]) -> None:
-        """Nodes have a watch of their own, which may not yet show that this one has grown."""
+        """Retry admission with a fresh read of the node, since the node watch may be behind."""
         metadata, name = resident.pod["metadata"], resident.pod["spec"]["nodeName"]
         node = await self._api.request("GET", f"/api/v1/nodes/{name}")
         if resident.admitted or resident.misfit:

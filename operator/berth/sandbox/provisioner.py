@@ -1,4 +1,4 @@
-"""A simulated external provisioner of volumes, which a StorageClass can make slow or unwilling.
+"""A simulated external provisioner of volumes, which a StorageClass can make slow or failing.
 
 It only creates and deletes PersistentVolumes. The real controller binds and releases them.
 """

@@ -1,4 +1,4 @@
-"""What the simulated kubelets and provisioner share: background work, and writes that persist."""
+"""The base of the simulated kubelets and provisioner: background work, and retried writes."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine

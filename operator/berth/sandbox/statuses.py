@@ -33,7 +33,7 @@ def finished(pod: Json, exit_code: int) -> Json:
 
 
 def failed(pod: Json, reason: str, message: str) -> Json:
-    """The kubelet's own verdict. It kills the containers, if any were started."""
+    """The status of a pod that the kubelet fails. Containers that had started are killed."""
     status = finished(pod, 137) if pod["status"]["phase"] == "Running" else {"phase": "Failed"}
     return status | {"reason": reason, "message": message}
 

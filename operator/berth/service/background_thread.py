@@ -1,4 +1,4 @@
-"""A thread for the Lease and the HTTP endpoints, so that no cycle can hold them up."""
+"""A thread for leader election and the HTTP endpoints, so that no cycle can block them."""
 
 import asyncio
 import threading
@@ -19,7 +19,7 @@ class BackgroundThread:
         threading.Thread(target=self._loop.run_forever, name="side-loop", daemon=True).start()
 
     async def run(self, work: Coroutine[Any, Any, None]) -> None:
-        """As if it ran here: once cancelled, this still waits for the work to clean up."""
+        """Run `work` on the thread. If cancelled, cancel it and wait for its cleanup."""
 
         async def start() -> asyncio.Task[None]:
             return asyncio.create_task(work)

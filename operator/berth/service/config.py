@@ -23,7 +23,7 @@ _WORDS = {
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML would let the last of two equal keys win, silently."""
+    """Rejects duplicate keys. By default the last one would silently win."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -38,7 +38,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path) -> list[Any]:
-    """The documents of a file, whatever its encoding's byte-order mark and its line ends."""
+    """Read a file's YAML documents, accepting byte-order marks and any line endings."""
     try:
         content = path.read_bytes()
         return [each for each in yaml.load_all(content, _Loader) if each is not None]
@@ -52,7 +52,7 @@ def read_yaml(path: Path) -> list[Any]:
 
 
 def load(path: Path | None, **overrides: object) -> Settings:
-    """`overrides` are the flags, by their keys in the file. They win, where they are given."""
+    """Load the settings. `overrides` are flags, by config key; those set override the file."""
     documents = read_yaml(path) if path else []
     if len(documents) > 1 or not all(isinstance(each, dict) for each in documents):
         raise SetupError(f"{path} must hold one mapping of keys to values")
@@ -65,14 +65,14 @@ def load(path: Path | None, **overrides: object) -> Settings:
 
 
 def _unseen(content: bytes) -> str:
-    """Text pasted from a web page has spaces that look right and that YAML does not take."""
+    """A hint that names the first line with a no-break space, as in text pasted from the web."""
     before, found, _ = content.partition("\N{NO-BREAK SPACE}".encode())
     line = before.count(b"\n") + 1
     return f" (line {line} has a no-break space)" if found else ""
 
 
 def _without_nulls(values: dict[str, Any], section: type[BaseModel] = Settings) -> dict[str, Any]:
-    """A section whose keys are all commented out is an empty one."""
+    """Replace null sections with empty ones. A section with all keys commented out is null."""
     sections = _sections(section)
     return {
         key: _without_nulls(value or {}, sections[key])
@@ -90,7 +90,7 @@ def _sections(section: type[BaseModel]) -> dict[object, type[BaseModel]]:
 
 
 def _fault(error: ErrorDetails) -> str:
-    """In the file's words rather than Python's."""
+    """Format a validation error with the file's key names and without Python's type names."""
     *parents, key = error["loc"] or ("",)
     text = _WORDS.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":

@@ -1,4 +1,4 @@
-"""/healthz, /readyz and /metrics. They are served from the side loop, and look at the main one."""
+"""/healthz, /readyz and /metrics, served from the background thread about the main loop."""
 
 import asyncio
 import contextlib
@@ -67,7 +67,7 @@ class Endpoints:
         async def update() -> None:
             self._update_metrics()
 
-        with contextlib.suppress(TimeoutError):  # Then the last values have to do.
+        with contextlib.suppress(TimeoutError):  # On timeout, serve the previous values.
             await asyncio.wait_for(run_on(self._main, update()), _SCRAPE_SECONDS)
         body = generate_latest(self._metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})

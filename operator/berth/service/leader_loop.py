@@ -1,4 +1,4 @@
-"""One term as the leader: cycles, each woken by a change, and the writes that they decide."""
+"""The leader's loop: run a cycle after each change or timer, and dispatch its writes."""
 
 import asyncio
 import contextlib
@@ -15,8 +15,8 @@ from berth.scheduler.scheduler import Scheduler
 from berth.service.metrics import Metrics
 
 _SLICE_SECONDS = 0.02
-"""A long backlog is worked off in slices, so that writes and events flow in between."""
-_BREATH_SECONDS = 0.002
+"""The time budget of one cycle, so that writes and events proceed during a long backlog."""
+_MIN_PAUSE_SECONDS = 0.002
 
 
 class LeaderLoop:
@@ -43,8 +43,8 @@ class LeaderLoop:
             await ingest.synced.wait()
             ingest.changed.clear()
             took = self._cycle()
-            # kopf takes in one object for each pass of the loop, so it needs a real pause.
-            await asyncio.sleep(max(min(took, _SLICE_SECONDS) / 2, _BREATH_SECONDS))
+            # kopf handles one object per event loop iteration, so sleep(0) is not enough.
+            await asyncio.sleep(max(min(took, _SLICE_SECONDS) / 2, _MIN_PAUSE_SECONDS))
             if (wait := self.scheduler.next_cycle_at - time.time()) > 0:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(None if wait == NEVER else wait):

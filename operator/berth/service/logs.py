@@ -8,7 +8,7 @@ from structlog.typing import EventDict, Processor
 
 from berth.model.text import printable
 
-_NO_NEWS = (
+_IGNORED = (
     "Unresolved resources cannot be served",  # Another project's CRD is absent.
     # kopf leaves a watch that is stopped between two events for the loop to close, which fails.
     "closing of asynchronous generator <async_generator object infinite_watch",
@@ -53,7 +53,7 @@ def configure(level: str) -> None:
 
 
 def _tone_down(record: logging.LogRecord) -> bool:
-    """A request that kopf will retry is no error, and some records are no news at all."""
+    """Log kopf's retried requests as warnings, and drop the records in `_IGNORED`."""
     if record.name.startswith("kopf.") and str(record.msg).startswith("Request attempt"):
         record.levelno, record.levelname = logging.WARNING, "WARNING"
-    return not any(each in str(record.msg) for each in _NO_NEWS)
+    return not any(each in str(record.msg) for each in _IGNORED)

@@ -1,4 +1,4 @@
-"""When memory is collected. Each watch event leaves cycles behind, so collection cannot be off."""
+"""Garbage collector tuning. It must stay on, since each watch event leaves reference cycles."""
 
 import ctypes
 import gc
@@ -12,7 +12,7 @@ def collect_rarely() -> None:
 
 
 def settle() -> None:
-    """What is loaded by now is mostly here to stay, so no collection need walk it again."""
+    """Collect, then freeze what is left. It is mostly long-lived, so later collections skip it."""
     gc.collect()
     gc.freeze()
 
@@ -20,7 +20,8 @@ def settle() -> None:
 def give_back() -> None:
     """Return the buffers of closed connections, a third of a MiB each, to the system.
 
-    The collector counts objects, not bytes, so it leaves them be; and glibc keeps what is freed.
+    The collector counts objects, not bytes, so they do not trigger it, and glibc keeps freed
+    memory.
     """
     gc.collect()
     if _trim:

@@ -81,8 +81,8 @@ class Metrics:
             self._holds.labels(kind).set(holds[kind])
         reasons: collections.Counter[str] = collections.Counter()
         if scheduler:
-            parked = scheduler.context.queue.unschedulable.keys() & ledger.pods.by_uid.keys()
-            statuses = filter(None, map(scheduler.status_of, parked))
+            unschedulable = scheduler.context.queue.unschedulable.keys() & ledger.pods.by_uid.keys()
+            statuses = filter(None, map(scheduler.status_of, unschedulable))
             reasons.update(status.condition.reason for status in statuses)
         for reason in Reason:
             self._pending.labels(reason).set(reasons[reason])

@@ -1,4 +1,4 @@
-"""A replica's life: it stands by, serves a term while it holds the Lease, and stands by again."""
+"""A replica's states: standby, leader while it holds the Lease, then standby again."""
 
 import asyncio
 import math
@@ -61,7 +61,10 @@ class Replica:
         memory.settle()
 
     async def _campaign(self, login: Login, notify: Callable[[], object]) -> None:
-        """On the side loop, with connections of its own, which no burst of binds can use up."""
+        """Run leader election, on the background thread.
+
+        It has its own connections, so that a burst of binds cannot delay a renewal.
+        """
         login, name = login.copy(), self._settings.scheduler_names[0]
         async with Client(login, connections=2) as api:
             election = self._settings.leader_election
@@ -69,7 +72,7 @@ class Replica:
             try:
                 await run_until_first_exits(elector.run(notify), login.keep_fresh())
             finally:
-                # A write that may yet land needs the time that a Lease takes to expire.
+                # An unanswered write may still be applied, so make the next leader wait.
                 if self._writes_in_doubt:
                     log.warning("leaving the Lease to expire", cause="a write is unanswered")
                 else:
@@ -91,7 +94,7 @@ class Replica:
             self._news.clear()
 
     async def _stand_by(self) -> None:
-        """With no cycle to take them, the ledger's notes of what changed would pile up."""
+        """Discard the ledger's recorded changes, which would pile up while no cycle runs."""
         while True:
             self._ingest.changed.clear()
             self._ingest.ledger.take_changes()

@@ -1,4 +1,4 @@
-"""Running the service's parts side by side, and ending them in a known order."""
+"""Run the service's coroutines concurrently, and cancel them in a fixed order."""
 
 import asyncio
 from collections.abc import Coroutine

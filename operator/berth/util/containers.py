@@ -1,4 +1,4 @@
-"""Small containers that leave nothing behind when their last entry goes."""
+"""Multimaps that drop a key with its last value, and a heap of deadlines."""
 
 import heapq
 from collections.abc import Collection, Hashable, Iterator, Mapping
@@ -12,7 +12,7 @@ V = TypeVar("V", bound=Hashable)
 
 
 class ReadOnlyMultiMap(Generic[K, V]):
-    """Values by key, in the order in which they came. Only its owner calls `_apply`."""
+    """Values by key, in insertion order. Only its owner calls `_apply`."""
 
     def __init__(self) -> None:
         self._members: dict[K, dict[V, None]] = {}
@@ -49,7 +49,7 @@ class MultiMap(ReadOnlyMultiMap[K, V]):
 
 
 class Deadlines(Generic[K]):
-    """At most one time for each key."""
+    """A min-heap of deadlines, with at most one for each key."""
 
     def __init__(self) -> None:
         self._times: dict[K, float] = {}

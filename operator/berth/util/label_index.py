@@ -51,7 +51,7 @@ class SelectorIndex(Generic[V]):
 
 
 class PodLabelIndex:
-    """The reverse: finds the few tasks that some selectors might match."""
+    """Finds the few tasks that given selectors might match: the reverse of SelectorIndex."""
 
     def __init__(self) -> None:
         self._groups: MultiMap[IndexKey, str] = MultiMap()

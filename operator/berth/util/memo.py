@@ -1,4 +1,4 @@
-"""A bounded cache of computed values that can check itself."""
+"""A bounded cache that can recompute its values to verify them."""
 
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
@@ -39,7 +39,7 @@ class Memo:
 
 
 def agree(cached: Any, fresh: Any) -> bool:
-    """Equality that looks into arrays. A value that may lag behind defines `agrees_with`."""
+    """Equality that also compares arrays. A value that may be stale defines `agrees_with`."""
     if hasattr(cached, "agrees_with"):
         return bool(cached.agrees_with(fresh))
     if isinstance(cached, np.ndarray) or isinstance(fresh, np.ndarray):

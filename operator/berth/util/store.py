@@ -1,4 +1,4 @@
-"""The observed objects of one type, in the face of late, repeated and reordered events."""
+"""Storage for observed objects, and tombstones that guard against late or reordered events."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from types import MappingProxyType
@@ -10,7 +10,7 @@ T = TypeVar("T", bound=Object)
 
 
 class Store(Generic[T]):
-    """Only the ledger calls `_put` and `_remove`."""
+    """The objects of one type, by UID and by key. Only the ledger calls `_put` and `_remove`."""
 
     def __init__(self) -> None:
         self._by_uid: dict[str, T] = {}
@@ -34,7 +34,7 @@ class Store(Generic[T]):
 
 
 class Tombstones:
-    """UIDs known to be gone, for long enough that no queued event can bring one back."""
+    """UIDs of deleted objects, kept long enough that no queued event can add one again."""
 
     LIFETIME = 300.0
 

@@ -1,1 +1,1 @@
-"""Manifests that are not applied yet, read as the cluster would take them, for `explain -f`."""
+"""Read unapplied manifests as the API server would, for `explain -f`."""

@@ -35,7 +35,7 @@ async def policies(api: Client) -> list[Json]:
 
 class Admission:
     def __init__(self, objects: Iterable[Json]) -> None:
-        """Of two objects with one name, the later counts."""
+        """If two objects have the same kind and name, the later one wins."""
         self._objects: dict[str, dict[tuple[str, str], Json]] = {kind: {} for _, kind in POLICIES}
         for each in objects:
             key = each["metadata"].get("namespace", ""), each["metadata"]["name"]
@@ -81,7 +81,7 @@ class Admission:
         spec.setdefault("preemptionPolicy", found.get("preemptionPolicy"))
 
     def _limit(self, spec: Json, namespace: str) -> None:
-        """A container's own limit stands in for its request before any LimitRange does."""
+        """Default each missing request from the container's limit, or else from a LimitRange."""
         ranges = (each for key, each in self._objects["LimitRange"].items() if key[0] == namespace)
         defaults: Json = {}
         for item in (item for each in ranges for item in each["spec"].get("limits", ())):

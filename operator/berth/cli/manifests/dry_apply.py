@@ -1,4 +1,4 @@
-"""From the documents of a file to the values that the ledger would see once they are applied."""
+"""Convert manifests to the model values that the ledger would hold once they are applied."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _NAMESPACED = {
     *("CSIStorageCapacity", *(kind for _, kind in expand.WORKLOADS)),
 }
 _LEFT_AS_THEY_ARE = (Pod, PVC, PV, Reservation, ReservationSet)
-"""What has been placed or bound stays so when its manifest is applied again."""
+"""Kinds for which an existing object is kept, since reapplying does not undo a placement."""
 _NEWER_THAN_ANY = 2**62
 
 
@@ -62,7 +62,7 @@ def check(documents: list[Document]) -> None:
 def draft(
     documents: list[Document], policies: list[Json], ledger: Ledger, namespace: str
 ) -> DryApplyResult:
-    """The documents have been checked. `policies` are the cluster's, for `Admission`."""
+    """Simulate applying documents that passed `check`. `policies` are the cluster's defaults."""
     result, numbers = DryApplyResult(), count()
 
     def created(raw: Json) -> Json:
@@ -77,7 +77,7 @@ def draft(
         }
         if raw["kind"] in _NAMESPACED:
             metadata["namespace"] = given.get("namespace") or namespace
-        # A Node's size is in its status, and a draft of one asks what it would change.
+        # Keep a Node's status: it holds the allocatable resources.
         status = raw.get("status", EMPTY) if raw["kind"] == "Node" else EMPTY
         return raw | {"metadata": metadata, "status": status}
 
@@ -115,7 +115,10 @@ def draft(
 
 
 def _or_fault(document: Document, title: str, values: Iterator[Object]) -> list[Object]:
-    """The parsers count on the API server's validation, of which `review` repeats only a part."""
+    """Collect `values`, turning parser errors into BadManifest.
+
+    The parsers rely on the API server's validation, of which `review` repeats only a part.
+    """
     try:
         return list(values)
     except Invalid as error:
@@ -126,19 +129,19 @@ def _or_fault(document: Document, title: str, values: Iterator[Object]) -> list[
         raise document.fault(f"{title} has a field of the wrong type") from None
 
 
-def _enter(drafts: DryApplyResult, title: str, value: Object, ledger: Ledger) -> None:
+def _enter(result: DryApplyResult, title: str, value: Object, ledger: Ledger) -> None:
     live = ledger.stores[type(value)].get_by_key(value.key)
     if live and isinstance(value, _LEFT_AS_THEY_ARE):
-        drafts.notes.append(f"{title}: what exists already is taken as it is in the cluster.")
+        result.notes.append(f"{title}: what exists already is taken as it is in the cluster.")
         task = ledger.task(live.uid)
     else:
-        drafts.objects.append(value)
+        result.objects.append(value)
         task = value.template if isinstance(value, Reservation) else None
         task = value if isinstance(value, Pod) else task
         if task and task.node:
-            drafts.notes.append(f"{title} sets nodeName, so no scheduler checks that it fits.")
+            result.notes.append(f"{title} sets nodeName, so no scheduler checks that it fits.")
     if task:
-        drafts.tasks.append((title, task))
+        result.tasks.append((title, task))
 
 
 def _members(owner: ReservationSet) -> Iterator[Json]:

@@ -18,7 +18,7 @@ _HASH = "draft"
 
 
 def pods_of(workload: Json) -> Iterator[Json]:
-    """All its pods at once, each after the claims that are made for it."""
+    """Yield all of a workload's pods, each preceded by the PVCs created for it."""
     kind, metadata, spec = workload["kind"], workload["metadata"], workload["spec"]
     name, labels = metadata["name"], {}
     owner = {"apiVersion": workload["apiVersion"], "kind": kind, "name": name}
@@ -34,7 +34,7 @@ def pods_of(workload: Json) -> Iterator[Json]:
     if not 0 <= count <= MOST_REPLICAS:
         raise Invalid(f"it has {count} pods, and explain takes 0 to {MOST_REPLICAS}")
     inner, pod_spec = spec["template"].get("metadata", EMPTY), spec["template"]["spec"]
-    # Only a StatefulSet's pods have names that can be known, and that may be taken already.
+    # Only StatefulSet pods have predictable names, which may match existing pods.
     stem = f"{name}-" if kind == "StatefulSet" else f"{name}#"
     for index in range(count):
         own: Json = {

@@ -1,4 +1,4 @@
-"""The objects in a manifest file, each of which knows its lines."""
+"""Load the objects of a manifest file, keeping line numbers for error messages."""
 
 import codecs
 import json
@@ -33,12 +33,12 @@ class Document(NamedTuple):
         return self.value["apiVersion"], self.value["kind"]
 
     def fault(self, message: str, path: str = "") -> BadManifest:
-        """`path` starts with that of a field, such as `spec.containers[0]`."""
+        """An error at the line of the field that `path` starts with, like `spec.containers[0]`."""
         return BadManifest(f"{self.file}, line {_line(self.node, path)}: {message}")
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads scalars as kubectl does, to which a time is a string, and refuses repeated keys."""
+    """Reads scalars as kubectl does, so timestamps stay strings, and rejects duplicate keys."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         keys: dict[str, yaml.Node] = {}
@@ -63,7 +63,7 @@ class _Loader(yaml.SafeLoader):
         return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
     def construct_text(self, node: yaml.ScalarNode) -> str:
-        """JSON escapes some characters as two halves, which YAML leaves apart."""
+        """Read a string, joining the surrogate pairs of JSON escapes, which YAML leaves apart."""
         text = str(self.construct_scalar(node))
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
@@ -91,7 +91,10 @@ def read(data: bytes, file: str) -> list[Document]:
 
 
 def _decoded(data: bytes) -> str:
-    """Bytes of a legacy encoding can only be in comments and in text that does not matter here."""
+    """Decode UTF-8, UTF-16 or UTF-32, and normalize line endings.
+
+    Invalid bytes are replaced: they can only be in comments and in text that scheduling ignores.
+    """
     unmarked = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8"
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), unmarked)
     # Files that were joined have a byte-order mark each.
@@ -100,7 +103,7 @@ def _decoded(data: bytes) -> str:
 
 
 def _json_values(text: str) -> Iterator[str]:
-    """Each of a series of JSON values, as YAML that is on the same lines."""
+    """Split concatenated JSON values into YAML texts that keep their line numbers."""
     start = 0
     while text[start:].strip():
         first = len(text) - len(text[start:].lstrip())

@@ -1,4 +1,4 @@
-"""What the API server would refuse, in the fields that bear on scheduling."""
+"""Repeat the API server's validation for the fields that affect scheduling."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -93,7 +93,7 @@ def review(document: Document) -> None:
     shape = {"metadata": _METADATA, "spec": _SPECS.get(kind, {})} | _BODIES.get(kind, {})
     try:
         typed(value, shape, "")
-        _look_closer(value, shape, "")
+        _check_fields(value, shape, "")
     except Invalid as error:
         message = str(error).lstrip(".")
         hint = ": put it in quotes" if message.endswith("is not a string") else ""
@@ -109,18 +109,18 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return lower[alike[0]] if alike else ""
 
 
-def _look_closer(value: Any, shape: Any, path: str) -> None:
-    """Quantities; and misspelt fields, which would otherwise count as absent."""
+def _check_fields(value: Any, shape: Any, path: str) -> None:
+    """Check quantities, and reject misspelt fields, which would otherwise count as absent."""
     if shape is QUANTITIES:
         for name, each in value.items():
             nanos(each, f"{path}.{name}")
     elif isinstance(shape, list):
         for index, each in enumerate(value):
-            _look_closer(each, shape[0], f"{path}[{index}]")
+            _check_fields(each, shape[0], f"{path}[{index}]")
     elif isinstance(shape, dict) and str not in shape:
         for key, each in value.items():
             if key in shape:
-                _look_closer(each, shape[key], f"{path}.{key}")
+                _check_fields(each, shape[key], f"{path}.{key}")
             elif alike := suggest(key, shape.keys() - value.keys()):
                 raise Invalid(f"{path}.{key}: no such field: did you mean {alike}?")
         if "containers" in shape and not value.get("containers"):

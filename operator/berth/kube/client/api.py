@@ -32,7 +32,7 @@ LONGEST_RETRY_AFTER = 30.0
 
 
 class ApiError(Exception):
-    """A request failed. With status 0 no answer came, so a write may have landed all the same."""
+    """A request failed. Status 0 means no response, so a write may still have been applied."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)

@@ -22,12 +22,12 @@ class _Decoder(json.JSONDecoder):
 
 
 def install_decoder() -> None:
-    """For the whole process, since kopf and aiohttp call `json.loads` and take no other."""
+    """Replace the process-wide JSON decoder, since kopf and aiohttp only call `json.loads`."""
     json._default_decoder = _Decoder()  # type: ignore[attr-defined]  # noqa: SLF001
 
 
 def _pruned(text: str) -> str:
-    """With the deepest containers emptied. Berth reads nothing that far down."""
+    """Empty the containers at depth KEPT_LEVELS. Berth reads nothing that deep."""
     kept, start, depth = [], 0, 0
     for token in _TOKENS.finditer(text):
         if token[0] in "[{":

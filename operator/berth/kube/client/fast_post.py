@@ -1,7 +1,7 @@
 """POST requests over plain keep-alive connections, for the two writes that every pod needs.
 
 A Binding and its event cost more CPU in aiohttp's client than everything else that Berth does for
-the pod, bar the watch. This does one thing, with llhttp for the parsing, at a third of the cost.
+the pod, bar the watch. This client only POSTs, parses with llhttp, and costs a third as much.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ import httptools
 from berth.kube.client.login import Login
 
 _IDLE_SECONDS = 15.0
-"""After this a connection may have been dropped, silently, by something in between."""
+"""A connection idle for longer is not reused: a proxy or NAT may have dropped it silently."""
 
 
 class Reply(NamedTuple):
@@ -79,7 +79,7 @@ class _Connection(asyncio.Protocol):
 
 
 class PostPool:
-    """It opens a connection for each request under way, so the caller has to bound those."""
+    """A pool with one connection per request in flight. The caller must limit concurrency."""
 
     def __init__(self, login: Login, before_write: Callable[[], None]) -> None:
         self._server, self._before_write = urlsplit(login.server), before_write
@@ -102,7 +102,7 @@ class PostPool:
             self._before_write()
             reply = await connection.exchange(head.encode() + body, deadline - time.monotonic())
         except BaseException:
-            connection.transport.abort()  # Or its late answer would be taken for the next one.
+            connection.transport.abort()  # A late response must not reach the next request.
             raise
         connection.used_at = time.monotonic()
         self._idle.append(connection)

@@ -1,4 +1,4 @@
-"""One login for every connection, kept fresh as tokens rotate."""
+"""Credentials shared by all connections, and reloaded as tokens rotate."""
 
 import asyncio
 import copy
@@ -23,7 +23,7 @@ PLUGIN_SECONDS = 30.0
 
 
 def _raise_errors(record: logging.LogRecord) -> bool:
-    """The loader only logs that an exec plugin failed, and would go on without credentials."""
+    """Raise the loader's logged errors. After an exec plugin fails, it would otherwise go on."""
     if record.levelno >= logging.ERROR:
         raise config.ConfigException(record.getMessage())
     return True

@@ -1,1 +1,1 @@
-"""Keeping the ledger current: watches, lists and the way in for their objects."""
+"""Keeps the ledger current, from watches and lists."""

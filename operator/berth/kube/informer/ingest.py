@@ -1,4 +1,4 @@
-"""The way into the ledger, for watch events and for objects that a request returned."""
+"""Parse objects from watch events and API responses, and put them into the ledger."""
 
 import asyncio
 import time
@@ -62,7 +62,7 @@ class Ingest:
 
     @property
     def stale(self) -> list[str]:
-        """Safe to ask from another thread."""
+        """The resources that are not in sync. Safe to call from another thread."""
         return [kind.resource for kind in KINDS if kind in self._stale]
 
     def mark(self, kind: Kind, *, fresh: bool) -> None:

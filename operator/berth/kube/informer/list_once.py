@@ -1,4 +1,4 @@
-"""Reading the cluster once, with whatever rights the caller has, into a ledger."""
+"""List the cluster once into a ledger, with the caller's permissions."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ from berth.model.settings import Settings
 T = TypeVar("T")
 
 ACCOUNTED = tuple(kind for kind in KINDS if kind.model in (Node, Pod, Reservation, Queue, Gang))
-"""Enough to say who has which room, though not where a pod could go."""
+"""The kinds needed to account for capacity. Filtering nodes for a pod needs the others too."""
 
 
 class Forbidden(Exception):
@@ -45,7 +45,7 @@ async def load_ledger(api: Client, settings: Settings, kinds: Iterable[Kind] = K
 
 
 async def items(api: Client, api_version: str, plural: str, namespace: str = "") -> list[Json]:
-    """List a kind that the scheduler itself has no use for."""
+    """List a kind that the scheduler does not watch."""
     scope = f"/namespaces/{namespace}" if namespace else ""
     try:
         return await api.items(f"{_root(api_version)}{scope}/{plural}")
@@ -55,7 +55,7 @@ async def items(api: Client, api_version: str, plural: str, namespace: str = "")
 
 
 async def gather_forbidden(reads: Iterable[Awaitable[T]]) -> list[T]:
-    """Let all finish, so that one error can name every missing permission."""
+    """Await all reads, and merge their Forbidden errors into one that names every resource."""
     results = await asyncio.gather(*reads, return_exceptions=True)
     errors = [each for each in results if isinstance(each, BaseException)]
     for error in errors:
@@ -67,7 +67,10 @@ async def gather_forbidden(reads: Iterable[Awaitable[T]]) -> list[T]:
 
 
 async def _unless_absent(api: Client, error: ApiError, api_version: str, plural: str) -> None:
-    """A kind that is not installed has no objects, though RBAC refuses it like any other."""
+    """Raise for a failed list, unless the kind is not installed.
+
+    RBAC returns 403 even for a kind that is not installed, so a 403 is checked against discovery.
+    """
     if error.status == 403:
         served = await api.get(_root(api_version)) or {"resources": []}
         if any(each["name"] == plural for each in served["resources"]):

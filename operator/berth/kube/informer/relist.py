@@ -1,8 +1,8 @@
-"""Checking the ledger against a list of the API server's, which is what makes it trustworthy.
+"""Reconcile the ledger with lists from the API server.
 
-A watch says nothing of what was deleted during a gap, nor when it has caught up. So after each
-interruption, and on a timer, each kind is listed: whatever is not in the list is removed, and the
-kind is fresh once the ledger has every object that is, at that version or later.
+A watch reports neither what was deleted while it was down, nor when it has caught up. So each kind
+is listed after each interruption, and periodically. Objects missing from the list are removed. The
+kind is fresh once the ledger has every listed object, at the listed version or later.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ log = structlog.get_logger()
 _OVERTAKEN_SECONDS = 2.0
 """An event is lost if it has not come this long after one that is newer than the list."""
 _SILENT_SECONDS = 10.0
-"""So it is if the watch brings nothing at all for this long."""
+"""An event also counts as lost if the watch delivers nothing for this long."""
 _LAGGING_SECONDS = 30.0
 _UNWATCHED_SECONDS = 30.0
 _RETRY_SECONDS = 1.0
@@ -76,7 +76,7 @@ class Relister:
         stream.handled_at, stream.version = time.monotonic(), max(stream.version, version)
 
     def mark_all_stale(self) -> None:
-        """Trust nothing until it is checked again: another leader may have been writing."""
+        """Mark every kind stale until it is relisted: another leader may have been writing."""
         for kind in KINDS:
             self._mark_stale(kind)
 
@@ -85,7 +85,10 @@ class Relister:
         await asyncio.gather(*(self._keep_fresh(kind, restart_watches) for kind in KINDS))
 
     async def audit(self) -> None:
-        """What a watch lost without reporting a gap is drift. What it is late with is not."""
+        """Relist each kind, and report as drift the events that a connected watch lost.
+
+        Events that are only late are not drift.
+        """
         for kind, stream in self._streams.items():
             if stream.needs_relist.is_set() or not self._ingest.synced.is_set():
                 return
@@ -116,7 +119,7 @@ class Relister:
             before = stream.interruptions
             try:
                 if not stream.connected.is_set() and await self._exists(kind):
-                    # kopf misses a definition that is created while it is not looking.
+                    # kopf misses a CRD that is created while it is not watching.
                     unwatched_since = unwatched_since or time.monotonic()
                     if (
                         time.monotonic() - max(unwatched_since, stream.handled_at)
@@ -148,56 +151,60 @@ class Relister:
         return True
 
     async def _reconcile(self, kind: Kind, *, is_audit: bool) -> tuple[list[str], bool]:
-        """Returns the objects of which the watch had not told, and whether it had lost them."""
+        """Make the ledger match a list of this kind.
+
+        Returns the names of the objects that the watch missed, and whether it lost those events
+        rather than being behind.
+        """
         ingest = self._ingest
-        gap = await self._list(kind)
-        lost = await self._await_watch(kind, gap, is_audit=is_audit and gap.served)
+        diff = await self._list(kind)
+        lost = await self._await_watch(kind, diff, is_audit=is_audit and diff.served)
         known = ingest.ledger.stores[kind.model].by_uid
-        missed = [known[uid].path for uid in gap.vanished]
-        missed += [each.name for each in gap.behind.values()]
-        for uid in gap.vanished:
+        missed = [known[uid].path for uid in diff.vanished]
+        missed += [each.name for each in diff.behind.values()]
+        for uid in diff.vanished:
             ingest.remove(kind, uid)
-        for uid, each in gap.behind.items():
+        for uid, each in diff.behind.items():
             if not ingest.has_seen(kind, uid, each.version):
                 await ingest.fetch(self._api, kind, each.namespace, each.name, uid)
-        return missed if gap.served else [], lost
+        return missed if diff.served else [], lost
 
     async def _list(self, kind: Kind) -> _ListDiff:
         ingest = self._ingest
         # UIDs are never reused, so one that was known before the list and is not in it is gone.
-        gap = _ListDiff({each.uid for each in ingest.ledger.stores[kind.model] if kind.owns(each)})
+        diff = _ListDiff({each.uid for each in ingest.ledger.stores[kind.model] if kind.owns(each)})
         try:
             async for page in self._api.pages(kind.path(), accept=METADATA_LIST):
-                gap.version = int(page["metadata"]["resourceVersion"])
+                diff.version = int(page["metadata"]["resourceVersion"])
                 for metadata in (item["metadata"] for item in page["items"]):
                     uid, version = metadata["uid"], int(metadata["resourceVersion"])
-                    gap.vanished.discard(uid)
+                    diff.vanished.discard(uid)
                     if not ingest.has_seen(kind, uid, version):
                         namespace = metadata.get("namespace", "")
-                        gap.behind[uid] = _Listed(namespace, metadata["name"], version)
+                        diff.behind[uid] = _Listed(namespace, metadata["name"], version)
         except ApiError as error:
             if error.status != 404 or not kind.optional:
                 raise
-            gap.served = False
-        return gap
+            diff.served = False
+        return diff
 
-    async def _await_watch(self, kind: Kind, gap: _ListDiff, *, is_audit: bool) -> bool:
-        """Let the watch close the gap. False if it was still at work when time ran out.
+    async def _await_watch(self, kind: Kind, diff: _ListDiff, *, is_audit: bool) -> bool:
+        """Wait for the watch to deliver what `diff` lacks. False if it is still behind at timeout.
 
-        Time is counted in polls, so that a pause of this process is not blamed on the watch.
+        Time is counted in polls, so that a pause of this process does not count against the watch.
         """
         ingest, stream = self._ingest, self._streams[kind]
         silent = overtaken = 0.0
         for _ in range(round(_LAGGING_SECONDS / _POLL_SECONDS)):
             handled_at = stream.handled_at
             known = ingest.ledger.stores[kind.model].by_uid
-            gap.vanished = {uid for uid in gap.vanished if uid in known}
-            gap.behind = {
+            diff.vanished = {uid for uid in diff.vanished if uid in known}
+            diff.behind = {
                 uid: each
-                for uid, each in gap.behind.items()
+                for uid, each in diff.behind.items()
                 if not ingest.has_seen(kind, uid, each.version)
             }
-            if not (gap.behind or (gap.vanished and is_audit)):
+            if not (diff.behind or (diff.vanished and is_audit)):
                 return True
             if overtaken > _OVERTAKEN_SECONDS or silent > (
                 _SILENT_SECONDS if is_audit else _RETRY_SECONDS
@@ -205,6 +212,6 @@ class Relister:
                 return True
             await asyncio.sleep(_POLL_SECONDS)
             silent = silent + _POLL_SECONDS if stream.handled_at == handled_at else 0
-            overtaken += _POLL_SECONDS if stream.version >= gap.version else 0
-        gap.vanished &= ingest.ledger.stores[kind.model].by_uid.keys()
+            overtaken += _POLL_SECONDS if stream.version >= diff.version else 0
+        diff.vanished &= ingest.ledger.stores[kind.model].by_uid.keys()
         return False

@@ -1,7 +1,7 @@
-"""kopf's watches, set up so that they lose no event, write nothing and outlast any outage.
+"""kopf's watches, configured to lose no event, write nothing and survive any outage.
 
-kopf says neither when it lists nor when it is disconnected. Its requests do, so it is given a
-session whose middleware reports them, and which also keeps its credentials current.
+kopf does not report when it relists or is disconnected. So it is given a session whose middleware
+detects both from its requests, and also keeps its credentials current.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ class Listener(Protocol):
 
 
 class _NoDiffs(kopf.DiffBaseStorage):
-    """By default kopf copies and compares each body, and drops those with a bad annotation."""
+    """Disables kopf's diffing, which copies each body and drops those with a bad annotation."""
 
     def build(self, **_: Any) -> Any:
         return {}
@@ -134,7 +134,7 @@ class Watches:
         if response.status == 401 or (
             kind and (response.status in (403, 404) or response.status >= 500)
         ):
-            # kopf gives up on these, but never on a connection.
+            # kopf stops retrying on these statuses, but always retries a connection error.
             response.release()
             raise aiohttp.ClientConnectionError(f"{response.status} {response.reason}")
         return response

@@ -1,1 +1,1 @@
-"""From raw JSON, in any dialect, to model values. A malformed object carries its own problem."""
+"""Parse raw JSON into model values. A malformed object is returned with its `problem` set."""

@@ -39,7 +39,7 @@ _DEFAULT_SKEWS = {"kubernetes.io/hostname": 3, "topology.kubernetes.io/zone": 5}
 def constraints(
     spec: Json, namespace: str, name: str, labels: Labels, *, template: bool = False
 ) -> Constraints:
-    """Of a bound pod, only what can stand in another's way is kept."""
+    """Parse a pod spec's constraints. For a bound pod, keep only those that affect other pods."""
     affinity = spec.get("affinity") or EMPTY
     together, apart = affinity.get("podAffinity") or EMPTY, affinity.get("podAntiAffinity") or EMPTY
     # For a pod, the API server has merged matchLabelKeys into the selectors already.

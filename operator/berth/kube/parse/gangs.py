@@ -1,4 +1,4 @@
-"""Gangs, in Berth's dialect and in Volcano's, scheduler-plugins' and Koordinator's."""
+"""Parse gangs in the formats of Berth, Volcano, scheduler-plugins and Koordinator."""
 
 from berth.kube.parse.values import (
     EMPTY,

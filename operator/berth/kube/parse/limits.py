@@ -1,4 +1,4 @@
-"""Limits on a pod's placement rules as a whole. Those on each list would multiply."""
+"""Limits on the total size of a pod's placement rules. Per-list limits alone would multiply."""
 
 from berth.kube.parse.values import Invalid, Json
 

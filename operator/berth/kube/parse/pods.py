@@ -1,4 +1,4 @@
-"""A pod. Whatever is wrong with one, it is parsed far enough to be counted on its node."""
+"""Parse a pod. Even an invalid pod is parsed far enough to be counted on its node."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -59,7 +59,7 @@ def pod(raw: Json) -> Pod:
             problems.append(str(error))
 
     attempt("requests", checked_requests, fields["requests"])
-    # What is past a limit is left out, so that a bound pod's ports and claims count all the same.
+    # For a bound pod, drop the fields that exceed a limit, so its ports and claims still count.
     for left_out in _FALLBACKS if node else _FALLBACKS[:1]:
         attempt("constraints", _constraints, spec, left_out, namespace, fields["name"], labels)
         if "constraints" in fields:
@@ -68,7 +68,7 @@ def pod(raw: Json) -> Pod:
     if "timing" not in fields:
         fields["timing"] = _timing(spec, EMPTY, kinds)
     if node and (text := annotations.get(BORROWED_UNTIL)):
-        # On its own, so that a fault in another annotation does not end the loan.
+        # Parsed separately, so that an error in another annotation does not drop this deadline.
         with suppress(Invalid):
             fields["timing"] = fields["timing"]._replace(borrowed_until=instant(text))
     if annotations or labels:
@@ -140,7 +140,7 @@ def _owners_and_labels(metadata: Json, namespace: str) -> tuple[tuple[ObjectRef,
 def _shared(
     owners: tuple[ObjectRef, ...], labels: tuple[tuple[str, str], ...]
 ) -> tuple[tuple[ObjectRef, ...], Labels]:
-    """Replicas share one value."""
+    """Intern owners and labels, so that replicas share one copy."""
     return owners, {intern(key): value for key, value in labels}
 
 

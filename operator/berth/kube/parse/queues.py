@@ -1,4 +1,4 @@
-"""Queues, in Berth's dialect and in Volcano's."""
+"""Parse Berth's and Volcano's Queues."""
 
 from typing import Any
 

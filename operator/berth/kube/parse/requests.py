@@ -29,7 +29,7 @@ def effective(spec: Json, status: Json) -> Resources:
         if is_sidecar(container):
             accumulate(sidecars, running(container))
         else:
-            # The sidecars' sum only grows, so what this one does not ask for cannot peak here.
+            # The sidecars' sum only grows, so only what this container requests can peak here.
             asked = _requests(container.get("resources"))
             peaks.append({name: sidecars.get(name, 0) + each for name, each in asked.items()})
     for container in spec.get("containers") or ():
@@ -58,7 +58,7 @@ def long_lived(spec: Json) -> Iterable[Json]:
 
 
 def _requests(resources: Json | None) -> dict[str, int]:
-    """The API server copies limits into missing requests for pods, but not for templates."""
+    """Requests, defaulted from limits. The API server does this for pods, but not templates."""
     if not resources:
         return {}
     return _nanos({**(resources.get("limits") or EMPTY), **(resources.get("requests") or EMPTY)})
@@ -70,7 +70,7 @@ def _nanos(raw: Json | None) -> dict[str, int]:
 
 @lru_cache(maxsize=4096)
 def _shared(items: tuple[tuple[str, int], ...]) -> Resources:
-    """Pods of one size share one value."""
+    """Add the `pods` slot, and intern the result so that equal requests share one dict."""
     result = dict(items)
     result.setdefault(PODS, 1)
     return result

@@ -1,4 +1,4 @@
-"""The labels and annotations about reserved room, under Berth's prefix or Koordinator's."""
+"""Reservation labels and annotations, under Berth's prefix or Koordinator's."""
 
 import json
 from collections.abc import Mapping
@@ -49,7 +49,7 @@ class Keys:
 
 
 def refuse_unknown(raw: Any, known: Any, where: str) -> None:
-    """An omitted field matches anything, so a misspelt one must not pass for omitted."""
+    """Reject unknown fields. A misspelt field would count as omitted, and match anything."""
     if isinstance(raw, list):
         for index, each in enumerate(raw):
             refuse_unknown(each, known[index], f"{where}[{index}]")
@@ -88,7 +88,7 @@ def reference(raw: Json, namespace: str = "") -> ObjectRef:
 
 
 def options(labels: Labels, annotations: Json) -> Json:
-    """The fields of an offer that a Reservation and an operating pod both give in metadata."""
+    """The ReservationTerms fields that Reservations and operating pods both set in metadata."""
     restricted = Keys(annotations).json("reservation-restricted-options", {"resources": [str]})
     withheld = EMPTY
     if text := annotations.get(WITHHELD):
@@ -143,7 +143,7 @@ def consumes(metadata: Json) -> str:
     """The UID in a `reservation-allocated` annotation that came with the pod's Binding.
 
     Creating or editing a pod records a manager for each field that is set, and a Binding does not.
-    So an annotation that has a manager is the pod's own claim, and counts for nothing.
+    So an annotation that has a manager was not set by a Binding, and is ignored.
     """
     managed = [
         entry.get("fieldsV1", EMPTY).get("f:metadata", EMPTY).get("f:annotations", EMPTY)
@@ -161,5 +161,5 @@ def consumes(metadata: Json) -> str:
 
 def _controller(raw: Json) -> ObjectRef:
     found = reference(raw)
-    # A pod shows its Deployment's name, through its ReplicaSet's, but not its UID.
+    # A pod's Deployment is known by name, from its ReplicaSet's name, but not by UID.
     return found._replace(uid="") if found.kind == "Deployment" else found

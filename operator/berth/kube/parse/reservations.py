@@ -47,7 +47,7 @@ from berth.model.tasks import Membership, Reason, ScheduledCondition, Timing
 from berth.model.times import NEVER
 
 _DEFAULT_TTL = "24h"
-_FIRST_IN_LINE = 2**31 - 1
+_HIGHEST_PRIORITY = 2**31 - 1
 _STATUS = {
     **dict.fromkeys(("phase", "nodeName", "nominatedNodeName"), str),
     **dict.fromkeys(("allocatable", "allocated"), schemas.QUANTITIES),
@@ -89,9 +89,9 @@ def reservation(raw: Json) -> Reservation:
         value = replace(value, starts=starts, expires=expires)
         return _complete(value, raw)
     except Invalid as error:
-        report = ScheduledCondition(Reason.INVALID, f"The Reservation is not valid: {error}.")
+        condition = ScheduledCondition(Reason.INVALID, f"The Reservation is not valid: {error}.")
         return replace(
-            value, problem=report.message, template=replace(value.template, problem=report)
+            value, problem=condition.message, template=replace(value.template, problem=condition)
         )
 
 
@@ -101,7 +101,7 @@ def reservation_set(raw: Json) -> ReservationSet:
     try:
         check_size(template, "template")
         _, expires = _period(template["spec"], instant(metadata["creationTimestamp"]))
-        member = _blueprint("", templates.member(metadata, template, expires))
+        member = _object_template("", templates.member(metadata, template, expires))
     except Invalid as error:
         problem = f"The ReservationSet is not valid: {error}."
     return ReservationSet(
@@ -147,13 +147,13 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
         labels=labels,
         requests=checked_requests(requests.effective(pod_spec, EMPTY)),
         constraints=constraints(pod_spec, namespace, value.name, labels, template=True),
-        priority=pod_spec.get("priority", _FIRST_IN_LINE if by_label is None else by_label),
+        priority=pod_spec.get("priority", _HIGHEST_PRIORITY if by_label is None else by_label),
         queue=queues.queue_name(labels, annotations),
         timing=Timing(value.expires - max(value.starts, value.template.created), 0),
     )
     owners = checked(spec["owners"], schemas.OWNERS, "owners")
     reservation_annotations.refuse_unknown(spec["owners"], owners, "owners")
-    offer = ReservationTerms(
+    terms = ReservationTerms(
         owners=reservation_annotations.owners(owners),
         prefix=BERTH_PREFIX if value.group == "berth.dev" else KOORDINATOR_PREFIX,
         once=value.terms.once,
@@ -165,29 +165,32 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
     placeholder = None
     if backed:
         manifest = templates.placeholder(raw, pod, pod_spec)
-        placeholder = _blueprint(f"{value.name[:40].rstrip('.-')}-", manifest)
+        placeholder = _object_template(f"{value.name[:40].rstrip('.-')}-", manifest)
     counts_pods = any(
         PODS in amounts
         for container in pod_spec["containers"]
         for amounts in container.get("resources", EMPTY).values()
     )
     return replace(
-        value, template=pod, terms=offer, placeholder=placeholder, counts_pods=counts_pods
+        value, template=pod, terms=terms, placeholder=placeholder, counts_pods=counts_pods
     )
 
 
-def _blueprint(prefix: str, manifest: Json) -> ObjectTemplate:
+def _object_template(prefix: str, manifest: Json) -> ObjectTemplate:
     text = json.dumps(manifest, sort_keys=True)
     return ObjectTemplate(prefix + hashlib.sha256(text.encode()).hexdigest()[:10], text)
 
 
 def _own_scheduler(spec: Json) -> str:
-    """Koordinator never reads Berth's kinds, so its name in one is left over from a conversion."""
+    """The scheduler name of a berth.dev object, with `koord-scheduler` treated as unset.
+
+    Koordinator never reads Berth's kinds, so that name is left over from a converted manifest.
+    """
     return "" if (name := _scheduler(spec)) == "koord-scheduler" else name
 
 
 def _scheduler(spec: Json) -> str:
-    """Read on its own, so that a Reservation that is otherwise malformed still finds its reader."""
+    """Read schedulerName without validation, so a malformed Reservation still has a scheduler."""
     value: object = spec
     for key in ("template", "spec", "schedulerName"):
         value = value.get(key) if isinstance(value, dict) else None
@@ -195,7 +198,7 @@ def _scheduler(spec: Json) -> str:
 
 
 def _period(spec: Json, created: float) -> tuple[float, float]:
-    """The end is a whole second, so that a set can pass it on to its members exactly."""
+    """The start and expiry. Expiry is a whole second, so a set's members can copy it exactly."""
     starts = instant(spec["startsAt"], "startsAt") if spec.get("startsAt") else 0.0
     if spec.get("expires"):
         expires = math.ceil(instant(spec["expires"], "expires"))
@@ -227,7 +230,7 @@ def _status(raw: Json) -> ReservationStatus:
 
 def _condition(raw: Json) -> Condition:
     since = instant(raw["lastTransitionTime"]) if raw.get("lastTransitionTime") else 0.0
-    holds = raw.get("status") == "True"
+    status = raw.get("status") == "True"
     return Condition(
-        raw.get("type", ""), holds, raw.get("reason", ""), raw.get("message", ""), since
+        raw.get("type", ""), status, raw.get("reason", ""), raw.get("message", ""), since
     )

@@ -67,7 +67,7 @@ def volume(raw: Json) -> PV:
 
 
 def migrated(source: Json) -> tuple[str, str] | None:
-    """The CSI driver and the handle of a volume that is given in an in-tree plugin's terms."""
+    """The CSI driver and volume handle for an in-tree volume source that was migrated to CSI."""
     for name, (field, key, _) in _MIGRATED.items():
         if disk := source.get(field):
             return name, disk.get(key, "")

@@ -11,9 +11,10 @@ from berth.model.times import NEVER, timestamp
 
 
 def placeholder(reservation: Json, template: Task, spec: Json) -> Json:
-    """A pod that shows other schedulers and autoscalers the size and the nodes, and runs nothing.
+    """The manifest of a Reservation's placeholder pod, which runs no workload.
 
-    It has none of the template's labels, which would put it behind the owners' Services.
+    It shows other schedulers and autoscalers the Reservation's requests and node constraints. It
+    has none of the template's labels, which would put it behind the owners' Services.
     """
     requests = {k: quantity(k, amount) for k, amount in template.requests.items() if k != PODS}
     container = {
@@ -66,7 +67,7 @@ def placeholder(reservation: Json, template: Task, spec: Json) -> Json:
 
 
 def member(owner: Json, template: Json, expires: float) -> Json:
-    """All members end together, however late one of them is added."""
+    """The manifest of a set's member. All members expire together, whenever they are created."""
     metadata, spec = template.get("metadata", EMPTY), template["spec"]
     labels = {key: each for key, each in (owner.get("labels") or EMPTY).items() if key == QUEUE}
     return {

@@ -30,7 +30,7 @@ _STRINGS = re.compile(r'"(?:[^"\\]|\\.)*"?', re.DOTALL)
 
 
 class Invalid(Exception):
-    """Says what is wrong with a field, in words fit for a condition."""
+    """A field is invalid. The message is suitable for a status condition."""
 
 
 def quote(value: object) -> str:
@@ -67,7 +67,7 @@ def at_most(limit: int, items: Sized, what: str) -> None:
 
 
 def nanos(value: object, where: str) -> int:
-    """A quantity in billionths, as exact as Kubernetes keeps it. A vast one saturates."""
+    """Parse a quantity into billionths, Kubernetes' own precision. Huge exponents are clamped."""
     if (result := _nanos(str(value))) is None:
         field = where if where.isprintable() and len(where) <= 400 else quote(where)
         raise Invalid(f"{field}: {quote(value)} is not a quantity such as 500m or 2Gi")
@@ -135,7 +135,7 @@ def json_annotation(text: str, shape: object, where: str) -> Any:
 
 
 def checked(value: Any, shape: Any, where: str) -> Any:
-    """What the API server has not validated: its size, and then its types."""
+    """Validate the size, then the types, of a value that the API server has not validated."""
     check_size(value, where)
     return typed(value, shape, where)
 
@@ -153,9 +153,9 @@ def check_size(value: object, where: str) -> None:
 
 
 def typed(value: Any, shape: Any, where: str) -> Any:
-    """A value checked against an example of its types, in which a key `str` stands for any key.
+    """Check a value's types against `shape`, a schema in which the key `str` means any key.
 
-    Returns just the fields that the shape names, without nulls.
+    Returns only the fields that `shape` names, without nulls.
     """
     if isinstance(shape, list) and isinstance(value, list):
         return [typed(each, shape[0], f"{where}[{index}]") for index, each in enumerate(value)]

@@ -1,4 +1,4 @@
-"""Finding volumes for a pod's claims: those bound already, existing ones, and ones to provision."""
+"""Volume binding: check a pod's bound PVs, and match or provision PVs for its other claims."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -31,7 +31,7 @@ _ZONE_KEYS = {
 
 
 class Match(NamedTuple):
-    """For each node, the number of the existing volume that a claim would get there, or NONE."""
+    """For each node, the index in `names` of the existing PV that the claim would get, or NONE."""
 
     claim: PVC
     names: list[str]
@@ -40,7 +40,7 @@ class Match(NamedTuple):
 
 
 class VolumePlan:
-    """For every node at once, how each claim would be met there."""
+    """Which PV each of a pod's claims would bind or provision, computed for all nodes at once."""
 
     def __init__(self, ledger: Ledger, claims: Claims, *, in_gang: bool) -> None:
         self._ledger = ledger
@@ -52,7 +52,7 @@ class VolumePlan:
             self._matches.append(self._prebound(claim) or self._smallest(claim))
 
     def bound_refusals(self) -> Iterator[FilterFailure]:
-        """The nodes that cannot reach the volumes which are bound already."""
+        """Reject the nodes that fail the node affinity or zone labels of a bound PV."""
         nodes, claims = self._ledger.nodes, self._claims
         events = tuple(claims.wake_events)
         for claim, volume in claims.bound:
@@ -63,11 +63,12 @@ class VolumePlan:
                 yield FilterFailure(about(ZONE, claim), ~_in_zone(nodes, volume), events)
 
     def unbound_refusals(self) -> Iterator[FilterFailure]:
-        """The nodes for which the other claims can get no volume."""
+        """Reject the nodes on which an unbound claim can neither match nor provision a PV."""
         nodes, claims = self._ledger.nodes, self._claims
         events = tuple(claims.wake_events)
         for claim, node in claims.selected:
-            # A lone pod can wait until the volume is there. A gang is placed before any is made.
+            # A single pod can wait for the selected node's volume to be provisioned. A gang is
+            # placed before any volume exists, so its members may share a multi-node claim.
             there = nodes.present
             if not (self._in_gang and claim.spans_nodes):
                 there = node_affinity.matching(nodes, (equals({NAME: node}),))
@@ -99,7 +100,7 @@ class VolumePlan:
         return tuple(chosen)
 
     def _prebound(self, claim: PVC) -> Match | None:
-        """A volume that names the claim, or is about to, leaves no other in question."""
+        """Match the PV that is pre-bound or assumed for the claim. It excludes all other PVs."""
         storage, key = self._ledger.storage, (claim.namespace, claim.name)
         assumed = (name for _, _, name in storage.assumed_claims[key])
         for volume in map(storage.volumes.get_by_key, (*storage.prebound[key], *assumed)):
@@ -113,7 +114,7 @@ class VolumePlan:
         unclaimed = storage.unclaimed.members.get(claim.storage_class)
         if not unclaimed:
             return Match(claim, [], np.full(self._ledger.nodes.size, NONE))
-        if claim.storage_class not in self._available:  # Numbers compare only within one index.
+        if claim.storage_class not in self._available:  # PV numbers are per index.
             self._available[claim.storage_class] = index.available_pvs(
                 self._ledger, claim.storage_class
             )
@@ -130,16 +131,16 @@ class VolumePlan:
         return node_affinity.matching(self._ledger.nodes, allowed)
 
     def _space(self, claim: PVC) -> Amounts | None:
-        """The most that each node could provision, less what is on its way; None if unknown."""
+        """Storage capacity per node, minus volumes being provisioned. None if not reported."""
         storage = self._ledger.storage
         storage_class = storage.classes.get_by_key(claim.storage_class)
         driver = storage_class and storage.drivers.get_by_key(storage_class.provisioner)
         if not (driver and driver.reports_capacity):
             return None
         pools = index.storage_capacities(self._ledger, claim.storage_class)
-        return pools.space(claim.size, self._in_flight(claim.storage_class))
+        return pools.space(claim.size, self._provisioning_bytes(claim.storage_class))
 
-    def _in_flight(self, storage_class: str) -> Amounts:
+    def _provisioning_bytes(self, storage_class: str) -> Amounts:
         storage, nodes = self._ledger.storage, self._ledger.nodes
         destined = {
             key: node

@@ -1,6 +1,6 @@
-"""A storage class's free volumes and its capacities as arrays, to answer for all nodes at once.
+"""Array indexes of a storage class's unclaimed PVs and capacities, to query all nodes at once.
 
-Each is built when first asked for, and again after a node changes or its class gains an object.
+Each is built on first use, and rebuilt after a node changes or its class gains an object.
 """
 
 from collections.abc import Container, Hashable, Iterable, Sequence
@@ -21,14 +21,14 @@ from berth.util.memo import agree
 Numbers = NDArray[np.intp]
 
 NONE = np.iinfo(np.intp).max
-"""In place of a volume's number. It sorts after all of them."""
+"""The PV number that means "no PV". It sorts after every real number."""
 
 _MOST_SHAPES = 64
 _UNKNOWN = 2**62
 
 
 class NodeReachability(NamedTuple):
-    """All pairs of a place and a node that is in it."""
+    """Parallel arrays that pair each topology (`places`) with each node row that it matches."""
 
     places: Numbers
     rows: Numbers
@@ -41,7 +41,7 @@ class NodeReachability(NamedTuple):
 
 
 class AvailablePVs:
-    """Volumes, numbered from the smallest."""
+    """A storage class's unclaimed PVs, numbered in order of increasing size."""
 
     def __init__(self, nodes: NodeTable, volumes: Iterable[PV]) -> None:
         self._size = nodes.size
@@ -58,7 +58,7 @@ class AvailablePVs:
         return np.fromiter(map(names.__contains__, self.names), np.bool_, len(self.names))
 
     def agrees_with(self, fresh: "AvailablePVs") -> bool:
-        """For the audit: it has every volume that is unclaimed now, and gives the same answer."""
+        """For the audit: whether this has every PV of `fresh`, and picks the same per node."""
         return self.first_among(fresh.names) == fresh.first_among(fresh.names)
 
     def first_among(self, names: list[str]) -> tuple[list[PV], list[str]]:
@@ -83,17 +83,17 @@ class AvailablePVs:
         return self._offered[shape] & (self._sizes >= claim.size)
 
     def smallest(self, among: Mask, taken: Sequence[Numbers]) -> Numbers:
-        """For each node, the first volume that it can reach and that is not taken there."""
+        """For each node, the smallest reachable PV in `among` that is not in `taken` there."""
         places, rows = self._reach
         best, left = np.full(self._size, NONE), np.flatnonzero(among)
-        # Of each place, only the first few can matter: one more than may be taken.
+        # Per topology, only the smallest len(taken) + 1 PVs can be chosen.
         for _ in range(len(taken) + 1):
             firsts = np.full(self._place_count, NONE)
             np.minimum.at(firsts, self._places[left], left)
-            offers = firsts[places]
+            candidates = firsts[places]
             for earlier in taken:
-                offers[earlier[rows] == offers] = NONE
-            np.minimum.at(best, rows, offers)
+                candidates[earlier[rows] == candidates] = NONE
+            np.minimum.at(best, rows, candidates)
             left = left[firsts[self._places[left]] != left]
         return best
 
@@ -107,7 +107,7 @@ class StorageCapacities:
         self._reach = NodeReachability.of(ledger.nodes, ((pool.topology,) for pool in pools))
         largest = [pool.free if pool.largest is None else pool.largest for pool in pools]
         self._largest = np.array([-1 if each is None else each for each in largest], np.int64)
-        # Where only the largest volume is known, there is no total to deduct from.
+        # If only maximumVolumeSize is reported, treat the total capacity as unlimited.
         free = np.array([_UNKNOWN if pool.free is None else pool.free for pool in pools], np.int64)
         self._free = np.maximum(free, self._largest)
 
@@ -115,7 +115,7 @@ class StorageCapacities:
         return agree(list(vars(self).values()), list(vars(fresh).values()))
 
     def space(self, size: int, in_flight: Amounts) -> Amounts:
-        """On each node, the most that is left in a pool that can make a volume of this size."""
+        """Per node, the most free capacity in any pool that allows a volume of this size."""
         places, rows = self._reach
         left = self._free.copy()
         np.subtract.at(left, places, in_flight[rows])
@@ -126,7 +126,7 @@ class StorageCapacities:
 
 
 def available_pvs(ledger: Ledger, storage_class: str) -> AvailablePVs:
-    """It may still list volumes that have been claimed or deleted since."""
+    """The class's cached index. It may list PVs claimed or deleted since it was built."""
 
     def build() -> AvailablePVs:
         volumes = map(ledger.storage.volumes.get_by_key, ledger.storage.unclaimed[storage_class])

@@ -1,4 +1,4 @@
-"""The first step of assuming a pod: getting its claims, and sorting them by what they need."""
+"""Look up a pod's PVCs, and classify them as bound, being provisioned, unbound or unusable."""
 
 from dataclasses import dataclass, field
 
@@ -32,7 +32,7 @@ _NONE = Claims()
 
 
 def of(ledger: Ledger, task: Task) -> Claims:
-    """The result is only to be read."""
+    """Look up and classify the task's PVCs. The result may be shared, so do not modify it."""
     if not task.constraints.claims:
         return _NONE
     found, storage = Claims(), ledger.storage
@@ -45,7 +45,7 @@ def of(ledger: Ledger, task: Task) -> Claims:
             problem = "was not created for this pod"
         else:
             found.all.append(claim)
-            problem = _sort(ledger, claim, found)
+            problem = _classify(ledger, claim, found)
         if problem:
             found.problems.append(f'persistentvolumeclaim "{use.name}" {problem}')
     found.unbound.sort(key=lambda claim: claim.size)
@@ -53,13 +53,13 @@ def of(ledger: Ledger, task: Task) -> Claims:
 
 
 def about(reason: str, *claims: PVC) -> str:
-    """A node's reason for refusing, with the claims that it concerns."""
+    """Append the names of the claims to a filter failure's reason."""
     names = " and ".join(f'"{claim.name}"' for claim in claims)
     return f"{reason} for claim{'s' * (len(claims) > 1)} {names}" if claims else reason
 
 
-def _sort(ledger: Ledger, claim: PVC, into: Claims) -> str:
-    """File a claim where it belongs, or say what is wrong with it."""
+def _classify(ledger: Ledger, claim: PVC, into: Claims) -> str:
+    """Add the claim to the right list of `into`. Returns why it is unusable, or ""."""
     storage = ledger.storage
     if claim.terminating:
         return "is being deleted"

@@ -1,4 +1,4 @@
-"""Volumes that pods cannot share, and the number that a node can attach."""
+"""Filters for volumes that pods cannot share, and for each node's attach limits."""
 
 from collections.abc import Iterator
 
