@@ -37,8 +37,8 @@ def unbindable(cluster, name):
 
     async def bind():
         body = {"metadata": {"name": name}, "target": {"kind": "Node", "name": "any"}}
-        path = f"{await cluster.path('Pod', name)}/binding?dryRun=All"
-        await cluster.api.send("POST", path, body)
+        path = f"{await cluster.path('Pod', name)}/binding"
+        await cluster.api.send("POST", path, body, query={"dryRun": "All"})
 
     policy = refusal("unbindable", "CREATE", "pods/binding", f"request.name == '{name}'")
     return _in_force(cluster, policy, bind)

@@ -78,8 +78,8 @@ async def dry_run(context: WriteContext, decision: DryRunBindings) -> None:
         await context.ingest.synced.wait()
         try:
             async with context.write_queue.slot():
-                path = f"{path_of(pod)}/binding?dryRun=All"
-                await context.api.send("POST", path, _binding(pod, node))
+                path, body = f"{path_of(pod)}/binding", _binding(pod, node)
+                await context.api.send("POST", path, body, query={"dryRun": "All"})
         except ApiError as error:
             errors[pod.uid] = f"binding to node {node} failed: {error}"
 

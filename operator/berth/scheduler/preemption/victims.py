@@ -123,6 +123,7 @@ class VictimFinder:
         self._preemptible: Mapping[tuple[object, ...], PipelineCause] = dict(preemptible.items())
         self._preemptor = preemptor
         self._lent = lent
+        self._has_budgets = len(ledger.budgets.objects) > 0
         self._remaining: dict[GangKey, _RemainingMembers | None] = {}
 
     def among(self, charges: Iterable[Charge]) -> list[VictimGroup]:
@@ -145,15 +146,15 @@ class VictimFinder:
 
     def _single(self, charge: Charge) -> VictimGroup | None:
         task, ledger, preemptibility = charge.task, self._ledger, charge.preemptibility
-        if preemptibility is Preemptibility.NEVER:
-            return None
         key = task.gang_key if task.gang else None
         if key and key == self._preemptor.gang_key:
             return None
-        hold = None if task.node else ledger.holds[task.uid]
+        hold = None if task.node else ledger.holds.get(task.uid)
         # A plain tuple equals the VictimClass, and is much quicker to make.
         victim_class = charge.queue, task.priority, preemptibility, key is not None, hold is None
         cause, started = self._preemptible.get(victim_class), task.created
+        if cause is None and (not self._lent or preemptibility is Preemptibility.NEVER):
+            return None
         severity = Severity.WORKING if hold is None else Severity.ASSUMED
         if hold and hold.pipelined:
             severity = Severity.PROMISED
@@ -174,7 +175,7 @@ class VictimFinder:
         held = charge.from_start or charge.from_future
         if hold:
             return VictimGroup((task,), cause, charge.queue, cost, held, held, NOTHING, hold)
-        disrupts = self._disrupted_by(task)
+        disrupts = self._disrupted_by(task) if self._has_budgets else NOTHING
         return VictimGroup((task,), cause, charge.queue, cost, held, held, disrupts, None, key)
 
     def _disrupted_by(self, task: Task) -> Mapping[str, int]:
