@@ -137,7 +137,11 @@ def of_hold(task: Task, hold: Hold, queue: str, inside: Reservation | None) -> C
     )
     if not hold.pipelined:
         if hold.status is TaskStatus.WAITING and isinstance(task, Pod):
-            return charge._replace(preemptibility=_preemptibility(task, ours=True))
+            # Room from a hand-over or a reclaim keeps the protection that its promise had.
+            if hold.cause is PipelineCause.HAND_OVER:
+                return charge
+            reclaimable = hold.cause is not PipelineCause.RECLAIM
+            return charge._replace(preemptibility=_preemptibility(task, ours=reclaimable))
         return charge
     preemptibility = Preemptibility.NEVER
     if hold.status is not TaskStatus.EVICTING:

@@ -45,6 +45,11 @@ class Transaction:
             self._log.append((self.ledger._set_excluded, charged, False))
             self.ledger._set_excluded(charged, True)
 
+    def include(self, uid: str) -> None:
+        """Count the charge of an excluded task again."""
+        self._log.append((self.ledger._set_excluded, [uid], True))
+        self.ledger._set_excluded([uid], False)
+
     def on_roll_back(self, undo: Callable[[K, V], object], key: K, value: V) -> None:
         """Have `undo(key, value)` called if what follows is rolled back, for a search's state."""
         self._log.append((undo, key, value))

@@ -136,12 +136,14 @@ class Interpreter:
         scheduler, pod = self.scheduler, self.read(Pod, uid)
         if not (pod and pod.pending and scheduler.is_current_hold(uid, hold)):
             return
-        if obstacle := scheduler.bind_obstacle(uid) or (
-            "refused" if self.refuses_bind(pod) else ""
-        ):
+        if (terms := pod.record_for_binding(hold)) is not None:
+            pod = self.store(replace(pod, record=terms))
+            self.ledger.put(pod)
+        refusal = "refused" if self.refuses_bind(pod) else ""
+        if obstacle := scheduler.bind_obstacle(uid) or refusal:
             scheduler.bind_failed(uid, hold, obstacle)
             return
-        kept = (pod.record_for_binding(hold) or pod.record).hold
+        kept = pod.record.hold
         bound = replace(
             pod,
             node=hold.node,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from operator import attrgetter
 
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.holds import Allocation, Hold, TaskStatus
@@ -10,6 +11,7 @@ from berth.model.pods import Pod
 from berth.model.tasks import Task
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation, recheck
+from berth.scheduler.planning import reservation_match
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
 
@@ -28,9 +30,8 @@ def recover(context: Context) -> None:
             with Transaction(ledger) as transaction:
                 transaction.hold(task.uid, hold)
                 transaction.commit()
-            if ledger.storage.needs(
-                task
-            ).members:  # Its victims may have gone before their volumes.
+            # Its victims may have gone, and left their attachments behind.
+            if ledger.storage.needs(task).members:
                 ledger.expect_detaches(hold.node)
         elif isinstance(task, Pod):
             with IsolateErrors(context, task):
@@ -55,6 +56,8 @@ def _recover_assumed(context: Context, pod: Pod, hold: Hold) -> None:
     pod_filter = PodFilter(ledger, pod)
     if node_info is None or not pod_filter.finds_volumes(node_info):
         return
+    if not _terms_stand(ledger, pod, hold, node_info):
+        return
     with Transaction(ledger) as transaction:
         held = allocation.reserve(pod_filter, node_info, hold.allocation)
         transaction.hold(pod.uid, hold._replace(allocation=held))
@@ -63,3 +66,16 @@ def _recover_assumed(context: Context, pod: Pod, hold: Hold) -> None:
             return
         transaction.commit()
     allocation.pre_bind(ledger, context.sink, pod)
+
+
+def _terms_stand(ledger: Ledger, pod: Pod, hold: Hold, node_info: NodeInfo) -> bool:
+    """Whether the hold's Reservation and loan are known and still apply."""
+    if hold.source:
+        return hold.from_operating_pod or hold.source.uid in ledger.reservations.terms
+    if pod.record.hold and pod.record.hold.since:
+        return True
+    # It was read from a sentence, which names neither. A new attempt finds them again.
+    reserved = reservation_match.is_required(pod) or reservation_match.matching_reservations(
+        ledger, pod
+    )
+    return not (reserved or node_info.held_ahead)

@@ -2,13 +2,15 @@
 
 import pytest
 
+from berth.model import sentences
 from berth.model.objects import Node
+from berth.model.reservations import Reservation
 from berth.model.storage import PVC, VolumeAttachment
 from berth.model.times import NEVER
 from berth.scheduler.decisions import Bind, DryRunBindings
 from tests.groups import budget
 from tests.objects import claim, gang, node, operating_pod, pod, reservation, storage_class, taint
-from tests.placing import DRIVER, apart, attach_limit, attachment, bound_claim, term
+from tests.placing import DRIVER, apart, attach_limit, attachment, beside, bound_claim, term
 from tests.properties.workloads import INVALID
 from tests.reserving import owner
 from tests.world import World
@@ -122,7 +124,27 @@ def test_a_preemptor_whose_volume_is_refused_evicts_once():
     world = World(node("n1"), *SLOW, pod("low", 4, node="n1"))
     world.add(pod("high", 4, priority=1, claims=["data"])).settle().remove("low").settle()
     world.change("data", PVC, selected_node="").settle().add(pod("again", 4))
-    assert world.wait(100).victims == ["low"]
+    assert world.wait(590).victims == ["low"]
+    assert world.wait(11).victims == ["low", "again"]
+
+
+@pytest.fixture
+def refused():
+    """`high` has evicted, and then its volume was refused."""
+    world = World(node("n1"), *SLOW, pod("low", 4, node="n1"), volumes={"bindTimeout": "1h"})
+    world.add(pod("high", 4, priority=1, claims=["data"])).settle().remove("low").settle()
+    return world.change("data", PVC, selected_node="").settle()
+
+
+def test_it_still_takes_its_room_back_from_a_borrower(refused):
+    world = refused.add(pod("runs", 2)).wait(301)
+    world.add(pod("small", 2, annotations={"berth.dev/backfill": "true"})).settle()
+    assert world.remove("runs").settle().victims == ["low", "small"]
+
+
+def test_it_still_takes_the_room_of_an_unbound_pod(refused):
+    world = refused.add(claim("other", "slow"), pod("again", 4, claims=["other"])).wait(5)
+    assert (world.holds(), world.victims) == ({"assumed": {"high"}}, ["low"])
 
 
 # Marks
@@ -172,6 +194,68 @@ def test_a_gang_that_waits_for_a_volume_yields_as_a_whole():
     world = World(node("n1"), *SLOW, *gang("g", 2, 2, claims=["data"])).settle()
     assert (world.add(pod("high", 2, priority=1)).settle().node("high")) == "n1"
     assert world.holds() == {}
+
+
+def test_an_owner_keeps_the_room_of_a_hand_over_while_it_waits():
+    warm = operating_pod("warm", 4, owner="r", node="n1", priority=9)
+    world = World(node("n1"), *SLOW, warm, owner("heir", 4, claims=["data"]))
+    world.settle().remove("warm").settle().add(pod("high", 4, priority=1))
+    assert world.settle().holds() == {"assumed": {"heir"}}
+
+
+def test_a_partly_bound_gang_does_not_lose_one_member():
+    world = World(node("n1"), *gang("g", 2, 2))
+    world.refuses_bind = lambda each: each.name == "g-1"
+    world.settle().refuses_bind = lambda _: False
+    assert world.add(pod("high", 2, priority=1)).settle().holds() == {"assumed": {"g-1"}}
+    assert {victim.reason for victim in world.wait(600).evicted} == {"Preempted"}
+
+
+@with_and_without_a_restart
+@pytest.mark.parametrize("leader", [0, 1])
+def test_a_member_may_need_another_whichever_is_checked_first(leader, then):
+    lead = gang("g", 1, 1, minimum=2, first=leader, labels={"app": "lead"}, claims=["data"])
+    worker = gang("g", 1, 1, minimum=2, first=1 - leader, affinity=beside(term("lead")))
+    world = then(World(node("n1"), *SLOW, *worker, *lead).settle()).provision("data").settle()
+    assert (world.node("g-0"), world.node("g-1")) == ("n1", "n1")
+
+
+def test_a_claim_may_be_seen_bound_before_its_volume_is_seen(waiting):
+    waiting.provision("data").deliver(waiting.events.pop())
+    waiting.cycle()
+    assert waiting.holds() == {"assumed": {"low"}}
+    assert waiting.settle().node("low") == "n1"
+
+
+def restart_from_the_sentence(world, name):
+    """As after an upgrade: the pod has no record."""
+    record = sentences.read_condition(world.report(name))
+    return world.change(name, record=record).restart()
+
+
+@pytest.mark.parametrize("restart", [restart_from_the_sentence, lambda world, _: world.restart()])
+def test_a_restart_during_the_wait_keeps_a_reservation_or_a_loan(restart):
+    world = World(node("n1", 8), *SLOW, reservation("r", 2)).settle()
+    restart(world.add(owner("p", 2, claims=["data"])).settle(), "p").settle()
+    assert world.provision("data").settle().status("r").phase == "Succeeded"
+
+    world = World(node("n1"), *SLOW, pod("runs", 2, node="n1"), pod("large", 4)).wait(301)
+    world.add(pod("p", 2, claims=["data"], annotations={"berth.dev/backfill": "true"})).settle()
+    restart(world, "p").settle().provision("data").settle()
+    assert world.remove("runs").settle().victims == ["p"]
+
+
+def test_a_hold_in_a_reservation_that_has_gone_is_not_recovered():
+    world = World(node("n1"), *SLOW, reservation("r", 2)).settle()
+    world.add(owner("p", 2, claims=["data"])).settle().remove("r", kind=Reservation).restart()
+    bound = world.settle().provision("data").settle().get("p")
+    assert (bound.node, bound.reservation_uid) == ("n1", "")
+
+
+def test_the_terms_of_a_refused_binding_leave_the_record():
+    world = World(node("n1"), reservation("r", 2)).settle()
+    world.refuses_bind = lambda _: True
+    assert world.add(owner("p", 2)).wait(10).get("p").record.hold is None
 
 
 def test_a_member_that_waits_for_its_volume_does_not_shield_its_gang():

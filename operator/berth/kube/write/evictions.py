@@ -127,8 +127,11 @@ async def _set_disruption_target(context: WriteContext, victim: Victim) -> None:
         "message": sentences.victim(victim.message, victim.eviction.preemptor),
         "lastTransitionTime": timestamp(time.time()),
     }
-    record = stored.encode(pod.record._replace(eviction=victim.eviction), pod, None)
-    body = {"metadata": {"uid": pod.uid}, "status": {"conditions": [condition, record]}}
+    conditions: list[Json] = [condition]
+    # Another scheduler's pod gets a record only where the size of its gang must be known.
+    if pod.gang or context.ingest.ledger.is_responsible_for(pod.scheduler):
+        conditions.append(stored.encode(pod.record._replace(eviction=victim.eviction), pod, None))
+    body = {"metadata": {"uid": pod.uid}, "status": {"conditions": conditions}}
 
     async def patch() -> None:
         path = f"{path_of(pod)}/status"

@@ -25,6 +25,8 @@ class Claims:
     unbound: list[PVC] = field(default_factory=list)
     """Claims that wait for their first consumer, smallest first."""
     problems: list[str] = field(default_factory=list)
+    unusable: set[str] = field(default_factory=set)
+    """The names of the claims that have a problem."""
     wake_events: set[WakeEvent] = field(default_factory=set)
 
 
@@ -47,6 +49,7 @@ def of(ledger: Ledger, task: Task) -> Claims:
             found.all.append(claim)
             problem = _classify(ledger, claim, found)
         if problem:
+            found.unusable.add(use.name)
             found.problems.append(f'persistentvolumeclaim "{use.name}" {problem}')
     found.unbound.sort(key=lambda claim: claim.size)
     return found

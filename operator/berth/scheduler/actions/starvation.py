@@ -16,7 +16,7 @@ from berth.model.times import NEVER
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning import unschedulable
-from berth.scheduler.planning.admission import pre_enqueue
+from berth.scheduler.planning.admission import eviction_obstacle, pre_enqueue
 from berth.scheduler.planning.forecast import Forecast, is_finite
 from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.planning.planner import place_minimum
@@ -83,6 +83,8 @@ def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str
         return False
     loans = [each.lent_until for node_info in node_infos for each in node_info.charges.values()]
     until = min(deadline, NEVER if looked else progress.forecast_at)
+    if obstacle := eviction_obstacle(context, job):
+        until = min(until, obstacle.until)
     transaction.commit()
     unschedulable.park_pipelined(
         context, job, members, min([until, *(time for time in loans if time > ledger.now)])

@@ -135,7 +135,8 @@ def _part_failed(
 ) -> None:
     hold = context.ledger.holds[culprit.uid]
     if hold.cause >= PipelineCause.PREEMPTION:  # The evictions for it have been wasted.
-        context.queue.info(culprit).failed_step = FailedStep(part.name)
+        info = context.queue.info(culprit)
+        info.failed_step, info.failed_at = FailedStep(part.name), context.ledger.now
     _fail(context, group, culprit, part.failure_reason, message)
 
 
@@ -164,11 +165,14 @@ def _retry(context: Context, group: BindGroup) -> None:
 
 
 def _wait(context: Context, group: BindGroup, until: float, awaited: Sequence[str] = ()) -> None:
-    """Only the wait for another member's Binding has no deadline, and cannot be preempted."""
+    """Park the members. Only the wait for another member's Binding has no deadline."""
     ledger = context.ledger
+    # While a gang is partly bound, preempting one member would get the others rolled back.
+    starting = group.gang and context.gangs.is_starting(group.gang.key) and not group.none_bound
+    preemptible = until != NEVER and not starting
     for pod in group.members:
         hold, condition = ledger.holds[pod.uid], None
-        if until != NEVER and hold.status is TaskStatus.ALLOCATED:
+        if preemptible and hold.status is TaskStatus.ALLOCATED:
             ledger.set_status(pod.uid, TaskStatus.WAITING)
         if awaited:
             message = sentences.placed(hold.node, awaited[:_AWAITED_SHOWN])

@@ -2,7 +2,8 @@
 
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
-from berth.ledger.transaction import Transaction
+from berth.ledger.transaction import excluding
+from berth.model.holds import TaskStatus
 from berth.model.pods import Pod
 from berth.model.resources import total
 from berth.placement.filter import PodFilter
@@ -28,20 +29,22 @@ def admission_error(ledger: Ledger, pod: Pod) -> str:
 def first_misfit(ledger: Ledger, members: list[Pod], *, peers: bool) -> tuple[Pod, str] | None:
     """The first member that breaks a hard rule, and why. `peers` is as in `PodFilter.recheck`.
 
-    Each is checked beside those that were placed before it, as it was when it was placed.
+    The members pass if they could be placed one by one in some order, since one may need another.
     """
     for pod in members:
         if problem := admission_error(ledger, pod):
             return pod, problem
-    with Transaction(ledger) as transaction:
-        savepoints = []
-        for pod in reversed(members):
-            savepoints.append(transaction.savepoint())
-            transaction.exclude([pod.uid])
-        for pod in members:
-            if problem := _broken_rule(ledger, pod, peers):
-                return pod, problem
-            transaction.roll_back(savepoints.pop())
+    with excluding(ledger, [pod.uid for pod in members]) as transaction:
+        while members:
+            misfits = []
+            for pod in members:
+                if problem := _broken_rule(ledger, pod, peers):
+                    misfits.append((pod, problem))
+                else:
+                    transaction.include(pod.uid)
+            if len(misfits) == len(members):
+                return misfits[0]
+            members = [pod for pod, _ in misfits]
     return None
 
 
@@ -66,9 +69,13 @@ def outside_domain(gang_info: GangInfo, members: list[Pod]) -> tuple[Pod, str] |
 
 
 def _broken_rule(ledger: Ledger, pod: Pod, peers: bool) -> str:
-    pod_filter, node_info = PodFilter(ledger, pod), ledger.nodes.by_name[ledger.holds[pod.uid].node]
-    if pod_filter.claims.problems:
-        return "; ".join(pod_filter.claims.problems)
+    hold, pod_filter = ledger.holds[pod.uid], PodFilter(ledger, pod)
+    node_info, claims = ledger.nodes.by_name[hold.node], pod_filter.claims
+    if claims.problems:
+        # An awaited claim may be seen bound before its volume is seen. Its part judges that.
+        waiting = not peers and hold.status is not TaskStatus.BINDING
+        awaited = {choice.claim.name for choice in hold.allocation.volumes if waiting}
+        return "" if claims.unusable <= awaited else "; ".join(claims.problems)
     for failure in pod_filter.recheck(peers=peers):
         if failure.nodes[node_info.row]:
             return f"{node_info.name} is now one of the {failure.reason}"

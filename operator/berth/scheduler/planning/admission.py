@@ -1,5 +1,7 @@
 """What keeps a job waiting however much room there is. It is checked before any node is tried."""
 
+from typing import NamedTuple
+
 from berth.ledger.events import ClusterEvent
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import excluding, release
@@ -7,6 +9,7 @@ from berth.model.gangs import LARGEST_GANG, Gang
 from berth.model.record import FailedStep
 from berth.model.resources import PODS, describe, excess, fits, total
 from berth.model.tasks import Reason, ScheduledCondition, Task
+from berth.model.times import NEVER, timestamp
 from berth.placement.base import View
 from berth.placement.volumes import pvcs
 from berth.scheduler.planning.job import Job
@@ -89,20 +92,31 @@ def is_admissible(ledger: Ledger, task: Task) -> bool:
     return not (task.problem or queue_problem(ledger, ledger.requested_queue(task), task.namespace))
 
 
-def eviction_obstacle(context: Context, job: Job) -> str:
-    """Why the job may evict nobody, as a sentence; empty if it may."""
+class EvictionObstacle(NamedTuple):
+    message: str
+    until: float = NEVER
+
+
+def eviction_obstacle(context: Context, job: Job) -> EvictionObstacle | None:
+    """Why the job may evict nobody but the borrowers of its own room, if that is so."""
     ledger = context.ledger
     claimants = [task for task in job.members if task.constraints.claims]
     found = [pvcs.of(ledger, task) for task in claimants]
     if not any(each.unbound or each.selected for each in found):
-        return ""
-    if any(context.queue.info(task).failed_step is FailedStep.VOLUMES for task in claimants):
-        return "Its volumes failed after it had evicted, so it evicts nobody until they are bound."
+        return None
+    infos = map(context.queue.info, claimants)
+    failures = (info.failed_at for info in infos if info.failed_step is FailedStep.VOLUMES)
+    until = max(failures, default=-NEVER) + ledger.settings.volumes.bind_timeout
+    if ledger.now < until:
+        message = "Its volumes failed after it had evicted, so it evicts nobody until"
+        return EvictionObstacle(f"{message} {timestamp(until)}.", until)
     for claim, _ in found[0].selected if not job.gang_info else ():
         holders = ledger.storage.assumed_claims[claim.namespace, claim.name]
         if claim.spans_nodes and any(uid != claimants[0].uid for uid, _, _ in holders):
-            return f'It evicts nobody until "{claim.name}" is bound, which may open other nodes.'
-    return ""
+            return EvictionObstacle(
+                f'It evicts nobody until "{claim.name}" is bound, which may open other nodes.'
+            )
+    return None
 
 
 def _pre_filter(ledger: Ledger, job: Job, task: Task) -> WaitCondition | None:

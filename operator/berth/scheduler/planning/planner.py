@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from berth.model.times import NEVER
 from berth.placement import eligibility, resources
 from berth.placement.base import View
 from berth.placement.resources import Free
-from berth.scheduler.planning.admission import eviction_obstacle
+from berth.scheduler.planning.admission import EvictionObstacle, eviction_obstacle
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.pod_placer import PodPlacer, Tier
 from berth.scheduler.planning.topology import candidate_domains
@@ -67,14 +67,13 @@ class Planner:
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
         self._job = job
         self._promises = promises
-        self._eviction_obstacle: str | None = None
 
     def plan(self) -> Plan | None:
         context, transaction, promises = self._context, self._transaction, self._promises
         for tier in _TIERS:
             evicting = tier is Tier.EVICTING
             preemptible, lent = self._preemptible() if evicting else {}, self._lent()
-            if evicting and not ((preemptible or lent) and self._may_evict()):
+            if evicting and not (preemptible or lent):
                 break
             for within in self._domains(tier, preemptible, lent):
                 for job in self._member_orderings():
@@ -101,9 +100,11 @@ class Planner:
         return {hold.node for hold in self._promises.values() if hold.cause is PipelineCause.AHEAD}
 
     def _may_evict(self) -> bool:
-        if self._eviction_obstacle is None:
-            self._eviction_obstacle = eviction_obstacle(self._context, self._job)
-        return not self._eviction_obstacle
+        return self._eviction_obstacle is None
+
+    @cached_property
+    def _eviction_obstacle(self) -> EvictionObstacle | None:
+        return eviction_obstacle(self._context, self._job)
 
     def _placer(self, job: Job, placer: PodPlacer) -> Callable[[Task], bool]:
         """Skip members of a shape that has just failed, until another member has been placed."""
@@ -135,7 +136,7 @@ class Planner:
         members = self._job.members
         if not isinstance(members[0], Pod) or members[0].is_placeholder:
             return {}
-        return preemptible_classes(
+        classes = preemptible_classes(
             self._ledger,
             self._context.shares,
             self._ledger.queue_of(members[0]),
@@ -144,6 +145,9 @@ class Planner:
             requests=self._job.requests(),
             repairs=self._context.gangs.is_repairing(members[0]),
         )
+        if classes and not self._may_evict():
+            return {each: cause for each, cause in classes.items() if not each.bound}
+        return classes
 
     def _domains(
         self, tier: Tier, preemptible: PreemptibleClasses, lent: set[str]

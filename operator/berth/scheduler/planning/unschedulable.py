@@ -83,13 +83,13 @@ def _for_capacity(
             message += f" Gang {job.gang_info.name} waits as a whole."
         if not diagnosis.more_nodes_help:
             reason, could_fit = Reason.VOLUME, False
-    if obstacle := eviction_obstacle(context, job):
-        message += f" {obstacle}"
-        events = events.union(*(each.claims.wake_events for each in filters))
     until = starves_at = NEVER
+    if obstacle := eviction_obstacle(context, job):
+        message, until = f"{message} {obstacle.message}", obstacle.until
+        events = events.union(*(each.claims.wake_events for each in filters))
     if could_fit and interest is CapacityInterest.EVICTABLE and not job.elastic:
         if (denied_until := context.starvation.no_hold_until(first.uid)) > ledger.now:
-            until = denied_until
+            until = min(until, denied_until)
         else:
             starves_at = _starves_at(ledger.settings.starvation, first)
     volume_error = bool(diagnosis and diagnosis.volume_error)

@@ -70,7 +70,11 @@ class DecisionSink:
         self.statuses[task.uid] = status
         changed = old is None or old.condition != status.condition
         if isinstance(task, Pod):
-            if old != status:
+            # A writer changes the record alone before a Binding, which may then have failed.
+            shown = self._ledger.pods.by_uid.get(task.uid, task)
+            if old != status or (
+                shown.record != status.record and shown.condition == status.condition
+            ):
                 self.emit(UpdatePodCondition(task, status))
         elif changed:
             self._set_scheduled(self._ledger.reservations.effective[task.uid], status.condition)

@@ -29,6 +29,10 @@ class GangStates:
         state = self._of(task)
         return state is not None and state.started
 
+    def is_starting(self, key: GangKey) -> bool:
+        state = self.by_key.get(key)
+        return state is not None and state.starting_since is not None
+
     def is_repairing(self, task: Task) -> bool:
         """Whether the task would help to bring a running gang back to its minimum."""
         state = self._of(task)

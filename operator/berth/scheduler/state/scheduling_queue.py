@@ -42,6 +42,8 @@ class QueuedTaskInfo:
     arrival: int
     """Orders the tasks that were created in the same second."""
     failed_step: FailedStep | None = None
+    failed_at: float = 0.0
+    """When that step failed, or when this leader first saw the task."""
     backoff: Backoff | None = None
     verified_node: str = ""
     """Where a dry run has shown that it can bind, since its last failure."""
@@ -100,7 +102,9 @@ class SchedulingQueue:
     def info(self, task: Task) -> QueuedTaskInfo:
         if (info := self.infos.get(task.uid)) is None:
             failed_step = task.record.failed_step if isinstance(task, Pod) else None
-            info = self.infos[task.uid] = QueuedTaskInfo(task.version, failed_step)
+            info = self.infos[task.uid] = QueuedTaskInfo(
+                task.version, failed_step, self._ledger.now
+            )
             self._profile.learn(task.requests)
         return info
 
