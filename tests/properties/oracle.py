@@ -83,7 +83,7 @@ def assert_every_hold_will_end(world):
         awaits = any(
             each.deleted is not None and world.now < each.deleted + 60 for each in world.all()
         )
-        awaits = awaits or ledger.storage.is_detaching(hold.node)
+        awaits |= any(ledger.storage.is_detaching(ledger.holds[each.uid].node) for each in job)
         assert timed or (hold.pipelined and awaits), f"the hold of {pod.name} has no deadline"
 
 

@@ -230,9 +230,13 @@ class Cluster(RuleBasedStateMachine):
             for uid, hold in ledger.holds.items()
             if hold.node in contested
         ]
+        # A pod that is placed can be preempted as if it ran, even in the cycle that placed it.
+        events = (each for each in made if isinstance(each, decisions.Event))
+        preempted = {each.target.uid for each in events if each.reason == "Preempted"}
+        self.paid -= preempted
         for uid, hold in before.items():
             pod, now = ledger.task(uid), ledger.holds.get(uid)
-            if not hold.pipelined or not pod.pending:
+            if not hold.pipelined or not pod.pending or uid in preempted:
                 continue
             # A gang's promise stands or falls as one, and a limit may be reached by an outsider.
             alone = not (pod.gang or not isinstance(pod, Pod) or self.shaken)
