@@ -19,9 +19,13 @@ CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 POLICIES = f"/apis/{policies.VERSION}/validatingadmissionpolicies"
 POLICY_BINDINGS = f"/apis/{policies.VERSION}/validatingadmissionpolicybindings"
 
+PROTECTED = {"protected": "true"}
+
 NODE_CPUS = 8
 MOST_STORIES = 1500
 GLANCE_SECONDS = 0.5
+MOST_REQUESTS = 48
+"""Fewer than the connections, so that no request times out while it waits for one."""
 
 
 class Workload:
@@ -29,6 +33,7 @@ class Workload:
         self._api, self._observer, self._seed = api, observer, seed
         self._serial = itertools.count()
         self._stories = set()
+        self._requests = asyncio.Semaphore(MOST_REQUESTS)
         self.nodes = []
         self.created = 0
 
@@ -44,12 +49,13 @@ class Workload:
             objects.priority_class("steady", 100, preemptionPolicy="Never"),
         )
         by_berth = "request.userInfo.username.endsWith(':berth')"
-        for name, operation, resource in (
-            ("unbindable", "CREATE", "pods/binding"),
-            ("protected", "DELETE", "pods"),
+        # The selector spares the API server an expression on every pod that is deleted.
+        for name, operation, resource, match in (
+            ("unbindable", "CREATE", "pods/binding", {}),
+            ("protected", "DELETE", "pods", {"objectSelector": {"matchLabels": PROTECTED}}),
         ):
             refused = f"request.name.startsWith('{name}-') && {by_berth}"
-            policy, binding = policies.refusal(name, operation, resource, refused)
+            policy, binding = policies.refusal(name, operation, resource, refused, **match)
             await self._create(POLICIES, policy)
             await self._create(POLICY_BINDINGS, binding)
 
@@ -105,7 +111,7 @@ class Workload:
     async def _protected_pod(self, name, dice):
         """A policy keeps Berth from deleting it. It runs for a while, and until it has no mark."""
         name = f"protected-{name}"
-        life = asyncio.create_task(self._live(objects.pod(name, 2, grace=1)))
+        life = asyncio.create_task(self._live(objects.pod(name, 2, grace=1, labels=PROTECTED)))
         await asyncio.sleep(dice.uniform(2, 6))
         while self._observer.is_marked(name) and not life.done():
             await asyncio.sleep(GLANCE_SECONDS)
@@ -212,7 +218,8 @@ class Workload:
         deadline = time.monotonic() + 120
         while True:
             try:
-                return await self._api.request(method, path, body, **options)
+                async with self._requests:
+                    return await self._api.request(method, path, body, **options)
             except ApiError as error:
                 if error.status == (409 if method == "POST" else 404):
                     return None

@@ -8,11 +8,11 @@ from tests.objects import manifest
 VERSION = "admissionregistration.k8s.io/v1"
 
 
-def refusal(name, operation, resource, condition):
-    """A policy, and its binding, against the requests that match a CEL expression."""
+def refusal(name, operation, resource, condition, **match):
+    """A policy, and its binding, against the requests that match a CEL expression and `match`."""
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": [operation]}
     policy = {
-        "matchConstraints": {"resourceRules": [rule | {"resources": [resource]}]},
+        "matchConstraints": {"resourceRules": [rule | {"resources": [resource]}], **match},
         "validations": [{"expression": f"!({condition})", "message": "not allowed here"}],
     }
     binding = {"policyName": name, "validationActions": ["Deny"]}

@@ -223,7 +223,7 @@ def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
     yield (
         "Awaits",
         [
-            f"{each.pod.path} on {each.pod.node}, {words.DOING[each.activity]}"
+            f"{each.pod.path} on {each.pod.node}, {words.ACTIVITIES[each.activity]}"
             + (", end unknown" if each.until == NEVER else f", until {moment(each.until)}")
             for each in found.awaits
         ],
@@ -259,7 +259,7 @@ def _gang_progress(gang: GangProgress) -> str:
 
 def _purpose(held: HoldView) -> str:
     owners = _some([words.owner(each) for each in held.owners], 3)
-    return words.WHY[held.why] + (f", for {owners}" if owners else "")
+    return words.HOLD_CAUSES[held.why] + (f", for {owners}" if owners else "")
 
 
 def _worth_showing(resources: dict[str, ResourceBreakdown]) -> list[str]:

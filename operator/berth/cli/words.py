@@ -12,12 +12,12 @@ from berth.model.selectors import Requirement
 from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
-DOING = {
+ACTIVITIES = {
     PodActivity.RUNNING: "running",
     PodActivity.TERMINATING: "terminating",
     PodActivity.TO_BE_EVICTED: "to be evicted",
 }
-WHY = {
+HOLD_CAUSES = {
     HoldCause.RESERVED: "reserved",
     HoldCause.BOOKED: "booked ahead",
     HoldCause.OPERATING: "stands in until an owner comes",

@@ -8,6 +8,10 @@ from structlog.typing import EventDict, Processor
 
 from berth.model.text import printable
 
+_RETRIED = (
+    "Request attempt",  # From kopf.
+    "Fatal error on SSL protocol",  # From uvloop, of one connection that was cut.
+)
 _IGNORED = (
     "Unresolved resources cannot be served",  # Another project's CRD is absent.
     # kopf leaves a watch that is stopped between two events for the loop to close, which fails.
@@ -53,7 +57,7 @@ def configure(level: str) -> None:
 
 
 def _tone_down(record: logging.LogRecord) -> bool:
-    """Log kopf's retried requests as warnings, and drop the records in `_IGNORED`."""
-    if record.name.startswith("kopf.") and str(record.msg).startswith("Request attempt"):
+    """Log as warnings what is only retried, and drop the records in `_IGNORED`."""
+    if str(record.msg).startswith(_RETRIED):
         record.levelno, record.levelname = logging.WARNING, "WARNING"
     return not any(each in str(record.msg) for each in _IGNORED)
