@@ -6,6 +6,7 @@ Only who may write a pod's status can change it. The format is described in docs
 import json
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 from berth.kube.parse.values import Invalid, Json, instant, json_annotation
@@ -93,11 +94,15 @@ def of_bound(conditions: Json, node: str, marked_for: str) -> Record:
 
 
 def _decode(conditions: Json) -> tuple[str, Record]:
+    condition = conditions.get(CONDITION)
+    return ("", NO_RECORD) if condition is None else _parse(condition.get("message", ""))
+
+
+@lru_cache(maxsize=2048)  # Each later event of a pod repeats its record.
+def _parse(message: str) -> tuple[str, Record]:
     """A record that is malformed, or of another version, counts as none."""
-    if (condition := conditions.get(CONDITION)) is None:
-        return "", NO_RECORD
     try:
-        raw = json_annotation(condition.get("message", ""), _SCHEMA, CONDITION)
+        raw = json_annotation(message, _SCHEMA, CONDITION)
         if raw["version"] != VERSION:
             return "", NO_RECORD
         eviction = raw.get("eviction")
