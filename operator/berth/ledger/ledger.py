@@ -252,10 +252,9 @@ class Ledger(LedgerState):
         """Whether the hard rules see of the pod just what they saw before."""
         charge = self._charges.get(new.uid)
         if charge is None:
-            return not new.node
-        seen = charge.task
-        alike = (seen.labels, seen.constraints) == (new.labels, new.constraints)
-        return alike and new.node in ("", charge.node)
+            return not new.node or new.finished
+        # Of all that other pods' rules read of it, only the labels can be edited.
+        return charge.task.labels == new.labels and new.node in ("", charge.node)
 
     def _reservation_changed(self, uid: str) -> None:
         old, new = self.reservations._refresh(uid)

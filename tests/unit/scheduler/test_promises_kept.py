@@ -331,6 +331,14 @@ def test_every_hard_rule_is_checked_again_before_the_bind(broken, when):
     assert world.holds() == {}
 
 
+def test_berths_own_binds_cause_no_second_check():
+    rules = {"labels": {"app": "p"}, "affinity": apart(term("foe")), "nodeSelector": {"a": "b"}}
+    world = World(node("n1", labels={"a": "b"}), pod("p", 1, **rules))
+    before = world.ledger.outside_changes
+    world.cycle()
+    assert world.add(pod("p", 1, node="n1", **rules)).settle().ledger.outside_changes == before
+
+
 # Starvation, budgets, loans and Reservations
 
 

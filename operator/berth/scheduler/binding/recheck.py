@@ -40,7 +40,7 @@ def first_misfit(ledger: Ledger, members: list[Pod], *, peers: bool) -> tuple[Po
             for pod in members:
                 if problem := _broken_rule(ledger, pod, peers):
                     misfits.append((pod, problem))
-                else:
+                elif len(members) > 1:
                     transaction.include(pod.uid)
             if len(misfits) == len(members):
                 return misfits[0]
