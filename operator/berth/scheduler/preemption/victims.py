@@ -89,6 +89,8 @@ class VictimGroup:
 
 _UNEVICTABLE = 2**31
 _by_cost = attrgetter("cost")
+# A search looks at every pod of each node, so these two lookups are taken out of its loop.
+_WORKING, _new_tuple = Severity.WORKING, tuple.__new__
 
 
 class _RemainingMembers:
@@ -145,38 +147,43 @@ class VictimFinder:
             remaining.apply(group, -1 if taken else 1)
 
     def _single(self, charge: Charge) -> VictimGroup | None:
-        task, ledger, preemptibility = charge.task, self._ledger, charge.preemptibility
+        task = charge.task
         key = task.gang_key if task.gang else None
         if key and key == self._preemptor.gang_key:
             return None
-        hold = None if task.node else ledger.holds.get(task.uid)
         # A plain tuple equals the VictimClass, and is much quicker to make.
-        victim_class = charge.queue, task.priority, preemptibility, key is not None, hold is None
-        cause, started = self._preemptible.get(victim_class), task.created
-        if cause is None and (not self._lent or preemptibility is Preemptibility.NEVER):
-            return None
-        severity = Severity.WORKING if hold is None else Severity.ASSUMED
-        if hold and hold.pipelined:
-            severity = Severity.PROMISED
-            if (
-                task.priority >= self._preemptor.priority
-                and hold.cause is not PipelineCause.RELEASE
-            ):
-                return None  # An equal may take a promise over only if it cost no eviction.
-        elif charge.node in self._lent and charge.lent_until <= ledger.now:
-            cause, severity = PipelineCause.PREEMPTION, min(severity, Severity.OVERSTAYED)
+        bound = task.node != ""
+        victim_class = charge.queue, task.priority, charge.preemptibility, key is not None, bound
+        cause, severity = self._preemptible.get(victim_class), _WORKING
+        if self._lent and self._has_overstayed(charge):
+            cause, severity = PipelineCause.PREEMPTION, Severity.OVERSTAYED
         if cause is None:
             return None
-        if isinstance(task, Pod):
-            started = task.started or started
-            if task.record.eviction and self._marked_for_this_job(task):
-                severity = min(severity, Severity.MARKED)
-        cost = VictimCost(severity, CAUSE_ORDER[cause], task.priority, 1, -started)
+        if not bound:
+            return self._unbound(charge, cause)
+        pod: Pod = task  # type: ignore[assignment]  # No other task is preemptible once bound.
+        if pod.record.eviction and self._marked_for_this_job(pod):
+            severity = min(severity, Severity.MARKED)
+        started = pod.started or pod.created
+        cost = _new_tuple(VictimCost, (severity, CAUSE_ORDER[cause], pod.priority, 1, -started))
+        held = charge.from_future
+        disrupts = self._disrupted_by(pod) if self._has_budgets else NOTHING
+        return VictimGroup((pod,), cause, charge.queue, cost, held, held, disrupts, None, key)
+
+    def _has_overstayed(self, charge: Charge) -> bool:
+        lent = charge.node in self._lent and charge.lent_until <= self._ledger.now
+        return lent and charge.preemptibility is not Preemptibility.NEVER
+
+    def _unbound(self, charge: Charge, cause: PipelineCause) -> VictimGroup | None:
+        """A task that only loses its hold."""
+        task, hold = charge.task, self._ledger.holds[charge.task.uid]
+        equal = task.priority >= self._preemptor.priority
+        if hold.pipelined and equal and hold.cause is not PipelineCause.RELEASE:
+            return None  # An equal may take a promise over only if it cost no eviction.
+        severity = Severity.PROMISED if hold.pipelined else Severity.ASSUMED
+        cost = VictimCost(severity, CAUSE_ORDER[cause], task.priority, 1, -task.created)
         held = charge.from_start or charge.from_future
-        if hold:
-            return VictimGroup((task,), cause, charge.queue, cost, held, held, NOTHING, hold)
-        disrupts = self._disrupted_by(task) if self._has_budgets else NOTHING
-        return VictimGroup((task,), cause, charge.queue, cost, held, held, disrupts, None, key)
+        return VictimGroup((task,), cause, charge.queue, cost, held, held, NOTHING, hold)
 
     def _disrupted_by(self, task: Task) -> Mapping[str, int]:
         budgets = self._ledger.budgets
