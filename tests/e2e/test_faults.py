@@ -84,7 +84,8 @@ async def test_bindings_that_hang_are_refused_or_throttled(cluster, proxy, berth
 
 
 async def test_a_stale_ledger_is_not_ready_and_binds_nothing(cluster, proxy, berth):
-    await cluster.create(node("doomed", 4))
+    await cluster.create(node("doomed", 4), operating_pod("first", owner="x", node="doomed"))
+    await cluster.until_holds({"operating-pod": 1})  # So Berth has heard of the node.
     proxy.inject("/nodes$", fail(500))
     proxy.break_watches()
 
@@ -96,7 +97,7 @@ async def test_a_stale_ledger_is_not_ready_and_binds_nothing(cluster, proxy, ber
     await cluster.create(
         node("sound", 4), pod("p", 1), operating_pod("sign", owner="x", node="doomed")
     )
-    await cluster.until_holds({"operating-pod": 1})  # So Berth has heard of the earlier pod.
+    await cluster.until_holds({"operating-pod": 2})  # So Berth has heard of the earlier pod.
     assert not await berth.ready()
     assert not proxy.seen("/binding")
 
