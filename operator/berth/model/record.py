@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from berth.model.holds import Hold
+from berth.model.holds import Hold, TaskStatus
 
 
 class FailedStep(StrEnum):
@@ -26,6 +26,20 @@ class Record(NamedTuple):
     failed_step: FailedStep | None = None
     gang_started: bool = False
     eviction: Eviction | None = None
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether the hold's loan and Reservation are known.
+
+        The sentence about an assumed pod names neither, nor the time, so its hold has no `since`.
+        """
+        return self.hold is not None and self.hold.since != 0
+
+    def once_bound(self, node: str) -> "Record":
+        """What still applies of a waiting pod's record: the terms that it was bound with."""
+        hold = self.hold
+        applies = hold and hold.status is TaskStatus.BINDING and hold.node == node
+        return Record(hold) if applies else NO_RECORD
 
 
 NO_RECORD = Record()

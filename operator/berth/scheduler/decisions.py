@@ -70,6 +70,8 @@ class Victim(NamedTuple):
     handed_over: bool = False
     by_eviction_api: bool = False
     """So that the API server keeps a budget even if Berth's copy of it is behind."""
+    recorded: bool = True
+    """Another scheduler's pod gets a record only where the size of its gang must be known."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,10 +10,10 @@ from dataclasses import replace
 from typing import Any, TypeVar, assert_never
 
 from berth.ledger.ledger import Ledger
-from berth.model.holds import Hold, TaskStatus
+from berth.model.holds import Hold
 from berth.model.objects import Object
 from berth.model.pods import Pod
-from berth.model.record import NO_RECORD, Record
+from berth.model.record import Eviction
 from berth.model.reservations import ReservationStatus
 from berth.model.storage import PV, PVC
 from berth.scheduler.decisions import (
@@ -137,13 +137,11 @@ class Interpreter:
         if not (pod and pod.pending and scheduler.is_current_hold(uid, hold)):
             return
         if (terms := pod.record_for_binding(hold)) is not None:
-            pod = self.store(replace(pod, record=terms))
-            self.ledger.put(pod)
+            pod = self._write(replace(pod, record=terms))
         refusal = "refused" if self.refuses_bind(pod) else ""
         if obstacle := scheduler.bind_obstacle(uid) or refusal:
             scheduler.bind_failed(uid, hold, obstacle)
             return
-        kept = pod.record.hold
         bound = replace(
             pod,
             node=hold.node,
@@ -151,7 +149,7 @@ class Interpreter:
             ready=True,
             started=self.clock(),
             condition=None,
-            record=Record(kept) if kept and kept.status is TaskStatus.BINDING else NO_RECORD,
+            record=pod.record.once_bound(hold.node),
             reservation_uid=hold.source.uid if hold.source and not pod.placeholder_for else "",
             timing=pod.timing._replace(borrowed_until=hold.allocation.borrowed_until),
         )
@@ -188,7 +186,9 @@ class Interpreter:
         if not (pod and pod.running):
             return
         if not victim.handed_over:
-            record = pod.record._replace(eviction=victim.eviction)
+            # Without a record, the condition's sentence names only the preemptor.
+            told = victim.eviction if victim.recorded else Eviction(victim.eviction.preemptor, None)
+            record = pod.record._replace(eviction=told)
             marked = self.store(replace(pod, record=record, disruption_target=True))
             if pod.gang:
                 self.ledger.put(marked)
@@ -203,9 +203,10 @@ class Interpreter:
             target = replace(target, template=replace(target.template, condition=condition))
         self._write(replace(target, status=status))
 
-    def _write(self, value: Object) -> None:
+    def _write(self, value: T) -> T:
         """A write whose reply the writer takes in, without waiting for the watch."""
-        self.ledger.put(self.store(value))
+        self.ledger.put(stored := self.store(value))
+        return stored
 
     def _is_unchanged(self, value: Object) -> bool:
         latest = self.read(type(value), value.uid)

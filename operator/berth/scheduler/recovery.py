@@ -72,9 +72,9 @@ def _terms_stand(ledger: Ledger, pod: Pod, hold: Hold, node_info: NodeInfo) -> b
     """Whether the hold's Reservation and loan are known and still apply."""
     if hold.source:
         return hold.from_operating_pod or hold.source.uid in ledger.reservations.terms
-    if pod.record.hold and pod.record.hold.since:
+    if pod.record.has_terms:
         return True
-    # It was read from a sentence, which names neither. A new attempt finds them again.
+    # If it may have had either, a new attempt finds them again.
     reserved = reservation_match.is_required(pod) or reservation_match.matching_reservations(
         ledger, pod
     )

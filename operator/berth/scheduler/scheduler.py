@@ -9,7 +9,8 @@ from berth.ledger.events import ClusterEvent
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold, TaskStatus
 from berth.model.pods import Pod
-from berth.model.record import Record
+from berth.model.record import FailedStep, Record
+from berth.model.tasks import Reason, ScheduledCondition
 from berth.scheduler import recovery
 from berth.scheduler.actions import allocate, starvation
 from berth.scheduler.binding import allocation, dry_run, permit
@@ -111,6 +112,10 @@ class Scheduler:
         task = self.ledger.task(uid)
         waiting = task and task.pending and self.ledger.status(uid) is not TaskStatus.BINDING
         return self.context.sink.statuses.get(uid) if waiting else None
+
+    def status_after_failed_bind(self, pod: Pod, message: str) -> PodStatus:
+        condition = ScheduledCondition(Reason.ERROR, f"PodBindFailure: {message}")
+        return self.context.pod_status(pod, condition, None, FailedStep.BINDING)
 
     def record_of(self, uid: str) -> Record | None:
         """The record that a running pod should have, if its status is out of date."""

@@ -307,3 +307,16 @@ async def test_the_claim_is_undone_if_the_owner_leaves(cluster, proxy, writers):
     assert await cluster.get("Pod", "urgent") is None
     assert await claim(cluster) is None
     assert await deleted(cluster) == set()
+
+
+async def test_another_schedulers_lone_victim_is_marked_but_gets_no_record(cluster, writers):
+    options = {"node": "n1", "annotations": STUCK}
+    victims = [pod("v-0", 2, **options), pod("v-1", 2, scheduler="other", **options)]
+    await decide_to_evict(cluster, writers, victims)
+    await writers.write()
+
+    assert await marked(cluster) == await deleted(cluster) == BOTH
+    assert await names(cluster, lambda each: condition(each, "berth.dev/Record")) == {
+        "v-0",
+        "urgent",
+    }

@@ -84,10 +84,8 @@ def of_waiting(conditions: Json, condition: ScheduledCondition | None) -> Record
 def of_bound(conditions: Json, node: str, marked_for: str) -> Record:
     """A bound pod's record. `marked_for` is the preemptor that its `DisruptionTarget` names."""
     written_with, record = _decode(conditions)
-    if written_with:  # It is from before the Binding, of which only the terms still apply.
-        hold = record.hold
-        applies = hold and hold.status is TaskStatus.BINDING and hold.node == node
-        record = Record(hold) if applies else NO_RECORD
+    if written_with:  # It is from before the Binding.
+        record = record.once_bound(node)
     if marked_for and not (record.eviction and record.eviction.preemptor == marked_for):
         return record._replace(eviction=Eviction(marked_for, None))
     return record

@@ -18,13 +18,10 @@ from berth.kube.parse.reservation_annotations import ALLOCATED
 from berth.kube.wellknown import BORROWED_UNTIL
 from berth.kube.write import pod_status
 from berth.kube.write.context import WriteContext
-from berth.model import sentences
 from berth.model.holds import Hold
 from berth.model.pods import Pod
-from berth.model.record import FailedStep, Record
-from berth.model.tasks import Reason, ScheduledCondition
 from berth.model.times import NEVER, timestamp
-from berth.scheduler.decisions import Bind, DryRunBindings, PodStatus
+from berth.scheduler.decisions import Bind, DryRunBindings
 
 log = structlog.get_logger()
 
@@ -39,26 +36,29 @@ async def bind(context: WriteContext, decision: Bind) -> None:
     outcome_unknown: Pod | None = None
     message = "the pod kept changing"
     for attempt in range(_TRIES):
-        pod = None
+        posted = None
         try:
             async with context.write_queue.slot():
                 await context.ingest.synced.wait()
-                recorded = await _record_terms(context, uid, hold)
-                pod = context.pod(uid)
-                if pod is None or not context.scheduler.is_current_hold(uid, hold):
+                pod, recorded = _to_be_bound(context, uid, hold), True
+                if pod and (terms := pod.record_for_binding(hold)) is not None:
+                    recorded = await pod_status.write_record(context, pod, terms)
+                    pod = _to_be_bound(context, uid, hold)
+                if pod is None:
                     break
                 if obstacle := context.scheduler.bind_obstacle(uid):
                     message = obstacle
                     break
+                posted = pod
                 if recorded and await _post(context, pod, hold):
                     return _succeeded(context, pod, hold)
         except ApiError as error:
             message = str(error)
             if error.refused:
                 break
-            outcome_unknown = pod or outcome_unknown
+            outcome_unknown = posted or outcome_unknown
             await asyncio.sleep(_PAUSE_SECONDS * 2**attempt)
-    message = f"binding to node {hold.node} failed: {message}"
+    message = _failure(hold.node, message)
     if outcome_unknown:
         await _fence(context, outcome_unknown, message)
     if context.scheduler.is_current_hold(uid, hold):
@@ -81,20 +81,19 @@ async def dry_run(context: WriteContext, decision: DryRunBindings) -> None:
                 path, body = f"{path_of(pod)}/binding", _binding(pod, node)
                 await context.api.send("POST", path, body, query={"dryRun": "All"})
         except ApiError as error:
-            errors[pod.uid] = f"binding to node {node} failed: {error}"
+            errors[pod.uid] = _failure(node, error)
 
     await asyncio.gather(*(post(pod, node) for pod, node in decision.placements))
     context.metrics.bind_dry_run(passed=not errors)
     context.report_result(lambda scheduler: scheduler.dry_run_finished(decision, errors))
 
 
-async def _record_terms(context: WriteContext, uid: str, hold: Hold) -> bool:
-    """Record a loan or a charge to a Reservation. False if the pod had changed."""
-    pod = context.pod(uid)
-    if pod is None or (record := pod.record_for_binding(hold)) is None:
-        return True
-    is_current = context.scheduler.is_current_hold(uid, hold)
-    return is_current and await pod_status.write_record(context, pod, record)
+def _to_be_bound(context: WriteContext, uid: str, hold: Hold) -> Pod | None:
+    return context.pod(uid) if context.scheduler.is_current_hold(uid, hold) else None
+
+
+def _failure(node: str, cause: object) -> str:
+    return f"binding to node {node} failed: {cause}"
 
 
 def _binding(pod: Pod, node: str) -> Json:
@@ -140,11 +139,7 @@ def _annotations(pod: Pod, hold: Hold) -> dict[str, str]:
 
 async def _fence(context: WriteContext, pod: Pod, message: str) -> None:
     """Return once no Binding for this version of the pod can land any more."""
-    started = context.scheduler.context.gangs.has_started(pod)
-    condition = ScheduledCondition(
-        Reason.ERROR, sentences.finish(f"PodBindFailure: {message}", started)
-    )
-    status = PodStatus(condition, Record(None, FailedStep.BINDING, started))
+    status = context.scheduler.status_after_failed_bind(pod, message)
     since = time.monotonic()
     while not _has_moved_on(context, pod):
         try:

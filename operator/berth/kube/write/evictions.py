@@ -128,8 +128,7 @@ async def _set_disruption_target(context: WriteContext, victim: Victim) -> None:
         "lastTransitionTime": timestamp(time.time()),
     }
     conditions: list[Json] = [condition]
-    # Another scheduler's pod gets a record only where the size of its gang must be known.
-    if pod.gang or context.ingest.ledger.is_responsible_for(pod.scheduler):
+    if victim.recorded:
         conditions.append(stored.encode(pod.record._replace(eviction=victim.eviction), pod, None))
     body = {"metadata": {"uid": pod.uid}, "status": {"conditions": conditions}}
 

@@ -29,11 +29,10 @@ def emit_evictions(
     """Act on victims that have been committed. One that only loses a hold is tried again."""
     ledger, victims = context.ledger, []
     for group, preemptor in chosen.items():
+        if group.hold is None:
+            victims += _preempted(ledger, group, preemptor)
+            continue
         for task in group.tasks:
-            if group.hold is None:
-                message = _message(group, task, preemptor)
-                victims.append(_victim(ledger, task.uid, preemptor, "Preempted", message))
-                continue
             context.queue.activate(task.uid)
             if not group.hold.pipelined:
                 message = f"Preempted by {_who(preemptor)} on node {group.node} before it was bound"
@@ -102,9 +101,15 @@ def on_eviction_failed(context: Context, victim: str, message: str | None) -> No
         failures.unreserve_and_back_off(context, members or [task], "EvictionFailed", message)
 
 
-def _victim(ledger: Ledger, uid: str, preemptor: Task, reason: str, message: str) -> Victim:
-    pod, eviction = ledger.pods.by_uid[uid], Eviction(preemptor.uid)
-    return Victim(pod, preemptor, reason, message, eviction, False, ledger.budgets.strict)
+def _preempted(ledger: Ledger, group: VictimGroup, preemptor: Task) -> list[Victim]:
+    victims, eviction, strict = [], Eviction(preemptor.uid), ledger.budgets.strict
+    for task in group.tasks:
+        pod, message = ledger.pods.by_uid[task.uid], _message(group, task, preemptor)
+        recorded = pod.gang is not None or ledger.is_responsible_for(pod.scheduler)
+        victims.append(
+            Victim(pod, preemptor, "Preempted", message, eviction, False, strict, recorded)
+        )
+    return victims
 
 
 def _with_gang_sizes(ledger: Ledger, victims: list[Victim]) -> tuple[Victim, ...]:

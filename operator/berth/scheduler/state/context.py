@@ -8,7 +8,8 @@ from enum import Enum, auto
 
 from berth.ledger.ledger import Ledger
 from berth.model import sentences
-from berth.model.record import Record
+from berth.model.holds import Hold
+from berth.model.record import FailedStep, Record
 from berth.model.tasks import ScheduledCondition, Task
 from berth.placement.fragmentation import WorkloadProfile
 from berth.scheduler.decisions import Event, PodStatus
@@ -50,7 +51,18 @@ class Context:
 
     def set_condition(self, task: Task, condition: ScheduledCondition) -> bool:
         """Set a waiting task's condition, and its record with it. Returns whether it changes."""
-        hold, started = self.ledger.holds.get(task.uid), self.gangs.has_started(task)
-        record = Record(hold and hold.recorded(), self.queue.info(task).failed_step, started)
+        hold, failed_step = self.ledger.holds.get(task.uid), self.queue.info(task).failed_step
+        status = self.pod_status(task, condition, hold and hold.recorded(), failed_step)
+        return self.sink.set_status(task, status)
+
+    def pod_status(
+        self,
+        task: Task,
+        condition: ScheduledCondition,
+        hold: Hold | None,
+        failed: FailedStep | None,
+    ) -> PodStatus:
+        """The condition and the record, both saying whether the task's gang has started."""
+        started = self.gangs.has_started(task)
         condition = condition._replace(message=sentences.finish(condition.message, started))
-        return self.sink.set_status(task, PodStatus(condition, record))
+        return PodStatus(condition, Record(hold, failed, started))
