@@ -6,7 +6,7 @@ them, which is why nothing can be left behind when an object goes.
 
 import math
 from collections.abc import Iterable
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from berth.model.constraints import HostPort
@@ -30,7 +30,7 @@ class Presence(IntEnum):
     PROMISED = 3
 
 
-class Preemptibility(Enum):
+class Preemptibility(IntEnum):
     """To whom a charge may have to give up its room."""
 
     NEVER = auto()

@@ -1,6 +1,6 @@
 """A task: what the scheduler places on a node. It is a pod or a Reservation."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -64,8 +64,11 @@ class Timing(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Task(Object, ABC):
-    """All that the placement rules and the scheduling queue need to know."""
+class Task(Object):
+    """All that the placement rules and the scheduling queue need to know.
+
+    It is no `ABC`, which would make `isinstance` several times slower. mypy checks the subclasses.
+    """
 
     requests: Resources
     created: float = 0.0

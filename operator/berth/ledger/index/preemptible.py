@@ -29,7 +29,9 @@ class VictimClass(NamedTuple):
     def of(cls, charge: Charge) -> "VictimClass":
         task = charge.task
         in_gang, bound = task.gang is not None, task.node != ""
-        return cls(charge.queue, task.priority, charge.preemptibility, in_gang, bound)
+        # Every charge comes here, and this skips the generated constructor.
+        fields = charge.queue, task.priority, charge.preemptibility, in_gang, bound
+        return tuple.__new__(cls, fields)
 
 
 class PreemptibleIndex:
@@ -58,8 +60,9 @@ class PreemptibleIndex:
         if self._size != self._nodes.size or victim_class not in self.holders:
             self._sums.pop(victim_class, None)
         if columns := self._sums.get(victim_class):
+            held = charge.from_start or charge.from_future
             for resource, sums in columns.items():
-                sums[row] += sign * (charge.from_start or charge.from_future).get(resource, 0)
+                sums[row] += sign * held.get(resource, 0)
 
     def _sum(self, victim_class: VictimClass, resources: Iterable[str]) -> dict[str, Sums]:
         charges, node_infos = self._charges, self._nodes._by_name

@@ -44,9 +44,9 @@ class ResourceOnlyDryRun:
         return False
 
     def apply(self, group: VictimGroup, sign: int) -> None:
-        short = self._short
+        short, frees = self._short, group.frees
         for name in short:
-            short[name] -= sign * group.frees.get(name, 0)
+            short[name] -= sign * frees.get(name, 0)
         if group.cause is PipelineCause.RECLAIM:
             accumulate(self.gone[group.queue], group.held, sign)
         if group.disrupts:
