@@ -21,11 +21,11 @@ import aiohttp
 from aiohttp import web
 
 from berth.sandbox.install import NAMESPACE, SERVICE_ACCOUNT
-from berth.sandbox.mirror import LONGEST_LINE
 from berth.sandbox.processes import LOOPBACK, free_port
 
 PASSED_ON = ("Authorization", "Accept", "Content-Type", "User-Agent", "Retry-After")
 REQUESTS_KEPT = 10_000
+LONGEST_LINE = 4 * 2**20
 
 
 def _status(code):

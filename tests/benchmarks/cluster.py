@@ -35,14 +35,14 @@ class Cluster:
         self, plane: ControlPlane, api: Client, subject: str, profile: Path | None
     ) -> None:
         self.api = api
-        self._plane = plane
+        self.plane = plane
         self._subject = subject
         self._profile = profile
 
     @property
     def scheduler(self) -> Process | None:
         """None until it has been spawned."""
-        processes = self._plane.processes.values()
+        processes = self.plane.processes.values()
         return next((each for each in processes if each.name.startswith((BERTH, KUBE))), None)
 
     async def start_scheduler(self) -> None:
@@ -50,9 +50,9 @@ class Cluster:
         if self._subject != BERTH:
             # It answers to Berth's name, so that both are given the very same pods.
             profile = {"schedulerName": BERTH, "pluginConfig": PLUGIN_CONFIGS[self._subject]}
-            await self._plane.start_kube_scheduler({"profiles": [profile]})
+            await self.plane.start_kube_scheduler({"profiles": [profile]})
             return
-        berth = BerthProcess(self._plane)
+        berth = BerthProcess(self.plane)
         await berth.start(wait=False)
         if self._profile:
             await self._start_profiler(berth.process)
@@ -62,7 +62,7 @@ class Cluster:
         self._check()
         self.scheduler.kill()
         # The profiler writes its file when what it follows has ended.
-        if (profiler := self._plane.processes.get("py-spy")) and await profiler.wait():
+        if (profiler := self.plane.processes.get("py-spy")) and await profiler.wait():
             raise profiler.failure("made no profile")
 
     def binds(self) -> Observer:
@@ -88,27 +88,36 @@ class Cluster:
             await asyncio.sleep(1)
         return items
 
+    async def until_bound(self, name: str) -> float:
+        """When a pod is first seen bound. It polls, so it needs no watch to outlive a restart."""
+        deadline = time.monotonic() + STALL_SECONDS
+        while "nodeName" not in (await self.api.request("GET", f"{PODS}/{name}"))["spec"]:
+            if time.monotonic() > deadline:
+                raise RunError(f"waited {STALL_SECONDS:g} s in vain for {name} to be bound")
+            await asyncio.sleep(0.05)
+        return time.monotonic()
+
     def cpu_seconds(self) -> dict[str, float]:
         """What each party has used so far. Much of "all else" means that the machine was busy."""
         pids = {
             "scheduler": self.scheduler.pid,
-            "API server": self._plane.processes["kube-apiserver"].pid,
-            "etcd": self._plane.processes["etcd"].pid,
+            "API server": self.plane.processes["kube-apiserver"].pid,
+            "etcd": self.plane.processes["etcd"].pid,
             "observer": os.getpid(),
         }
         used = {name: machine.cpu_seconds(pid) for name, pid in pids.items()}
         return used | {"all else": machine.busy_seconds() - sum(used.values())}
 
     async def settle(self) -> None:
-        processes = self._plane.processes.values()
+        processes = self.plane.processes.values()
         await machine.settle(*(each.pid for each in processes if each.name != "py-spy"))
 
     def _check(self) -> None:
-        for process in self._plane.processes.values():
+        for process in self.plane.processes.values():
             process.check()
 
     async def _start_profiler(self, berth: Process) -> None:
         await asyncio.sleep(0.3)  # It can only attach to an interpreter that has set itself up.
         kind = PROFILE_FORMATS.get(self._profile.suffix, "raw")
         command = ["py-spy", "record", "--nonblocking", f"--pid={berth.pid}", f"--format={kind}"]
-        self._plane.supervisor.spawn("py-spy", [*command, f"--output={self._profile.absolute()}"])
+        self.plane.supervisor.spawn("py-spy", [*command, f"--output={self._profile.absolute()}"])

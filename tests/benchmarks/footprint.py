@@ -7,6 +7,7 @@ from berth.model.settings import Settings
 from berth.service import auditor
 from tests.benchmarks import checks, machine, workloads
 from tests.benchmarks.bench import Bench
+from tests.benchmarks.intake import QUICK_START, START
 from tests.benchmarks.row import KUBE, Figures, Row, Target
 
 MEMORY = "resident, MiB"
@@ -38,7 +39,7 @@ async def footprint(bench: Bench, subject: str) -> Figures:
             IDLE_CPU: 100 * (machine.cpu_seconds(pid) - before) / (time.monotonic() - began),
             MEMORY: machine.resident_mebibytes(pid),
             "peak resident, MiB": machine.resident_mebibytes(pid, peak=True),
-            "start to first bind, s": first_bind,
+            START: first_bind,
         }
 
         await cluster.stop_scheduler()
@@ -49,4 +50,6 @@ async def footprint(bench: Bench, subject: str) -> Figures:
     return figures
 
 
-ROW = Row("footprint", footprint, (Target(MEMORY, "<", 1, KUBE), Target(IDLE_CPU, "<", 3)))
+ROW = Row(
+    "footprint", footprint, (Target(MEMORY, "<", 1, KUBE), Target(IDLE_CPU, "<", 3), QUICK_START)
+)

@@ -61,4 +61,6 @@ def _cell(series: Series, figure: str) -> str:
 
 def _wording(target: Target) -> str:
     versus = f" x {target.in_row or target.versus}" if target.versus else ""
-    return f"{target.relation} {target.bound:g}{versus}"
+    return f"{target.relation} {target.bound:g}{versus}" + (
+        f" + {target.allowance:g}" if target.allowance else ""
+    )

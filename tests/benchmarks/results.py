@@ -47,5 +47,5 @@ def judge(results: Results, row: Row, target: Target) -> tuple[float | None, str
     medians = [each.median(target.figure) for each in series]
     if None in medians:
         return None, "not measured"
-    reached = medians[0] / medians[1] if target.versus else medians[0]
+    reached = (medians[0] - target.allowance) / (medians[1] if target.versus else 1)
     return reached, "met" if RELATIONS[target.relation](reached, target.bound) else "MISSED"

@@ -23,7 +23,8 @@ class RunError(Exception):
 class Target:
     """A bound on Berth's median of `figure`, or on its ratio to the median of `versus`.
 
-    `versus` is measured in the same row, unless `in_row` names another.
+    `versus` is measured in the same row, unless `in_row` names another. `allowance` is taken off
+    Berth's median first.
     """
 
     figure: str
@@ -31,6 +32,7 @@ class Target:
     bound: float
     versus: str | None = None
     in_row: str | None = None
+    allowance: float = 0
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from berth.kube.client.api import ApiError
 from berth.sandbox.errors import SandboxError
-from tests.benchmarks import core, footprint, gangs, latency, packing, throughput
+from tests.benchmarks import core, footprint, gangs, intake, latency, packing, throughput
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.report import number
 from tests.benchmarks.results import Results, Series, baseline
@@ -12,7 +12,15 @@ from tests.benchmarks.row import Row, RunError
 
 ROWS = {
     row.name: row
-    for row in (*throughput.ROWS, latency.ROW, footprint.ROW, packing.ROW, core.ROW, gangs.ROW)
+    for row in (
+        *throughput.ROWS,
+        latency.ROW,
+        *intake.ROWS,
+        footprint.ROW,
+        packing.ROW,
+        core.ROW,
+        gangs.ROW,
+    )
 }
 
 

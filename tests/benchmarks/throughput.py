@@ -18,6 +18,8 @@ from tests.benchmarks.snapshots import Workload
 
 RATE = "pods/s"
 RATE_WITH_EVENTS = "pods/s, events too"
+FROM_START = "start to last bind, s"
+TWICE_AS_FAST = Target(FROM_START, "<=", 0.5, KUBE)
 RESERVATIONS = "/apis/berth.dev/v1alpha1/reservations"
 
 
@@ -27,6 +29,15 @@ async def distinct(bench: Bench, subject: str) -> Figures:
     The second rate runs from the first bind until the last bind and the last Scheduled event.
     """
     workload = workloads.distinct(bench.scale)
+    async with bench.cluster(workload, subject) as cluster:
+        figures = await _drain(cluster, workload)
+        await _checked_pods(cluster, workload)
+    return figures
+
+
+async def alike(bench: Bench, subject: str) -> Figures:
+    """5,000 pods that are all alike."""
+    workload = workloads.alike(bench.scale)
     async with bench.cluster(workload, subject) as cluster:
         figures = await _drain(cluster, workload)
         await _checked_pods(cluster, workload)
@@ -114,7 +125,7 @@ async def _drain(cluster: Cluster, workload: Workload, *, starts_with: bytes = A
         RATE: timed / (last - first),
         RATE_WITH_EVENTS: timed / (written - first),
         "start to first bind, s": binds.times[ADDED][0] - started,
-        "start to last bind, s": last - started,
+        FROM_START: last - started,
         **{f"CPU ms/pod, {who}": max(0, after[who] - before[who]) * 1000 / count for who in after},
     }
 
@@ -136,8 +147,9 @@ ROWS = (
     Row(
         "distinct",
         distinct,
-        (Target(RATE, ">=", 2.5, KUBE), Target(RATE_WITH_EVENTS, ">=", 1.5, KUBE)),
+        (Target(RATE, ">=", 2.5, KUBE), Target(RATE_WITH_EVENTS, ">=", 1.5, KUBE), TWICE_AS_FAST),
     ),
+    Row("alike", alike, (TWICE_AS_FAST,)),
     Row("apps", apps, (Target(RATE, ">=", 8, KUBE),)),
     Row("preemption", preemption, (Target(RATE, ">=", 1.5, KUBE),)),
     Row("volumes", volumes, (Target(RATE, ">=", 1.5, KUBE),)),

@@ -1,9 +1,10 @@
-"""The synthetic workloads. All stand on the same 5,000 equal nodes in three zones."""
+"""The synthetic workloads. All but the real-sized stand on 5,000 equal nodes in three zones."""
 
 from functools import cache
 
 from berth.kube.client.api import Json
 from tests import objects
+from tests.benchmarks import real_sized
 from tests.benchmarks.snapshots import NAMESPACE, Workload
 from tests.objects import HOSTNAME, ZONE
 
@@ -36,6 +37,12 @@ def nodes(scale: float) -> Workload:
 def distinct(scale: float) -> Workload:
     pods = [sized_pod(f"pod-{i:05}", i) for i in range(scaled(5000, scale))]
     return Workload("distinct", pods, nodes(scale))
+
+
+@cache
+def alike(scale: float) -> Workload:
+    pods = [objects.pod(f"pod-{i:05}", "500m", "1Gi") for i in range(scaled(5000, scale))]
+    return Workload("alike", pods, nodes(scale))
 
 
 @cache
@@ -134,6 +141,26 @@ def residents(scale: float) -> Workload:
 
     bound = [resident(i) for i in range(scaled(50_000, scale))]
     return Workload("residents", [*bound, sized_pod("newcomer", 0)], nodes(scale))
+
+
+@cache
+def real_nodes(scale: float) -> Workload:
+    count = scaled(1000, scale)
+    return Workload(
+        "real-nodes", [real_sized.node(f"node-{i:05}", NODE_CPUS, _zone(i)) for i in range(count)]
+    )
+
+
+@cache
+def real_residents(scale: float, count: int, padding: int = 0) -> Workload:
+    """Bound pods of about 11 KB and `padding` more, in apps of 50, and one pod that waits."""
+    base = real_nodes(scale)
+    hosts = [each["metadata"]["name"] for each in base.objects]
+    bound = [
+        real_sized.pod(f"resident-{i:05}", i // APP_SIZE, hosts[i % len(hosts)], padding=padding)
+        for i in range(scaled(count, scale))
+    ]
+    return Workload("real-residents", [*bound, sized_pod("newcomer", 0)], base)
 
 
 def _hosts(scale: float) -> list[str]:

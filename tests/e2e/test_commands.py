@@ -8,7 +8,6 @@ from pathlib import Path
 
 import yaml
 
-from berth.kube.client import deep_json
 from berth.sandbox.install import shipped
 from berth.sandbox.processes import clean_environment
 from tests.objects import deployment, manifest, node, pod, priority_class, reservation
@@ -82,7 +81,6 @@ async def test_the_commands_answer_with_the_callers_own_rights(cluster, berth):
 
 
 async def test_objects_past_the_limits_harm_only_themselves(cluster, berth):
-    deep_json.install_decoder()  # For the simulated kubelets, which run in this process.
     deep_fields = {}
     for _ in range(3000):
         deep_fields = {"f:a": deep_fields}

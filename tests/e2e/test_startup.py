@@ -42,9 +42,9 @@ async def test_a_lease_that_cannot_be_had(account, config, complaint):
 
 
 async def test_a_passing_fault_is_no_reason_to_give_up(proxy):
-    proxy.inject("/namespaces$", fail(503), times=1)
+    proxy.inject("/api/v1$", fail(503), times=1)
     await check(proxy.kubeconfig)
-    assert len(proxy.seen("/namespaces$")) == 2
+    assert len(proxy.seen("/api/v1$")) == 2
 
 
 async def test_a_missing_permission(cluster):

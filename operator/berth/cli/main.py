@@ -9,7 +9,6 @@ from berth.cli.replay import replay
 from berth.cli.run import run
 from berth.cli.sandbox import sandbox
 from berth.cli.survey import holds, nodes, queues
-from berth.kube.client import deep_json
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (explain, nodes, holds, queues, run, sandbox, replay):
@@ -32,4 +31,3 @@ def berth(
     ] = False,
 ) -> None:
     """A Kubernetes scheduler for shared batch and GPU clusters."""
-    deep_json.install_decoder()

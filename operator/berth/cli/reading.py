@@ -29,7 +29,7 @@ def read(target: Target, reader: Callable[[Client, Settings], Awaitable[T]]) -> 
     async def main() -> T:
         settings = configuration.load(target.config, schedulerNames=target.scheduler_names)
         login = await Login.load(target.kubeconfig, target.context)
-        async with Client(login, before_write=_never) as api:
+        async with Client(login, before_write=_never, compression=True) as api:
             try:
                 return await reader(api, settings)
             except ApiError as error:

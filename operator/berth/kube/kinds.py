@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from berth.kube.parse import cluster, gangs, pods, queues, reservations
+from berth.kube.client.api import Client
+from berth.kube.parse import cluster, fields, gangs, pods, queues, reservations
 from berth.kube.parse import storage as parse_storage
 from berth.kube.parse.values import Json
 from berth.kube.wellknown import PLUGINS, VOLCANO
@@ -15,6 +16,10 @@ from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
 
 
+def api_root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
 @dataclass(frozen=True, eq=False)
 class Kind:
     api_version: str
@@ -24,18 +29,31 @@ class Kind:
     parse: Callable[[Json], Object]
     optional: bool = False
     """Its CRD belongs to another project, and may be installed or removed at any time."""
+    decoders: fields.Decoders = fields.WHOLE
 
     @property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
     @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    @property
+    def root(self) -> str:
+        return api_root(self.api_version)
+
+    @property
+    def essential(self) -> bool:
+        """Whether every placement depends on it. Without any other kind, some can go on."""
+        return self.model in (Namespace, Node, Pod, Queue, Reservation) and not self.optional
+
+    @property
     def resource(self) -> str:
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
     def path(self, namespace: str = "", name: str = "") -> str:
-        root = f"/apis/{self.api_version}" if self.group else "/api/v1"
-        scope = f"/namespaces/{namespace}" if namespace else ""
+        root, scope = self.root, f"/namespaces/{namespace}" if namespace else ""
         return f"{root}{scope}/{self.plural}/{name}" if name else f"{root}{scope}/{self.plural}"
 
     def owns(self, value: Object) -> bool:
@@ -47,7 +65,7 @@ _VOLCANO, _PLUGINS = f"{VOLCANO}/v1beta1", f"{PLUGINS}/v1alpha1"
 _KOORDINATOR = "scheduling.koordinator.sh/v1alpha1"
 
 # fmt: off
-PODS = Kind("v1", "Pod", "pods", Pod, pods.pod)
+PODS = Kind("v1", "Pod", "pods", Pod, pods.pod, decoders=fields.decoders(fields.POD))
 CLAIMS = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", storage.PVC,
               parse_storage.claim)
 VOLUMES = Kind("v1", "PersistentVolume", "persistentvolumes", storage.PV, parse_storage.volume)
@@ -55,7 +73,7 @@ RESERVATIONS = Kind(_BERTH, "Reservation", "reservations", Reservation, reservat
 
 KINDS = (
     Kind("v1", "Namespace", "namespaces", Namespace, cluster.namespace),
-    Kind("v1", "Node", "nodes", Node, cluster.node),
+    Kind("v1", "Node", "nodes", Node, cluster.node, decoders=fields.decoders(fields.NODE)),
     Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", DisruptionBudget,
          cluster.budget),
     Kind(_STORAGE, "StorageClass", "storageclasses", storage.StorageClass,
@@ -96,3 +114,9 @@ def path_of(value: Object) -> str:
 def parse(raw: Json) -> Object:
     """Parse an object by its `apiVersion` and `kind` fields."""
     return _BY_NAME[raw["apiVersion"], raw["kind"]].parse(raw)
+
+
+async def served(api: Client, api_version: str) -> set[str]:
+    """The plural names of the kinds that are installed in this group and version."""
+    found = await api.get(api_root(api_version)) or {"resources": []}
+    return {each["name"] for each in found["resources"]}

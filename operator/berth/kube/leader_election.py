@@ -9,16 +9,19 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import structlog
 
-from berth.kube.client.api import ApiError, Client, Json
+from berth.kube.client.api import ApiError, Client, Json, decode
+from berth.kube.client.backoff import Backoff
 from berth.model.settings import Election
 
 log = structlog.get_logger()
 
 _RELEASE_SECONDS = 2.0
+_WATCH_SECONDS = 300
 
 
 class NotLeaderError(Exception):
@@ -71,12 +74,19 @@ class Elector:
         self._seen: Json | None = None
         self._seen_at = 0.0
         self._deleted = False
+        self._released = asyncio.Event()
 
     async def run(self, changed: Callable[[], object]) -> None:
         """Acquire and renew the Lease until cancelled."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._campaign(changed))
+            group.create_task(self._notice_releases())
+
+    async def _campaign(self, changed: Callable[[], object]) -> None:
         term = None
         while True:
             started = _clock()
+            self._released.clear()
             try:
                 async with asyncio.timeout(self._settings.renew_deadline / 3):
                     if await self._acquire():
@@ -88,7 +98,22 @@ class Elector:
             if term != (current := self._leadership.current):
                 term = current
                 changed()
-            await asyncio.sleep(max(0, started + self._settings.retry_period - _clock()))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(started + self._settings.retry_period - _clock()):
+                    await self._released.wait()
+
+    async def _notice_releases(self) -> None:
+        """Bring the next try forward when the Lease is released. Nothing else depends on this."""
+        query, backoff = {"fieldSelector": f"metadata.name={self._name}"}, Backoff(1, 30)
+        while True:
+            with suppress(ApiError):
+                async with self._api.watch(self._path, query, timeout=_WATCH_SECONDS) as watch:
+                    backoff.reset()
+                    async for lines in watch:
+                        specs = (decode(line)["object"].get("spec") for line in lines)
+                        if any(spec and not spec.get("holderIdentity") for spec in specs):
+                            self._released.set()
+            await backoff.pause()
 
     async def release(self) -> None:
         """Release the Lease, so that a standby need not wait. Call it after all writes end."""

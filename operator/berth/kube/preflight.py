@@ -4,9 +4,9 @@ import asyncio
 import re
 
 from berth.errors import SetupError
-from berth.kube.client.api import METADATA_LIST, ApiError, Client
+from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
-from berth.kube.kinds import KINDS, Kind
+from berth.kube.kinds import KINDS, served
 from berth.model.settings import Settings
 
 _REMEDY = "grant it with `kubectl apply -f manifests/rbac.yaml` and run as berth-system/berth"
@@ -57,9 +57,18 @@ async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None
 
 
 async def _check_kinds(api: Client) -> None:
-    served = [kind for kind in KINDS if await _is_served(api, kind)]
-    reads = [(verb, kind.group, kind.plural) for kind in served for verb in ("get", "watch")]
-    await _require(api, [*_NEEDS, *reads])
+    """Discovery tells what is installed even of a kind that cannot be listed."""
+    versions = list(dict.fromkeys(kind.api_version for kind in KINDS))
+    plurals = await asyncio.gather(*(served(api, each) for each in versions))
+    installed = [kind for kind in KINDS if kind.plural in plurals[versions.index(kind.api_version)]]
+    for kind in KINDS:
+        if kind not in installed and not kind.optional:
+            raise SetupError(
+                f"the CRD {kind.resource} is not installed: run `kubectl apply -f crds/`"
+            )
+    verbs = "list", "get", "watch"
+    reads = [(verb, kind.group, kind.plural) for kind in installed for verb in verbs]
+    await _require(api, [*reads, *_NEEDS])
 
 
 async def _check_lease(api: Client, settings: Settings) -> None:
@@ -84,22 +93,6 @@ async def _require(api: Client, needs: list[tuple[str, str, str]], namespace: st
             what = f"{resource} of {group}" if group else resource
             where = f" in {namespace}" if namespace else ""
             raise SetupError(f"no permission to {verb} {what}{where}: {_REMEDY}")
-
-
-async def _is_served(api: Client, kind: Kind) -> bool:
-    try:
-        await api.send("GET", kind.path(), query={"limit": "1"}, accept=METADATA_LIST)
-    except ApiError as error:
-        if error.status == 403:
-            raise SetupError(f"no permission to list {kind.resource}: {_REMEDY}") from None
-        if error.status != 404:
-            raise
-        if not kind.optional:
-            raise SetupError(
-                f"the CRD {kind.resource} is not installed: run `kubectl apply -f crds/`"
-            ) from None
-        return False
-    return True
 
 
 async def _may(api: Client, verb: str, group: str, resource: str, namespace: str) -> bool:

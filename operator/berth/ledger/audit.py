@@ -22,6 +22,7 @@ Snapshot = dict[str, Mapping[Any, object]]
 _NOT_COMPARED = {
     # Not derived.
     *("settings", "now", "changes", "outside_changes", "_gone", "_excluded", "strict"),
+    "unavailable",
     # Rows depend on the order of events, so `_nodes` compares the table by name.
     *("nodes", "_nodes", "_size"),
     # Filled on first use, and checked by `check_caches`.

@@ -5,7 +5,7 @@ No handler adds to or subtracts from a total, so none can forget to. Holds and e
 and undone only through a `Transaction`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -76,6 +76,9 @@ class Ledger(LedgerState):
     def has_seen(self, kind: type[Object], uid: str, version: int) -> bool:
         known = self.stores[kind].by_uid.get(uid)
         return known.version >= version if known else uid in self._gone
+
+    def set_unavailable(self, kinds: Mapping[tuple[type[Object], str], str]) -> None:
+        self.unavailable = kinds
 
     def take_changes(self) -> Changes:
         changes, self.changes = self.changes, Changes()

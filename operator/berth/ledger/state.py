@@ -31,6 +31,8 @@ from berth.util.store import Store
 class LedgerState(Aggregates):
     settings: Settings
     now: float
+    unavailable: Mapping[tuple[type[Object], str], str] = MappingProxyType({})
+    """The kinds that cannot be read, by type and API group. Their objects are as last seen."""
 
     def _reset(self) -> None:
         super()._reset()

@@ -30,6 +30,7 @@ class Pod(Task):
 
     phase: str = "Pending"
     ready: bool = False
+    """Only of an operating pod, so that no other's readiness counts as a change."""
     started: float | None = None
     deleted: float | None = None
     """Its deletion timestamp, which is the end of its grace period."""

@@ -1,17 +1,12 @@
 """A local copy of one collection, kept current across API server restarts and expired watches."""
 
 import asyncio
-import json
-import ssl
 from collections.abc import Callable
 from typing import NoReturn
 
-import aiohttp
-
-from berth.kube.client.api import ApiError, Client, Json
+from berth.kube.client.api import ApiError, Client, Json, decode
 
 RETRY_SECONDS = 0.2
-LONGEST_LINE = 4 * 2**20
 
 
 class Mirror:
@@ -43,7 +38,7 @@ class Mirror:
         while True:
             try:
                 await self._watch(await self._list())
-            except (ApiError, aiohttp.ClientError, OSError):
+            except ApiError:
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def _list(self) -> str:
@@ -56,27 +51,19 @@ class Mirror:
         return str(pages[0]["metadata"]["resourceVersion"])
 
     async def _watch(self, version: str) -> None:
-        login = self._api.login
-        async with (
-            aiohttp.ClientSession(
-                timeout=aiohttp.ClientTimeout(connect=10), read_bufsize=LONGEST_LINE
-            ) as session,
-            session.get(
-                login.server + self._path,
-                params=self._query | {"watch": "true", "resourceVersion": version},
-                headers={"Authorization": login.authorization or ""},
-                ssl=ssl.create_default_context(cafile=login.configuration.ssl_ca_cert),
-                raise_for_status=True,
-            ) as reply,
-        ):
-            async for line in reply.content:
-                match json.loads(line):
-                    case {"type": "ADDED" | "MODIFIED", "object": item}:
-                        self._store(item)
-                    case {"type": "DELETED", "object": item}:
-                        self._removed(self.objects.pop(item["metadata"]["uid"], item))
-                    case {"type": "ERROR", "object": status}:
-                        raise ApiError(status["code"], status["message"])
+        async with self._api.watch(self._path, self._query | {"resourceVersion": version}) as watch:
+            async for lines in watch:
+                for line in lines:
+                    self._apply(decode(line))
+
+    def _apply(self, event: Json) -> None:
+        match event:
+            case {"type": "ADDED" | "MODIFIED", "object": item}:
+                self._store(item)
+            case {"type": "DELETED", "object": item}:
+                self._removed(self.objects.pop(item["metadata"]["uid"], item))
+            case {"type": "ERROR", "object": status}:
+                raise ApiError(status["code"], status["message"])
 
     def _store(self, item: Json) -> None:
         metadata = item["metadata"]

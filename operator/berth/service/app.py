@@ -11,13 +11,13 @@ import structlog
 from berth.kube import preflight
 from berth.kube.client.api import Client
 from berth.kube.client.login import Login
+from berth.kube.informer import watches
+from berth.kube.informer.informer import Informer
 from berth.kube.informer.ingest import Ingest
-from berth.kube.informer.relist import Relister
-from berth.kube.informer.watches import Watches
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
-from berth.service import auditor
+from berth.service import auditor, logs
 from berth.service.background_thread import BackgroundThread
 from berth.service.endpoints import Endpoints
 from berth.service.metrics import Metrics
@@ -50,6 +50,7 @@ class App:
     async def run(self) -> None:
         """Returns after SIGTERM or SIGINT, and raises if any part fails."""
         self._trap_signals()
+        asyncio.get_running_loop().set_exception_handler(logs.on_loop_error)
         endpoints = Endpoints(self._ingest, self._metrics, self._update_metrics)
         await run_until_first_exits(
             self._until_stopped(),
@@ -63,15 +64,14 @@ class App:
         login = await Login.load(options.kubeconfig)
         await preflight.check(login, options.settings, leader_elect=options.leader_elect)
         async with Client(login) as api:
-            relister = Relister(api, ingest, self._drifted)
-            watches = Watches(login, ingest, relister)
+            informer = Informer(api, ingest)
             await run_until_first_exits(
-                replica.run_elected(login, relister, self._side)
+                replica.run_elected(login, informer, self._side)
                 if options.leader_elect
                 else replica.run_alone(login),
-                auditor.run(ingest, relister, self._drifted, self._repair),
-                relister.run(watches.restart),
-                watches.run(self._trap_signals),
+                auditor.run(ingest, informer, self._drifted, self._repair),
+                informer.run(),
+                watches.run(informer.reflectors, self._trap_signals),
                 login.keep_fresh(),
             )
 

@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable
 
+from berth.kube.informer.informer import Informer
 from berth.kube.informer.ingest import Ingest
-from berth.kube.informer.relist import Relister
 from berth.ledger import audit
 from berth.model.settings import Settings
 from berth.service import memory
@@ -21,7 +21,7 @@ def period(settings: Settings, objects: int) -> float:
 
 async def run(
     ingest: Ingest,
-    relister: Relister,
+    informer: Informer,
     drifted: Callable[[list[str]], None],
     repair: Callable[[], None],
 ) -> None:
@@ -30,7 +30,8 @@ async def run(
         objects = sum(map(len, ingest.ledger.stores.values()))
         await asyncio.sleep(period(ingest.ledger.settings, objects))
         await ingest.synced.wait()
-        await relister.audit()
+        if lost := await informer.audit():
+            drifted(lost)
         if differences := await _compare(ingest) or await _check_caches(ingest):
             drifted(differences)
             repair()

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+from berth.service import logs
+
 T = TypeVar("T")
 
 
@@ -16,6 +18,7 @@ async def run_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) 
 class BackgroundThread:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
+        self._loop.set_exception_handler(logs.on_loop_error)
         threading.Thread(target=self._loop.run_forever, name="side-loop", daemon=True).start()
 
     async def run(self, work: Coroutine[Any, Any, None]) -> None:

@@ -60,7 +60,9 @@ class Endpoints:
 
     async def _readyz(self, _: web.Request) -> web.Response:
         if stale := self._ingest.stale:
-            return web.Response(status=503, text=f"not in sync: {', '.join(stale)}\n")
+            return web.Response(
+                status=503, text=f"not in sync: {', '.join(each.resource for each in stale)}\n"
+            )
         return web.Response(text="ok\n")
 
     async def _scrape(self, _: web.Request) -> web.Response:

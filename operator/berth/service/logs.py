@@ -1,22 +1,14 @@
 """Logging: structlog for Berth's records and for its libraries', as JSON unless on a terminal."""
 
+import asyncio
 import logging
 import sys
+from typing import Any
 
 import structlog
 from structlog.typing import EventDict, Processor
 
 from berth.model.text import printable
-
-_RETRIED = (
-    "Request attempt",  # From kopf.
-    "Fatal error on SSL protocol",  # From uvloop, of one connection that was cut.
-)
-_IGNORED = (
-    "Unresolved resources cannot be served",  # Another project's CRD is absent.
-    # kopf leaves a watch that is stopped between two events for the loop to close, which fails.
-    "closing of asynchronous generator <async_generator object infinite_watch",
-)
 
 
 def _escape(_: object, __: str, event: EventDict) -> EventDict:
@@ -53,11 +45,12 @@ def configure(level: str) -> None:
     logging.basicConfig(handlers=[handler], level=floor, force=True)
     logging.getLogger("kopf").setLevel(max(floor, logging.WARNING))
     logging.captureWarnings(True)
-    handler.addFilter(_tone_down)
 
 
-def _tone_down(record: logging.LogRecord) -> bool:
-    """Log as warnings what is only retried, and drop the records in `_IGNORED`."""
-    if str(record.msg).startswith(_RETRIED):
-        record.levelno, record.levelname = logging.WARNING, "WARNING"
-    return not any(each in str(record.msg) for each in _IGNORED)
+def on_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """An event loop's handler of the exceptions that no task raises."""
+    if "transport" in context and isinstance(context.get("exception"), OSError):
+        # The request that used the connection fails too, and is tried again.
+        structlog.get_logger().warning("a connection failed", error=str(context["exception"]))
+    else:
+        loop.default_exception_handler(context)

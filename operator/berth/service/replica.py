@@ -11,8 +11,8 @@ import structlog
 
 from berth.kube.client.api import Client
 from berth.kube.client.login import Login
+from berth.kube.informer.informer import Informer
 from berth.kube.informer.ingest import Ingest
-from berth.kube.informer.relist import Relister
 from berth.kube.leader_election import Elector, Leadership
 from berth.kube.write.queue import BACKGROUND_AT_ONCE, URGENT_AT_ONCE
 from berth.service import memory
@@ -45,12 +45,12 @@ class Replica:
         self._leadership.extend(math.inf)
         await self._serve(login, self._leadership.term)
 
-    async def run_elected(self, login: Login, relister: Relister, side: BackgroundThread) -> None:
+    async def run_elected(self, login: Login, informer: Informer, side: BackgroundThread) -> None:
         await self._warm_up()
         notify = partial(asyncio.get_running_loop().call_soon_threadsafe, self._news.set)
         # In this order, the last writes are made under a Lease that is still being renewed.
         await run_until_first_exits(
-            self._take_turns(login, relister), side.run(self._campaign(login, notify))
+            self._take_turns(login, informer), side.run(self._campaign(login, notify))
         )
 
     async def _warm_up(self) -> None:
@@ -66,7 +66,7 @@ class Replica:
         It has its own connections, so that a burst of binds cannot delay a renewal.
         """
         login, name = login.copy(), self._settings.scheduler_names[0]
-        async with Client(login, connections=2) as api:
+        async with Client(login, connections=3) as api:
             election = self._settings.leader_election
             elector = Elector(api, election, name, self._identity, self._leadership)
             try:
@@ -78,11 +78,11 @@ class Replica:
                 else:
                     await elector.release()
 
-    async def _take_turns(self, login: Login, relister: Relister) -> None:
+    async def _take_turns(self, login: Login, informer: Informer) -> None:
         while True:
             await run_until_first_exits(self._stand_by(), self._until_term_is_not(None))
             if (number := self._leadership.current) is not None:
-                relister.mark_all_stale()
+                informer.doubt()
                 await run_until_first_exits(
                     self._serve(login, number), self._until_term_is_not(number)
                 )

@@ -286,5 +286,6 @@ def test_json_as_deep_as_the_api_server_stores_is_read():
     raw = stored(pod("x", 1, annotations={"brackets": '\\"[{' * 99}))
     raw["metadata"]["managedFields"] = [{"fieldsV1": "DEEP"}]
     text = json.dumps([raw, raw]).replace('"DEEP"', '{"f:a]":' * 9990 + "{}" + "}" * 9990)
-    deep_json.install_decoder()
-    assert [kinds.parse(each) for each in json.loads(text)] == [kinds.parse(raw)] * 2
+    for decoder in (deep_json.WHOLE, kinds.PODS.decoders.page):
+        items = deep_json.loads(f'{{"items":{text}}}'.encode(), decoder)["items"]
+        assert [kinds.parse(each) for each in items] == [kinds.parse(raw)] * 2

@@ -1,4 +1,4 @@
-"""Which of the libraries' records reach the log."""
+"""Which of the event loop's reports reach the log, and at what level."""
 
 import json
 import subprocess
@@ -8,26 +8,17 @@ SCRIPT = """
 import asyncio
 from berth.service import logs
 
-async def stream():
-    try:
-        yield
-    finally:
-        raise RuntimeError
-
-async def main(name):
-    global kept
-    kept = stream()
-    kept.__qualname__ = name
-    await anext(kept)
-
 logs.configure("info")
-for name in ("infinite_watch", "another"):
-    asyncio.run(main(name))
+loop = asyncio.new_event_loop()
+loop.set_exception_handler(logs.on_loop_error)
+for error in (ConnectionResetError("cut"), KeyError("bug")):
+    loop.call_exception_handler({"message": "failed", "exception": error, "transport": None})
 """
 
 
-def test_only_kopfs_watch_may_fail_to_close_in_silence():
+def test_a_cut_connection_is_a_warning_and_a_bug_is_an_error():
     ran = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True)
-    (record,) = map(json.loads, ran.stderr.splitlines())
-    assert record["level"] == "error"
-    assert "object another" in record["event"]
+    cut, bug = map(json.loads, ran.stderr.splitlines())
+    assert (cut["level"], cut["error"]) == ("warning", "cut")
+    assert bug["level"] == "error"
+    assert "KeyError" in bug["exception"]

@@ -11,7 +11,6 @@ import pytest
 
 from berth.errors import SetupError
 from berth.kube.informer.ingest import Ingest
-from berth.kube.kinds import KINDS
 from berth.kube.leader_election import Leadership, NotLeaderError
 from berth.ledger import audit
 from berth.sandbox.control_plane import answers
@@ -80,8 +79,7 @@ async def test_a_cycle_that_does_not_yield_fails_healthz(monkeypatch):
 async def test_the_audit_finds_a_wrong_sum_and_a_rebuild_mends_it():
     world = World(node("n1", 4), pod("p", 3, node="n1"), auditPeriod="0.001s")
     cache, found, repaired = Ingest(world.ledger), [], asyncio.Event()
-    for kind in KINDS:
-        cache.mark(kind, fresh=True)
+    cache.mark(())
     sound = audit.snapshot(world.ledger)
     world.ledger.nodes.by_name["n1"]._from_idle["cpu"] += 1000
 

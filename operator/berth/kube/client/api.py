@@ -6,7 +6,8 @@ timeout, so every request goes through this thin layer over its transport instea
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from http.client import responses
 from typing import Any, Self, cast
 
@@ -14,6 +15,7 @@ import aiohttp
 from kubernetes_asyncio.client.exceptions import ApiException
 from kubernetes_asyncio.client.rest import RESTClientObject
 
+from berth.kube.client import deep_json
 from berth.kube.client.fast_post import PostPool, Reply
 from berth.kube.client.login import Login
 
@@ -23,10 +25,11 @@ JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 
 TIMEOUT_SECONDS = 10.0
 LIST_TIMEOUT_SECONDS = 60.0
-PAGE_SIZE = 2000
+PAGE_SIZE = 500
 MOST_TRIES = 5
 LONGEST_RETRY_AFTER = 30.0
 
@@ -44,8 +47,26 @@ class ApiError(Exception):
         return 400 <= self.status < 500 and self.status != 408
 
 
+class Watch:
+    """The lines of an open watch, in the batches in which they arrive."""
+
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self._chunks, self._rest = response.content.iter_any(), b""
+        self.close = response.close
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> list[bytes]:
+        *lines, self._rest = (self._rest + await anext(self._chunks)).split(b"\n")
+        return lines
+
+
 class Client:
-    """A pool of connections. `before_write` runs just before each write, and may raise."""
+    """A pool of connections. `before_write` runs just before each write, and may raise.
+
+    Compression saves time on a slow link, and costs both ends CPU inside a cluster.
+    """
 
     def __init__(
         self,
@@ -54,8 +75,10 @@ class Client:
         connections: int = 64,
         before_write: Callable[[], None] = lambda: None,
         direct_posts: bool = False,
+        compression: bool = False,
     ) -> None:
         self.login = login
+        self._encoding = "gzip" if compression else "identity"
         self._before_write = before_write
         self.writes_abandoned = 0
         """Writes that were cancelled while they awaited their answer."""
@@ -86,25 +109,56 @@ class Client:
         tries = 0
         while True:
             tries += 1
-            headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": "berth"}
-            if authorization := self.login.authorization:
-                headers["Authorization"] = authorization
+            headers = self._headers(accept, content_type)
             try:
-                if self._poster and method == "POST" and not query:
-                    reply = await self._poster.post(
-                        path, headers, json.dumps(body).encode(), timeout
-                    )
-                else:
-                    reply = await self._exchange(method, path, body, query, headers, timeout)
+                with _as_api_error(timeout):
+                    if self._poster and method == "POST" and not query:
+                        data = json.dumps(body).encode()
+                        reply = await self._poster.post(path, headers, data, timeout)
+                    else:
+                        reply = await self._exchange(method, path, body, query, headers, timeout)
             except asyncio.CancelledError:
                 self.writes_abandoned += method != "GET"
                 raise
-            except (aiohttp.ClientError, OSError) as error:
-                raise ApiError(0, str(error) or f"no answer in {timeout:g} s") from None
             if 200 <= reply.status < 300:
                 return reply.body
-            if tries == MOST_TRIES or not await self._worth_repeating(reply, authorization):
+            if tries == MOST_TRIES or not await self._worth_repeating(reply, headers):
                 raise ApiError(reply.status, _message(reply))
+
+    @asynccontextmanager
+    async def watch(
+        self, path: str, query: dict[str, str], *, accept: str = JSON, timeout: float | None = None
+    ) -> AsyncIterator[Watch]:
+        """Open a watch. It is not tried again, and raises ApiError if it breaks or times out."""
+        headers, query = self._headers(accept), query | {"watch": "true"}
+        with _as_api_error(TIMEOUT_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                response: Any = await self._transport.request(
+                    "GET",
+                    self.login.server + path,
+                    query,
+                    headers,
+                    _preload_content=False,
+                    _request_timeout=timeout,
+                )
+            async with response:
+                if not response.ok:
+                    reply = Reply(response.status, "", await response.read())
+                    if reply.status == 401:
+                        await self.login.refresh(headers.get("Authorization"))
+                    raise ApiError(reply.status, _message(reply))
+                yield Watch(response)
+
+    def _headers(self, accept: str, content_type: str = JSON) -> dict[str, str]:
+        headers = {
+            "Accept": accept,
+            "Accept-Encoding": self._encoding,
+            "Content-Type": content_type,
+            "User-Agent": "berth",
+        }
+        if authorization := self.login.authorization:
+            headers["Authorization"] = authorization
+        return headers
 
     async def _exchange(
         self,
@@ -126,16 +180,15 @@ class Client:
             return Reply(error.status or 0, retry_after, cast(bytes, error.body) or b"")
         return Reply(reply.status, "", reply.data)
 
-    async def _worth_repeating(self, reply: Reply, authorization: str | None) -> bool:
+    async def _worth_repeating(self, reply: Reply, headers: dict[str, str]) -> bool:
         if reply.status == 429:
             asked = reply.retry_after
             await asyncio.sleep(min(float(asked), LONGEST_RETRY_AFTER) if asked.isdecimal() else 1)
             return True
-        return reply.status == 401 and await self.login.refresh(authorization)
+        return reply.status == 401 and await self.login.refresh(headers.get("Authorization"))
 
     async def request(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
-        reply: Json = json.loads(await self.send(method, path, body, **options))
-        return reply
+        return decode(await self.send(method, path, body, **options))
 
     async def get(self, path: str) -> Json | None:
         """Read an object, or None if there is none."""
@@ -147,22 +200,53 @@ class Client:
             raise
 
     async def pages(
-        self, path: str, query: dict[str, str] | None = None, *, accept: str = JSON
-    ) -> AsyncIterator[Json]:
-        """List a collection as of one instant, a page at a time."""
-        query = {**(query or {}), "limit": str(PAGE_SIZE)}
-        while True:
-            page = await self.request(
-                "GET", path, query=query, accept=accept, timeout=LIST_TIMEOUT_SECONDS
+        self,
+        path: str,
+        query: dict[str, str] | None = None,
+        *,
+        accept: str = JSON,
+        decoder: deep_json.Decoder = deep_json.WHOLE,
+    ) -> AsyncGenerator[Json, None]:
+        """List a collection as of one instant. Each page is fetched while the last is in use."""
+
+        async def fetch(**position: str) -> Json:
+            wanted = {**(query or {}), "limit": str(PAGE_SIZE), **position}
+            reply = self.send(
+                "GET", path, query=wanted, accept=accept, timeout=LIST_TIMEOUT_SECONDS
             )
-            page["items"] = page.get("items") or []
-            yield page
-            if not (token := page["metadata"].get("continue")):
-                return
-            query["continue"] = token
+            return decode(await reply, decoder)
+
+        fetching = asyncio.create_task(fetch())
+        try:
+            while True:
+                page = await fetching
+                if token := page["metadata"].get("continue"):
+                    fetching = asyncio.create_task(fetch(**{"continue": token}))
+                yield page | {"items": page.get("items") or []}
+                if not token:
+                    return
+        finally:
+            if not (fetching.cancel() or fetching.cancelled()):
+                fetching.exception()  # Or asyncio would log it.
 
     async def items(self, path: str, query: dict[str, str] | None = None) -> list[Json]:
         return [item async for page in self.pages(path, query) for item in page["items"]]
+
+
+def decode(data: bytes, decoder: deep_json.Decoder = deep_json.WHOLE) -> Json:
+    try:
+        value: Json = deep_json.loads(data, decoder)
+    except ValueError as error:
+        raise ApiError(0, f"the reply is not JSON: {error}") from None
+    return value
+
+
+@contextmanager
+def _as_api_error(timeout: float) -> Iterator[None]:
+    try:
+        yield
+    except (aiohttp.ClientError, OSError) as error:
+        raise ApiError(0, str(error) or f"no answer in {timeout:g} s") from None
 
 
 def _message(reply: Reply) -> str:

@@ -1,4 +1,4 @@
-"""Decoding JSON that is nested too deeply for Python.
+"""Decoding JSON with msgspec, even where it is nested too deeply for Python.
 
 The API server stores 10,000 levels, in any object's `managedFields` among other places. Python
 gives up long before that, and one such pod would break every list and watch of all pods.
@@ -8,22 +8,25 @@ import json
 import re
 from typing import Any
 
+import msgspec
+
+Decoder = msgspec.json.Decoder[Any]
+
+WHOLE: Decoder = msgspec.json.Decoder()
 KEPT_LEVELS = 64
 
 _TOKENS = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
 
-class _Decoder(json.JSONDecoder):
-    def decode(self, s: str, *options: Any) -> Any:
-        try:
-            return super().decode(s, *options)
-        except RecursionError:
-            return super().decode(_pruned(s), *options)
+def loads(data: bytes, decoder: Decoder = WHOLE) -> Any:
+    """Decode the fields that `decoder` names. What it cannot take is decoded whole, and slowly.
 
-
-def install_decoder() -> None:
-    """Replace the process-wide JSON decoder, since kopf and aiohttp only call `json.loads`."""
-    json._default_decoder = _Decoder()  # type: ignore[attr-defined]  # noqa: SLF001
+    Raises ValueError if the data is not JSON.
+    """
+    try:
+        return decoder.decode(data)
+    except (RecursionError, ValueError, msgspec.DecodeError):
+        return json.loads(_pruned(data.decode(errors="replace")))
 
 
 def _pruned(text: str) -> str:

@@ -2,13 +2,18 @@
 
 import asyncio
 import time
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import fields
+from functools import cache
+from operator import attrgetter
 
 import structlog
 
 from berth.kube.client.api import Client, Json
 from berth.kube.kinds import KINDS, Kind, kind_of
 from berth.ledger.ledger import Ledger
-from berth.model.objects import Object
+from berth.model.objects import CustomObject, Object
 
 log = structlog.get_logger()
 
@@ -18,31 +23,59 @@ class Ingest:
         self.ledger = ledger
         self.changed = asyncio.Event()
         self.synced = asyncio.Event()
-        """Set while every kind is being watched and has been checked against a list."""
-        self.unreadable: dict[str, int] = {}
-        self._stale = set(KINDS)
+        """Set while each kind is either current or marked in the ledger as unavailable."""
+        self.stale: Collection[Kind] = KINDS
+        """The kinds that keep `synced` clear. Safe to read from another thread."""
+        self._unreadable: defaultdict[Kind, dict[str, int]] = defaultdict(dict)
 
     def put(self, kind: Kind, raw: Json) -> None:
+        if value := self.parse(kind, raw):
+            self.add(value)
+
+    def parse(self, kind: Kind, raw: Json) -> Object | None:
+        """None if the ledger has this version or a later one, or if it cannot be read."""
         metadata = raw["metadata"]
         uid, version = metadata["uid"], int(metadata["resourceVersion"])
         if self.has_seen(kind, uid, version):
-            return
+            return None
         try:
-            value = kind.parse(raw)
+            return kind.parse(raw)
         except Exception:
             log.exception("cannot read an object", kind=kind.resource, name=metadata["name"])
-            self.unreadable[uid] = version
-            return
+            self._unreadable[kind][uid] = version
+            return None
+
+    def add(self, value: Object) -> None:
         self._tick()
         self.ledger.put(value)
 
+    def absorb(self, value: Object) -> bool:
+        """Take in a version that differs from the ledger's in nothing else. False if it does.
+
+        The version is kept, since writes carry it as their precondition. A custom resource is never
+        absorbed: its new version is what has a refused status written again.
+        """
+        model: type = type(value)
+        known, content = self.ledger.stores[model].by_uid.get(value.uid), _content(model)
+        if known is None or isinstance(value, CustomObject) or content(known) != content(value):
+            return False
+        self.ledger.put(value)
+        if self.ledger.changes:
+            self._tick()
+        return True
+
     def remove(self, kind: Kind, uid: str) -> None:
-        self.unreadable.pop(uid, None)
+        self._unreadable[kind].pop(uid, None)
         self._tick()
         self.ledger.remove(kind.model, uid)
 
     def has_seen(self, kind: Kind, uid: str, version: int) -> bool:
-        return self.ledger.has_seen(kind.model, uid, version) or self.unreadable.get(uid) == version
+        seen = self.ledger.has_seen(kind.model, uid, version)
+        return seen or self._unreadable[kind].get(uid, -1) >= version
+
+    def uids(self, kind: Kind) -> set[str]:
+        known = (each.uid for each in self.ledger.stores[kind.model] if kind.owns(each))
+        return {*known, *self._unreadable[kind]}
 
     async def refresh(self, api: Client, value: Object) -> Json | None:
         """Read an object again, without waiting for the watch. None if it is gone."""
@@ -60,17 +93,13 @@ class Ingest:
             return None
         return raw
 
-    @property
-    def stale(self) -> list[str]:
-        """The resources that are not in sync. Safe to call from another thread."""
-        return [kind.resource for kind in KINDS if kind in self._stale]
-
-    def mark(self, kind: Kind, *, fresh: bool) -> None:
-        if fresh:
-            self._stale.discard(kind)
-        else:
-            self._stale.add(kind)
-        if self._stale:
+    def mark(self, stale: Collection[Kind], unavailable: Collection[Kind] = ()) -> None:
+        """Say which kinds everything must wait for, and which only their dependents."""
+        self.stale = stale
+        self.ledger.set_unavailable(
+            {(each.model, each.group): each.resource for each in unavailable}
+        )
+        if stale:
             self.synced.clear()
         else:
             self.synced.set()
@@ -80,3 +109,9 @@ class Ingest:
         if not self.changed.is_set():
             self.ledger.advance(time.time())
             self.changed.set()
+
+
+@cache
+def _content(model: type) -> Callable[[Object], object]:
+    """Every field but the version, even those that `==` leaves out."""
+    return attrgetter(*(each.name for each in fields(model) if each.name != "version"))

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from berth.kube.client.api import ApiError, Client, Json
 from berth.kube.informer.ingest import Ingest
-from berth.kube.kinds import KINDS, Kind
+from berth.kube.kinds import KINDS, Kind, api_root, served
 from berth.ledger.ledger import Ledger
 from berth.model.gangs import Gang
 from berth.model.objects import Node
@@ -34,7 +34,7 @@ async def load_ledger(api: Client, settings: Settings, kinds: Iterable[Kind] = K
 
     async def read(kind: Kind) -> None:
         try:
-            async for page in api.pages(kind.path()):
+            async for page in api.pages(kind.path(), decoder=kind.decoders.page):
                 for raw in page["items"]:
                     ingest.put(kind, raw)
         except ApiError as error:
@@ -48,7 +48,7 @@ async def items(api: Client, api_version: str, plural: str, namespace: str = "")
     """List a kind that the scheduler does not watch."""
     scope = f"/namespaces/{namespace}" if namespace else ""
     try:
-        return await api.items(f"{_root(api_version)}{scope}/{plural}")
+        return await api.items(f"{api_root(api_version)}{scope}/{plural}")
     except ApiError as error:
         await _unless_absent(api, error, api_version, plural)
         return []
@@ -72,13 +72,8 @@ async def _unless_absent(api: Client, error: ApiError, api_version: str, plural:
     RBAC returns 403 even for a kind that is not installed, so a 403 is checked against discovery.
     """
     if error.status == 403:
-        served = await api.get(_root(api_version)) or {"resources": []}
-        if any(each["name"] == plural for each in served["resources"]):
+        if plural in await served(api, api_version):
             group = api_version.rpartition("/")[0]
             raise Forbidden([f"{plural}.{group}" if group else plural])
     elif error.status != 404:
         raise error
-
-
-def _root(api_version: str) -> str:
-    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"

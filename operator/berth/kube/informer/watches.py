@@ -1,38 +1,173 @@
-"""kopf's watches, configured to lose no event, write nothing and survive any outage.
+"""The only module that knows kopf. It runs kopf's watchers over the reflectors.
 
-kopf does not report when it relists or is disconnected. So it is given a session whose middleware
-detects both from its requests, and also keeps its credentials current.
+kopf decides when to list and when to resume a watch, and its handlers take every change that
+matters into the ledger. Its requests go to `_Session`, which stands in for aiohttp's:
+
+- Discovery is answered from `KINDS`, so every kind has a watcher whether it is installed or not.
+- A list is loaded straight into the ledger, and kopf gets its version and no items.
+- A watch gives kopf the UID and version of each change. The parsed object waits in the reflector,
+  since kopf would decode it slowly, and fail if it is deeply nested.
+
+kopf promises none of this. `tests/unit/kube/test_watches.py` fails if a new release changes it.
 """
 
 import asyncio
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from types import SimpleNamespace
+from typing import Any, NoReturn, Self, cast
 
 import aiohttp
 import kopf
-import structlog
+from yarl import URL
 
-from berth.kube.client.api import PAGE_SIZE
-from berth.kube.client.login import Login
-from berth.kube.informer.ingest import Ingest
-from berth.kube.kinds import KINDS, Kind
-
-log = structlog.get_logger()
-
-_RESTART_SECONDS = 1.0
+from berth.kube.client.api import Json
+from berth.kube.informer.reflector import Reflector
+from berth.kube.kinds import Kind
 
 
-class Listener(Protocol):
-    def interrupted(self, kind: Kind) -> None:
-        """Events of this kind may be missing from now on."""
+async def run(reflectors: Sequence[Reflector], started: Callable[[], None]) -> NoReturn:
+    """`started` is called once kopf has taken over the signal handlers."""
+    session = _Session(reflectors)
+    _overlook_open_streams(asyncio.get_running_loop())
+    # Not kopf.operator(), which on its way out cancels every task of the loop.
+    tasks = await kopf.spawn_tasks(
+        registry=_registry(reflectors, session),
+        settings=_settings(),
+        clusterwide=True,
+        standalone=True,
+    )
+    started()
+    try:
+        done, _ = await asyncio.wait([*tasks, session.bug], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    done.pop().result()
+    raise RuntimeError("kopf has stopped")
 
-    def watching(self, kind: Kind, close_watch: Callable[[], None]) -> None: ...
 
-    def handled(self, kind: Kind, version: int) -> None: ...
+def _overlook_open_streams(loop: asyncio.AbstractEventLoop) -> None:
+    """A watcher that is stopped between two events leaves a stream that fails to close."""
+    report = loop.get_exception_handler() or type(loop).default_exception_handler
+
+    def handle(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        if getattr(context.get("asyncgen"), "__name__", "") != "infinite_watch":
+            report(loop, context)
+
+    loop.set_exception_handler(handle)
+
+
+def _registry(reflectors: Sequence[Reflector], session: "_Session") -> kopf.OperatorRegistry:
+    async def login(**_: Any) -> kopf.AiohttpSession:
+        return kopf.AiohttpSession(server="", aiohttp_session=cast(aiohttp.ClientSession, session))
+
+    def handler(reflector: Reflector) -> Any:
+        async def handle(event: Any, **_: Any) -> None:
+            reflector.handle(int(event["object"]["metadata"]["resourceVersion"]))
+
+        return handle
+
+    registry = kopf.OperatorRegistry()
+    kopf.on.login(registry=registry)(login)
+    for each in reflectors:
+        kind = each.kind
+        on_event = kopf.on.event(
+            kind.group, kind.version, kind.plural, id=kind.resource, registry=registry
+        )
+        on_event(handler(each))
+    return registry
+
+
+class _Response:
+    """As much of aiohttp's response as kopf uses."""
+
+    status = 200
+
+    def __init__(self, body: Json | None = None, lines: AsyncGenerator[bytes, None] | None = None):
+        self._body, self._lines = body, lines
+        self.content = SimpleNamespace(iter_chunked=lambda _: lines)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._lines:
+            await self._lines.aclose()
+
+    async def json(self) -> Json | None:
+        return self._body
+
+    def close(self) -> None:
+        pass
+
+
+class _Session:
+    """As much of aiohttp's session as kopf uses.
+
+    An exception goes to `bug`, and the request hangs. In kopf it would orphan the other watchers,
+    after which the process could not end.
+    """
+
+    closed = False
+
+    def __init__(self, reflectors: Sequence[Reflector]) -> None:
+        self.headers: dict[str, str] = {}
+        self.bug: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._reflectors = {each.kind.path(): each for each in reflectors}
+        self._discovery = _discovery([each.kind for each in reflectors])
+
+    async def request(self, method: str, url: str, **_: Any) -> _Response:
+        path, query = URL(url).path, URL(url).query
+        try:
+            if method != "get":
+                raise RuntimeError(f"kopf tried to write: {method} {path}")
+            if path in self._discovery:
+                return _Response(self._discovery[path])
+            if "watch" in query:
+                return _Response(
+                    lines=self._watch(self._reflectors[path], query["resourceVersion"])
+                )
+            version = await self._reflectors[path].list()
+        except Exception as error:
+            await self._fail(error)
+        return _Response({"metadata": {"resourceVersion": str(version)}, "items": []})
+
+    async def close(self) -> None:
+        pass
+
+    async def _watch(self, reflector: Reflector, since: str) -> AsyncGenerator[bytes, None]:
+        try:
+            async with aclosing(reflector.watch(since)) as lines:
+                async for line in lines:
+                    yield line
+        except Exception as error:
+            await self._fail(error)
+
+    async def _fail(self, error: Exception) -> NoReturn:
+        if not self.bug.done():
+            self.bug.set_exception(error)
+        while True:
+            await asyncio.Future()
+
+
+def _discovery(kinds: Sequence[Kind]) -> dict[str, Json]:
+    documents: dict[str, Json] = {"/api": {"versions": ["v1"]}}
+    groups = {}
+    for kind in kinds:
+        resource = {"name": kind.plural, "kind": kind.name, "singularName": "", "namespaced": False}
+        listed = documents.setdefault(kind.root, {"resources": []})
+        listed["resources"].append(resource | {"verbs": ["list", "watch"]})
+        if kind.group:
+            version = {"version": kind.version}
+            groups[kind.group] = {"versions": [version], "preferredVersion": version}
+    documents["/apis"] = {"groups": [each | {"name": name} for name, each in groups.items()]}
+    return documents
 
 
 class _NoDiffs(kopf.DiffBaseStorage):
-    """Disables kopf's diffing, which copies each body and drops those with a bad annotation."""
+    """Disables kopf's diffing, which only change handlers need."""
 
     def build(self, **_: Any) -> Any:
         return {}
@@ -44,116 +179,14 @@ class _NoDiffs(kopf.DiffBaseStorage):
         return None
 
 
-class Watches:
-    def __init__(self, login: Login, ingest: Ingest, listener: Listener) -> None:
-        self._login = login
-        self._ingest = ingest
-        self._listener = listener
-        self._by_path = {kind.path(): kind for kind in KINDS}
-        self._restart: asyncio.Future[None] | None = None
-
-    async def run(self, started: Callable[[], None]) -> None:
-        """`started` is called each time kopf has taken over the signal handlers."""
-        while True:
-            # Not kopf.operator(), which on its way out cancels every task of the loop.
-            tasks = await kopf.spawn_tasks(
-                registry=self._registry(), settings=_settings(), clusterwide=True, standalone=True
-            )
-            started()
-            self._restart = asyncio.get_running_loop().create_future()
-            try:
-                await asyncio.wait([*tasks, self._restart], return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                for kind in KINDS:
-                    self._listener.interrupted(kind)
-                for task in tasks:
-                    task.cancel()
-                results = await asyncio.gather(*tasks, return_exceptions=True)
-            errors = [repr(each) for each in results if isinstance(each, Exception)]
-            log.warning("starting the watches again", errors=errors)
-            await asyncio.sleep(_RESTART_SECONDS)
-
-    def restart(self) -> None:
-        if self._restart and not self._restart.done():
-            self._restart.set_result(None)
-
-    def _registry(self) -> kopf.OperatorRegistry:
-        registry = kopf.OperatorRegistry()
-        kopf.on.login(registry=registry)(self._session)
-        for kind in KINDS:
-            version = kind.api_version.rpartition("/")[2]
-            on_event = kopf.on.event(
-                kind.group, version, kind.plural, id=kind.resource, registry=registry
-            )
-            on_event(self._handler(kind))
-        return registry
-
-    def _handler(self, kind: Kind) -> Any:
-        async def handle(event: Any, **_: Any) -> None:
-            metadata = event["object"]["metadata"]
-            self._listener.handled(kind, int(metadata["resourceVersion"]))
-            if event["type"] == "DELETED":
-                self._ingest.remove(kind, metadata["uid"])
-            else:
-                self._ingest.put(kind, event["object"])
-
-        return handle
-
-    async def _session(self, **_: Any) -> kopf.AiohttpSession:
-        session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._login.tls()),
-            headers={"User-Agent": "berth"},
-            proxy=self._login.configuration.proxy,
-            middlewares=[self._middleware],
-        )
-        return kopf.AiohttpSession(server=self._login.server, aiohttp_session=session)
-
-    async def _middleware(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        if authorization := self._login.authorization:
-            request.headers["Authorization"] = authorization
-        request.server_hostname = self._login.configuration.tls_server_name
-        path = request.url.path
-        kind = self._by_path.get(path[path.rfind("/api") :])
-        is_watch = "watch" in request.url.query
-        if kind and not is_watch:
-            self._listener.interrupted(kind)
-        try:
-            response = await send(request)
-        except BaseException:
-            if kind:
-                self._listener.interrupted(kind)
-            raise
-        if kind and not response.ok:
-            self._listener.interrupted(kind)
-        elif kind and is_watch:
-            self._listener.watching(kind, response.close)
-        if response.status == 401:
-            await self._login.refresh(authorization)
-        if response.status == 401 or (
-            kind and (response.status in (403, 404) or response.status >= 500)
-        ):
-            # kopf stops retrying on these statuses, but always retries a connection error.
-            response.release()
-            raise aiohttp.ClientConnectionError(f"{response.status} {response.reason}")
-        return response
-
-
 def _settings() -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.posting.enabled = False
     settings.persistence.diffbase_storage = _NoDiffs()
     settings.persistence.progress_storage = kopf.MultiProgressStorage([])
-    # kopf strips its finalizer from whatever it watches, so it must be one that nobody uses.
-    settings.persistence.finalizer = "berth.dev/never-used"
     settings.process.ultimate_exiting_timeout = None
     settings.queueing.idle_timeout = 0.1
     settings.queueing.error_delays = ()
     settings.queueing.exit_timeout = 0.2
-    settings.watching.chunk_size = PAGE_SIZE
-    settings.watching.server_timeout = 600
-    settings.watching.connect_timeout = 10
-    settings.networking.request_timeout = 60
-    settings.networking.error_backoffs = (0.2, 0.5, 1, 1, 1, 2, 2, 2)
+    settings.watching.reconnect_backoff = 0
     return settings

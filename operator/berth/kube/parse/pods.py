@@ -83,6 +83,8 @@ def pod(raw: Json) -> Pod:
                     annotations,
                 )
             fields |= _reserving(metadata, labels, controllers)
+    if not fields.get("terms"):
+        fields.pop("ready", None)
     if causes := "; ".join(dict.fromkeys(problems)):
         fields["problem"] = ScheduledCondition(Reason.INVALID, f"The pod is not valid: {causes}.")
     elif spec.get("resourceClaims"):

@@ -25,6 +25,7 @@ _MIGRATED = {
     "cinder.csi.openstack.org": ("cinder", "volumeID", "kubernetes.io/cinder"),
     "pxd.portworx.com": ("portworxVolume", "volumeID", "kubernetes.io/portworx-volume"),
 }
+MIGRATED_SOURCES = tuple(field for field, _, _ in _MIGRATED.values())
 
 
 def claim(raw: Json) -> PVC:
