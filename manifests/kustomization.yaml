@@ -4,6 +4,8 @@ resources:
   - ../crds
   - rbac.yaml
   - policy.yaml
+  - flow-schema.yaml
+  - quota.yaml
   - deployment.yaml
 # The ConfigMap's name carries a hash of the file, so a change to it rolls the replicas.
 configMapGenerator:

@@ -73,3 +73,38 @@ metadata:
 spec:
   policyName: berth
   validationActions: [Deny]
+---
+# A stand-in from crds/compat/ would take the schema and versions from a real project's CRD.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-stand-ins
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [UPDATE]
+        resourceNames:
+          - podgroups.scheduling.volcano.sh
+          - queues.scheduling.volcano.sh
+          - podgroups.scheduling.x-k8s.io
+          - reservations.scheduling.koordinator.sh
+  variables:
+    - name: standIn
+      expression: >-
+        [oldObject, object].map(crd, crd.spec.versions.exists(version,
+        version.?schema.?openAPIV3Schema.?description.orValue('').endsWith(' declares one.')))
+  validations:
+    - expression: variables.standIn[0] || !variables.standIn[1]
+      message: this cluster has the real CRD, which Berth's stand-in must not replace
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-stand-ins
+spec:
+  policyName: berth-stand-ins
+  validationActions: [Deny]

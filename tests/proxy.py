@@ -32,12 +32,13 @@ def _status(code):
     return {"kind": "Status", "status": "Failure", "code": code, "message": f"injected {code}"}
 
 
-def fail(code, *, landed=False, retry_after=None):
+def fail(code, *, landed=False, retry_after=None, cause=None):
     async def fault(forward):
         if landed:
             await forward()
+        details = {"details": {"causes": [{"reason": cause}]}} if cause else {}
         headers = {"Retry-After": str(retry_after)} if retry_after else None
-        return web.json_response(_status(code), status=code, headers=headers)
+        return web.json_response(_status(code) | details, status=code, headers=headers)
 
     return fault
 
@@ -82,6 +83,7 @@ class Seen(NamedTuple):
     line: str
     """Such as `POST /api/v1/namespaces/a/pods/b/binding`. A watch's method is WATCH."""
     authorization: str | None
+    query: dict[str, str]
 
 
 @dataclass(eq=False)
@@ -100,6 +102,7 @@ class Proxy:
         self._rules = []
         self._watches = set()
         self._lost = None
+        self._held = (), None
         self.requests = deque(maxlen=REQUESTS_KEPT)
 
     async def __aenter__(self):
@@ -144,9 +147,9 @@ class Proxy:
         for upstream, _ in list(self._watches):
             upstream.close()
 
-    async def expire_watches(self):
-        """End each watch with 410 Gone, so that its client has to list again."""
-        line = json.dumps({"type": "ERROR", "object": _status(410)}).encode() + b"\n"
+    async def expire_watches(self, code=410):
+        """End each watch with an error event. After 410 Gone its client has to list again."""
+        line = json.dumps({"type": "ERROR", "object": _status(code)}).encode() + b"\n"
         for upstream, stream in list(self._watches):
             with contextlib.suppress(ConnectionError):
                 await stream.write(line)
@@ -156,8 +159,20 @@ class Proxy:
         """Silently leave out the watch events that contain `text`."""
         self._lost = text.encode()
 
+    def hold_events(self):
+        """The watches that are open now deliver nothing more until the returned event is set."""
+        self._held = set(self._watches), asyncio.Event()
+        return self._held[1]
+
     def seen(self, pattern):
         return [each for each in self.requests if re.search(pattern, each.line)]
+
+    def lists(self, path):
+        """The lists of a collection. A request for one item only asks for the latest version."""
+        asked = self.seen(f"^GET .*{path}$")
+        return [
+            each for each in asked if each.query["limit"] != "1" and "continue" not in each.query
+        ]
 
     def writes(self):
         """Access reviews are left out, since they are questions."""
@@ -169,7 +184,8 @@ class Proxy:
         reply = None
         with contextlib.suppress(aiohttp.ClientError, OSError):
             forward = partial(self._stream if watch else self._call, request, await request.read())
-            self.requests.append(Seen(time.monotonic(), line, request.headers.get("Authorization")))
+            authorization = request.headers.get("Authorization")
+            self.requests.append(Seen(time.monotonic(), line, authorization, dict(request.query)))
             fault = self._fault_for(line)
             reply = await (fault(forward) if fault else forward())
         if reply is None and request.transport:
@@ -200,6 +216,8 @@ class Proxy:
             self._watches.add((upstream, stream))
             try:
                 async for line in upstream.content:
+                    if (upstream, stream) in self._held[0]:
+                        await self._held[1].wait()
                     if not (self._lost and self._lost in line):
                         await stream.write(line)
             finally:

@@ -14,6 +14,7 @@ from berth.kube import kinds
 from berth.kube.wellknown import REVISION
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
+from berth.model.objects import Unavailable
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation
 from berth.model.settings import Settings
@@ -54,6 +55,8 @@ class World(Interpreter):
         """Decisions that are not carried out yet."""
         self.decided = []
         self.evicted = []
+        self.owners = {}
+        """By UID, the workloads that can be read on demand."""
         self._versions = count(1)
         self.add(*manifests)
         self.restart()
@@ -87,6 +90,9 @@ class World(Interpreter):
                 manifest["metadata"]["name"] = name
                 manifest["metadata"]["annotations"][REVISION] = template.name
                 self.add(manifest)
+
+    def read_owner(self, ref):
+        return self.owners.get(ref.uid)
 
     def on_evicted(self, victim):
         self.evicted.append(victim)
@@ -142,6 +148,12 @@ class World(Interpreter):
         for value in self.objects.values():
             ledger.put(value)
         self.scheduler = Scheduler(ledger)
+        return self
+
+    def cannot_read(self, *resources, listed=True):
+        """Berth finds that it cannot read these kinds, and that it can read all others."""
+        lost = (kind for kind in kinds.KINDS if kind.resource in resources)
+        self.ledger.set_unavailable({kind.key: Unavailable(kind.resource, listed) for kind in lost})
         return self
 
     def deliver(self, event):

@@ -1,4 +1,4 @@
-# A minimal stand-in, for clusters without Koordinator. Do not apply it over that project's own.
+# A minimal stand-in, for clusters without Koordinator. Install it with `kubectl create`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -7,7 +7,13 @@ spec:
     - name: berth
       rules:
         - alert: BerthHasNoLeader
-          expr: max by (job) (berth_leader) == 0 or absent(berth_leader)
+          # A pool with no pods left has no series, so it is remembered for a day.
+          expr: >-
+            (
+              max by (job) (max_over_time(berth_leader[1d]))
+              or max by (job) (up{service="berth-metrics"})
+            ) unless max by (job) (berth_leader) == 1
+            or on () absent(berth_leader)
           for: 2m
           labels: {severity: critical}
           annotations:
@@ -20,6 +26,13 @@ spec:
           annotations:
             summary: "{{ $labels.pod }} cannot keep its ledger current, and binds nothing."
             description: Its /readyz names the kinds that it cannot list or watch.
+        - alert: BerthIsDegraded
+          expr: max by (job, kind) (berth_kind_unavailable) == 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Berth cannot read {{ $labels.kind }}, so what depends on that kind waits.
+            description: The log gives the API server's answer. Look at the CRD's conversion webhook.
         - alert: BerthLedgerDrifted
           expr: increase(berth_ledger_drift_total[30m]) > 0
           labels: {severity: warning}

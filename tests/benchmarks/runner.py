@@ -4,7 +4,17 @@ from collections.abc import Callable
 
 from berth.kube.client.api import ApiError
 from berth.sandbox.errors import SandboxError
-from tests.benchmarks import core, footprint, gangs, intake, latency, packing, throughput
+from tests.benchmarks import (
+    core,
+    footprint,
+    gangs,
+    intake,
+    latency,
+    neighbour,
+    packing,
+    selectors,
+    throughput,
+)
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.report import number
 from tests.benchmarks.results import Results, Series, baseline
@@ -15,11 +25,13 @@ ROWS = {
     for row in (
         *throughput.ROWS,
         latency.ROW,
+        neighbour.ROW,
         *intake.ROWS,
         footprint.ROW,
         packing.ROW,
         core.ROW,
         gangs.ROW,
+        selectors.ROW,
     )
 }
 

@@ -7,6 +7,8 @@ import time
 from collections import Counter, defaultdict
 from functools import partial
 
+from berth.kube.client.api import TIMEOUT_SECONDS
+from tests.chaos.workload import STUCK
 from tests.proxy import Proxy, delay, drop, fail
 
 PATIENCE_SECONDS = 90
@@ -40,7 +42,8 @@ class Faults:
         """Plays at least one whole deck, however soon it is `enough`."""
         mild = [self._drop_replies, self._delay_replies, self._fail_replies]
         deck = [self._depose, self._expire_watches, self._delete_node] * 2
-        deck += [*mild, self._restart_api_server]
+        deck += [*mild, self._restart_api_server, self._fail_watches]
+        deck += [self._lose_kind, self._hang_namespace]
         while True:
             for fault in self._dice.sample(deck, len(deck)):
                 if self.counts.total() >= len(deck) and enough():
@@ -68,14 +71,17 @@ class Faults:
         """Time it from now until the other replica leads and a pod is bound."""
         since = time.monotonic()
         await self._leader([each for each in self._proxies if each is not leader])
+        await self._next_bind("the new leader to bind a pod")
+        self.takeovers[name].append(time.monotonic() - since)
+        return name
+
+    async def _next_bind(self, what):
         before = len(self._observer.bound)
 
         async def binding():
             return len(self._observer.bound) > before
 
-        await until(binding, "the new leader to bind a pod")
-        self.takeovers[name].append(time.monotonic() - since)
-        return name
+        await until(binding, what)
 
     async def _kill_leader(self, leader):
         leader.kill()
@@ -111,6 +117,37 @@ class Faults:
             await each.call(Proxy.expire_watches)
         return "watches expired"
 
+    async def _fail_watches(self):
+        for each in self._proxies.values():
+            await each.call(Proxy.expire_watches, 500)
+        return "watches failed"
+
+    async def _lose_kind(self):
+        """A kind cannot be listed or watched. The leader must say so, and go on binding."""
+        kind = self._dice.choice(("csinodes.storage.k8s.io", "poddisruptionbudgets.policy"))
+        for each in self._proxies.values():
+            await each.call(_refuse, f"/{kind.partition('.')[0]}$")
+
+        async def degraded():
+            leader = await self._leader(self._proxies)
+            return (await leader.metrics())[f'berth_kind_unavailable{{kind="{kind}"}}']
+
+        await until(degraded, f"the leader to go on without {kind}")
+        await self._next_bind("a bind without that kind")
+        await self._heal()
+        return "kind unlistable"
+
+    async def _hang_namespace(self):
+        """The Bindings of a namespace of its own get no answer, and take every slot they can."""
+        for each in self._proxies.values():
+            await each.call(_hang, f"/namespaces/{STUCK}/pods/.*/binding$")
+        async with self._workload.stuck_pods():
+            await asyncio.sleep(self._pace)
+            await self._next_bind("a bind beside the namespace that hangs")
+            await self._heal()
+        self._delays_end = time.monotonic() + TIMEOUT_SECONDS
+        return "namespace hung"
+
     async def _delete_node(self):
         await self._workload.replace_node(self._dice)
         return "node deleted"
@@ -127,6 +164,8 @@ class Faults:
 
     async def _fail_replies(self):
         throttle = partial(fail, 429, retry_after=1)
+        for each in self._proxies.values():
+            await each.call(_refuse_some, random.Random(self._luck.random()))
         await self._spoil(partial(fail, 503), partial(fail, 500, landed=True), throttle)
         return "replies failed"
 
@@ -134,8 +173,30 @@ class Faults:
         for each in self._proxies.values():
             await each.call(_spoil_some, makers, random.Random(self._luck.random()))
         await asyncio.sleep(self._pace)
+        await self._heal()
+
+    async def _heal(self):
         for each in self._proxies.values():
             await each.call(Proxy.heal)
+
+
+def _refuse(proxy, pattern):
+    proxy.inject(pattern, fail(500))
+    proxy.break_watches()
+
+
+def _hang(proxy, pattern):
+    async def never(_):
+        await asyncio.sleep(2 * TIMEOUT_SECONDS)
+
+    proxy.inject(pattern, never)
+
+
+def _refuse_some(proxy, luck):
+    """As a webhook would that answers with a conflict, and as a disruption budget would."""
+    by_budget = fail(429, cause="DisruptionBudget")
+    for pattern, fault in (("/status$", fail(409)), ("^DELETE .*/pods/", by_budget)):
+        proxy.inject(pattern, fault, when=lambda: luck.random() < 0.15)
 
 
 def _spoil_some(proxy, makers, luck):

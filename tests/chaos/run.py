@@ -105,6 +105,7 @@ async def run(plan, say=lambda _: None):
                 "gangs left partly bound": observer.partly_bound(),
                 "repeated evictions": observer.repeated_evictions(),
                 "false marks": list(filter(observer.is_marked, observer.pods)),
+                "false failures": await workload.false_failures(),
                 "pods that never ran": stuck,
                 "leaked holds": await _leaks(proxies) if tenants.done() else [],
                 "breakdowns": breakdowns,

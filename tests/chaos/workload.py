@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import random
 import time
+from contextlib import asynccontextmanager
 
 from berth.kube.client.api import MERGE_PATCH, ApiError
 from tests import objects
@@ -19,11 +20,15 @@ CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 POLICIES = f"/apis/{policies.VERSION}/validatingadmissionpolicies"
 POLICY_BINDINGS = f"/apis/{policies.VERSION}/validatingadmissionpolicybindings"
 
+STUCK = "stuck"
+STUCK_PODS = 100
+"""More than Berth writes at once."""
 PROTECTED = {"protected": "true"}
 
 NODE_CPUS = 8
 MOST_STORIES = 1500
 GLANCE_SECONDS = 0.5
+SLOW_SECONDS = 0.1
 MOST_REQUESTS = 48
 """Fewer than the connections, so that no request times out while it waits for one."""
 
@@ -34,6 +39,10 @@ class Workload:
         self._serial = itertools.count()
         self._stories = set()
         self._requests = asyncio.Semaphore(MOST_REQUESTS)
+        self._asked_at = {}
+        """By task, when its request in flight was made."""
+        self._start = 0.0
+        """When the pods so far would have begun, at the full rate."""
         self.nodes = []
         self.created = 0
 
@@ -71,14 +80,10 @@ class Workload:
             self._operating_pod: 4,
             self._pod_with_volume: 5,
         }
-        started = time.monotonic()
         async with asyncio.TaskGroup() as group:
             for number in itertools.count():
                 await asyncio.sleep(0)
-                while not stop.is_set() and (
-                    self.created > pods_per_second * (time.monotonic() - started)
-                    or len(self._stories) >= MOST_STORIES
-                ):
+                while not stop.is_set() and not self._has_room(pods_per_second):
                     await asyncio.sleep(0.02)
                 if stop.is_set():
                     return
@@ -88,11 +93,39 @@ class Workload:
                 self._stories.add(task)
                 task.add_done_callback(self._stories.discard)
 
+    def _has_room(self, pods_per_second):
+        """Tenants ease off while the API server is slow, and do not make up for lost time.
+
+        As administrators they are exempt from its priorities, so they could slow it without limit,
+        and a takeover would time the machine instead of Berth.
+        """
+        now = time.monotonic()
+        self._start = max(self._start, now - 1 - self.created / pods_per_second)
+        slow = now - min(self._asked_at.values(), default=now) > SLOW_SECONDS
+        due = self.created <= pods_per_second * (now - self._start)
+        return due and not slow and len(self._stories) < MOST_STORIES
+
     async def replace_node(self, dice):
         name = self.nodes.pop(dice.randrange(len(self.nodes)))
         self._observer.deleted_nodes.add(name)
         await self._delete(NODES, name)
         await self._add_node()
+
+    @asynccontextmanager
+    async def stuck_pods(self):
+        """Pods of no size, in a namespace that the observer does not watch."""
+        path = f"/api/v1/namespaces/{STUCK}/pods"
+        await self._create("/api/v1/namespaces", objects.namespace(STUCK))
+        await asyncio.gather(
+            *(self._create(path, objects.pod(f"p-{i}")) for i in range(STUCK_PODS))
+        )
+        yield
+        await self._send("DELETE", path, NOW)
+
+    async def false_failures(self):
+        """The events that blame a placeholder for Berth's own second try at creating it."""
+        events = await self._api.items("/api/v1/events", {"fieldSelector": "reason=FailedCreate"})
+        return [each["message"] for each in events if "already exists" in each["message"]]
 
     async def _lone_pod(self, name, dice):
         ports = [8080] if dice.random() < 0.03 else []
@@ -149,8 +182,9 @@ class Workload:
 
     async def _reservation(self, name, dice):
         """It is consumed, or expires, or is deleted with its owners still to come."""
-        once = dice.random() < 0.5
-        reserving = objects.reservation(name, 3, allocateOnce=once, ttl=f"{dice.randint(2, 8)}s")
+        once, ttl = dice.random() < 0.5, f"{dice.randint(2, 8)}s"
+        backed = {"backing": "Pod"} if once and dice.random() < 0.3 else {}
+        reserving = objects.reservation(name, 3, allocateOnce=once, ttl=ttl, **backed)
         await self._create(RESERVATIONS, reserving)
         await asyncio.sleep(dice.uniform(0, 3))
         if dice.random() < 0.3:
@@ -218,14 +252,21 @@ class Workload:
         deadline = time.monotonic() + 120
         while True:
             try:
-                async with self._requests:
-                    return await self._api.request(method, path, body, **options)
+                return await self._request(method, path, body, **options)
             except ApiError as error:
                 if error.status == (409 if method == "POST" else 404):
                     return None
                 if error.status in (400, 422) or time.monotonic() > deadline:
                     raise
                 await asyncio.sleep(2 * GLANCE_SECONDS)
+
+    async def _request(self, *arguments, **options):
+        self._asked_at[asyncio.current_task()] = time.monotonic()
+        try:
+            async with self._requests:
+                return await self._api.request(*arguments, **options)
+        finally:
+            del self._asked_at[asyncio.current_task()]
 
 
 def _pod(name, cpu, dice, **options):

@@ -1,8 +1,10 @@
-"""Admission policies that refuse one of Berth's writes."""
+"""Admission policies that refuse one of Berth's writes, and a webhook that hangs."""
 
-from contextlib import asynccontextmanager
+import asyncio
+from contextlib import asynccontextmanager, suppress
 
 from berth.kube.client.api import ApiError
+from berth.sandbox.processes import LOOPBACK
 from tests.objects import manifest
 
 VERSION = "admissionregistration.k8s.io/v1"
@@ -63,3 +65,36 @@ async def _in_force(cluster, policy, probe):
     finally:
         await cluster.delete(policy[1]["kind"], policy[1]["metadata"]["name"])
         await cluster.until(allowed)
+
+
+@asynccontextmanager
+async def hanging_bindings(api, namespace):
+    """A webhook on one namespace's Bindings that never answers. Gives its connections so far."""
+    connections = []
+    hooks = f"/apis/{VERSION}/validatingwebhookconfigurations"
+    server = await asyncio.start_server(lambda _, writer: connections.append(writer), LOOPBACK)
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
+    webhook = {
+        "name": "hangs.example.com",
+        "clientConfig": {"url": f"https://{LOOPBACK}:{server.sockets[0].getsockname()[1]}"},
+        "rules": [rule | {"resources": ["pods/binding"]}],
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+        "timeoutSeconds": 30,
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+    }
+    made = manifest(VERSION, "ValidatingWebhookConfiguration", "hangs", webhooks=[webhook])
+    await api.send("POST", hooks, made)
+    try:
+        probe = {"metadata": {"name": "probe"}, "target": {"name": "any"}}
+        path = f"/api/v1/namespaces/{namespace}/pods/probe/binding"
+        async with asyncio.timeout(30):
+            while not connections:
+                with suppress(ApiError):
+                    await api.send("POST", path, probe, timeout=0.2)
+        yield connections
+    finally:
+        await api.send("DELETE", f"{hooks}/hangs")
+        server.close()
+        for each in connections:
+            each.close()

@@ -98,7 +98,9 @@ async def test_every_dialect_works_while_its_definitions_come_and_go(
     await cluster.phase("volcano", "Running", kind=VOLCANO_GROUP)
     await cluster.waiting("job-1", "QueueLimitReached")
     await cluster.until_object(
-        "Queue.scheduling.volcano.sh", "team", lambda q: q["status"]["allocated"] == {"cpu": "1"}
+        "Queue.scheduling.volcano.sh",
+        "team",
+        lambda q: q["status"]["allocated"] == {"cpu": "1", "pods": "1"},
     )
 
     await cluster.kubectl("delete", *FOREIGN)

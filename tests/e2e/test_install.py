@@ -2,6 +2,7 @@
 
 import json
 
+import aiohttp
 import pytest
 import yaml
 
@@ -32,7 +33,33 @@ async def test_the_base_applies_and_its_pods_pass_the_restricted_level(cluster):
     assert mounted == by_kind["ConfigMap"]["metadata"]["name"]
     replica = {"metadata": {"name": "replica"}, "spec": template["spec"]}
     await cluster.api.send("POST", f"/api/v1/namespaces/{NAMESPACE}/pods", replica, query=DRY_RUN)
+    (scope,) = by_kind["ResourceQuota"]["spec"]["scopeSelector"]["matchExpressions"]
+    assert template["spec"]["priorityClassName"] in scope["values"]
     assert config.load(base / "config.yaml") == Settings()
+
+
+async def test_the_lease_has_a_priority_level_apart_from_the_other_writes(cluster, account):
+    schema = await cluster.create(
+        yaml.safe_load((shipped("manifests") / "flow-schema.yaml").read_text())
+    )
+    level = await cluster.get("PriorityLevelConfiguration", "leader-election")
+    login = await Login.load(account)
+
+    async def classed(path):
+        async with (
+            aiohttp.ClientSession(headers={"Authorization": login.authorization}) as session,
+            session.get(login.server + path, ssl=login.tls()) as reply,
+        ):
+            return [
+                reply.headers[f"X-Kubernetes-PF-{n}-UID"] for n in ("FlowSchema", "PriorityLevel")
+            ]
+
+    async def lease_is_apart():
+        lease = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/berth"
+        return await classed(lease) == [each["metadata"]["uid"] for each in (schema, level)]
+
+    await cluster.until(lease_is_apart)
+    assert level["metadata"]["uid"] not in await classed("/api/v1/pods")
 
 
 async def test_the_monitoring_overlay_renders(plane):

@@ -196,7 +196,6 @@ async def test_a_class_can_be_slow_unwilling_or_misspelt(cluster):
 async def test_a_service_account_may_do_only_what_it_was_granted(cluster):
     await cluster.create(objects.manifest("v1", "ServiceAccount", "nobody"))
     login = await Login.load(await cluster.plane.kubeconfig_for(cluster.namespace, "nobody"))
-    login.configuration.proxy = None
     async with Client(login) as api:
         with pytest.raises(ApiError, match='nobody" cannot list resource "pods"'):
             await api.items("/api/v1/pods")

@@ -8,7 +8,23 @@ from berth.model.pods import Pod
 from berth.model.reservations import Reservation
 from berth.model.storage import PVC, CSINode, VolumeAttachment
 from berth.model.times import NEVER
+from berth.scheduler.decisions import Evict
 from tests.properties.workloads import LIMITED_QUEUE, RACK
+
+CSI_NODES, BUDGETS = "csinodes.storage.k8s.io", "poddisruptionbudgets.policy"
+
+
+def cannot_read(ledger, resource):
+    return any(each.name == resource for each in ledger.unavailable.values())
+
+
+def assert_nothing_rests_on_an_unavailable_kind(ledger, holds_before, decided):
+    if cannot_read(ledger, CSI_NODES):
+        for uid in ledger.holds.keys() - holds_before.keys():
+            assert not ledger.task(uid).constraints.claims, "it is placed with unknown limits"
+    if cannot_read(ledger, BUDGETS):
+        victims = (v for each in decided if isinstance(each, Evict) for v in each.victims)
+        assert all(v.reason != "Preempted" or "borrowed" in v.message for v in victims)
 
 
 def summed(amounts):
@@ -94,6 +110,8 @@ def assert_nobody_waits_who_fits(world):
     nodes = [each for each in world.all(Node) if not (each.cordoned or each.name in spoken_for)]
     for pod in world.all():
         if not pod.pending or pod.problem or pod.placeholder_for or pod.queue == LIMITED_QUEUE:
+            continue
+        if pod.constraints.claims and cannot_read(ledger, CSI_NODES):
             continue
         job = members(ledger, pod) or [pod]
         if any(each.node or each.uid in ledger.holds or backs_off(world, each) for each in job):

@@ -1,8 +1,8 @@
 """A state machine that drives the ledger and the cycle as a bad day would.
 
 Events come late, twice, out of order or never; binds and deletions are refused; volumes are slow;
-tenants edit their pods; another scheduler takes room; victims are recreated at once; and Berth
-restarts at any instant, in the middle of an eviction too.
+tenants edit their pods; another scheduler takes room; a kind cannot be read; victims are recreated
+at once; and Berth restarts at any instant, in the middle of an eviction too.
 """
 
 import os
@@ -216,6 +216,10 @@ class Cluster(RuleBasedStateMachine):
             if fate != "never":
                 self.world.deliver(event)
 
+    @rule(resource=st.sampled_from([None, None, oracle.CSI_NODES, oracle.BUDGETS]))
+    def a_kind_cannot_be_read(self, resource):
+        self.world.cannot_read(resource)
+
     @rule(catch_up=st.booleans())
     def cycle(self, catch_up):
         world, ledger = self.world, self.world.ledger
@@ -223,6 +227,7 @@ class Cluster(RuleBasedStateMachine):
             world.catch_up()
         before = dict(ledger.holds)
         made = world.cycle()
+        oracle.assert_nothing_rests_on_an_unavailable_kind(ledger, before, made)
         # One who is outranked may in turn outrank another on the same node.
         contested = {hold.node for uid, hold in ledger.holds.items() if hold != before.get(uid)}
         stronger = [
@@ -384,6 +389,8 @@ class Cluster(RuleBasedStateMachine):
             seen = len(world.decided), dict(world.ledger.charges)
             last, quiet = seen, quiet + 1 if seen == last else 0
         # A restart forgets back-offs, and which deletions were refused.
+        if world.ledger.unavailable:  # The next process can read it.
+            return
         if self.undeletable or any(oracle.backs_off(world, pod) for pod in world.all()):
             return
 

@@ -17,7 +17,7 @@ Namespace = Annotated[
 ]
 Context = Annotated[str | None, typer.Option(help="A context of the kubeconfig.")]
 Kubeconfig = Annotated[
-    Path | None, typer.Option(help="Default: KUBECONFIG, the pod's account, ~/.kube/config.")
+    Path | None, typer.Option(help="Default: KUBECONFIG, ~/.kube/config, the pod's account.")
 ]
 Output = Annotated[Format, typer.Option("--output", "-o", help="JSON is for programs.")]
 SchedulerNames = Annotated[

@@ -10,7 +10,7 @@ from berth.cli.errors import fail
 
 def run(
     kubeconfig: Annotated[
-        Path | None, typer.Option(help="Default: KUBECONFIG, the pod's account, ~/.kube/config.")
+        Path | None, typer.Option(help="Default: KUBECONFIG, ~/.kube/config, the pod's account.")
     ] = None,
     scheduler_name: Annotated[
         list[str] | None,

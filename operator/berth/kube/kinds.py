@@ -7,10 +7,19 @@ from berth.kube.client.api import Client
 from berth.kube.parse import cluster, fields, gangs, pods, queues, reservations
 from berth.kube.parse import storage as parse_storage
 from berth.kube.parse.values import Json
-from berth.kube.wellknown import PLUGINS, VOLCANO
 from berth.model import storage
 from berth.model.gangs import Gang
-from berth.model.objects import CustomObject, DisruptionBudget, Namespace, Node, Object
+from berth.model.objects import (
+    KOORDINATOR,
+    PLUGINS,
+    VOLCANO,
+    CustomObject,
+    DisruptionBudget,
+    KindKey,
+    Namespace,
+    Node,
+    Object,
+)
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
@@ -40,6 +49,10 @@ class Kind:
         return self.api_version.rpartition("/")[2]
 
     @property
+    def key(self) -> KindKey:
+        return self.model, self.group
+
+    @property
     def root(self) -> str:
         return api_root(self.api_version)
 
@@ -62,7 +75,7 @@ class Kind:
 
 _BERTH, _STORAGE = "berth.dev/v1alpha1", "storage.k8s.io/v1"
 _VOLCANO, _PLUGINS = f"{VOLCANO}/v1beta1", f"{PLUGINS}/v1alpha1"
-_KOORDINATOR = "scheduling.koordinator.sh/v1alpha1"
+_KOORDINATOR = f"{KOORDINATOR}/v1alpha1"
 
 # fmt: off
 PODS = Kind("v1", "Pod", "pods", Pod, pods.pod, decoders=fields.decoders(fields.POD))
@@ -116,7 +129,7 @@ def parse(raw: Json) -> Object:
     return _BY_NAME[raw["apiVersion"], raw["kind"]].parse(raw)
 
 
-async def served(api: Client, api_version: str) -> set[str]:
-    """The plural names of the kinds that are installed in this group and version."""
+async def served(api: Client, api_version: str) -> dict[str, Json]:
+    """What discovery says of each kind that is installed in this group and version, by its name."""
     found = await api.get(api_root(api_version)) or {"resources": []}
-    return {each["name"] for each in found["resources"]}
+    return {each["kind"]: each for each in found["resources"] if "/" not in each["name"]}

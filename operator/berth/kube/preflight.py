@@ -59,8 +59,8 @@ async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None
 async def _check_kinds(api: Client) -> None:
     """Discovery tells what is installed even of a kind that cannot be listed."""
     versions = list(dict.fromkeys(kind.api_version for kind in KINDS))
-    plurals = await asyncio.gather(*(served(api, each) for each in versions))
-    installed = [kind for kind in KINDS if kind.plural in plurals[versions.index(kind.api_version)]]
+    found = await asyncio.gather(*(served(api, each) for each in versions))
+    installed = [kind for kind in KINDS if kind.name in found[versions.index(kind.api_version)]]
     for kind in KINDS:
         if kind not in installed and not kind.optional:
             raise SetupError(

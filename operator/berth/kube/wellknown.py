@@ -1,10 +1,10 @@
-"""The API groups, labels and annotations that several parsers and writers share."""
-
-VOLCANO = "scheduling.volcano.sh"
-PLUGINS = "scheduling.x-k8s.io"
+"""The labels, annotations and names that several parsers and writers share."""
 
 QUEUE = "berth.dev/queue"
 PLACEHOLDER = "berth.dev/placeholder"
 BORROWED_UNTIL = "berth.dev/borrowed-until"
 REVISION = "berth.dev/template-revision"
 SET = "berth.dev/reservation-set"
+
+MANAGER = "berth"
+"""Berth's user agent, which the API server records as the manager of the fields that it writes."""

@@ -103,6 +103,7 @@ def faults(ledger: Ledger) -> list[str]:
 
 def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
     """Returns the function that loads the copy into an empty ledger, step by step."""
+    unavailable = source.unavailable
     objects = [value for store in source.stores.values() for value in store]
     statuses = dict(source.reservations.assumed)
     holds, evictions = dict(source.holds), dict(source.preemptor_of)
@@ -110,6 +111,7 @@ def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
     debits = {uid: dict(each) for uid, each in source.budgets._debits.items()}
 
     def load(ledger: Ledger) -> Iterator[None]:
+        ledger.unavailable = unavailable
         for value in objects:
             ledger.put(value)
             yield
@@ -139,13 +141,13 @@ def _contents(value: object) -> Mapping[Any, object]:
         case ReadOnlyMultiMap():
             return {key: set(values) for key, values in value.members.items()}
         case SelectorIndex():
-            return _contents(value._groups)
+            return value._contents()
         case Deadlines():
             return dict(value.times)
         case Store():
             return dict(value._by_key)
         case GangMembers():
-            return _contents((value._roles, value._declarations, *value._by_state))
+            return _contents((value._roles, value._declarations, value._phases, *value._by_state))
         case tuple():
             return dict(enumerate(map(_contents, value)))
         case dict() if isinstance(

@@ -92,7 +92,7 @@ def of_bound(
     spared: bool,
     now: float,
 ) -> Charge:
-    """`spared` says that its eviction was refused a short while ago."""
+    """`spared` says that its eviction was lately refused, or that its gang or queue is unknown."""
     presence, preemptibility = Presence.LIVE, Preemptibility.NEVER
     if pod.deleted is not None and now >= pod.deleted + STUCK_AFTER:
         presence = Presence.STUCK

@@ -25,7 +25,15 @@ from berth.ledger.index.volumes import DETACH_TIMEOUT
 from berth.ledger.state import LedgerState
 from berth.model.gangs import Gang
 from berth.model.holds import Hold, TaskStatus, check_transition
-from berth.model.objects import CustomObject, DisruptionBudget, Namespace, Node, Object
+from berth.model.objects import (
+    CustomObject,
+    DisruptionBudget,
+    KindKey,
+    Namespace,
+    Node,
+    Object,
+    Unavailable,
+)
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.record import NO_RECORD
@@ -77,8 +85,11 @@ class Ledger(LedgerState):
         known = self.stores[kind].by_uid.get(uid)
         return known.version >= version if known else uid in self._gone
 
-    def set_unavailable(self, kinds: Mapping[tuple[type[Object], str], str]) -> None:
-        self.unavailable = kinds
+    def set_unavailable(self, kinds: Mapping[KindKey, Unavailable]) -> None:
+        if kinds != self.unavailable:
+            self.unavailable = kinds
+            self._derive_all(chain.from_iterable(self._by_queue_label.members.values()))
+            self._announce_all()
 
     def take_changes(self) -> Changes:
         changes, self.changes = self.changes, Changes()
@@ -147,8 +158,13 @@ class Ledger(LedgerState):
             self._set_eviction(uid, None)
         for uid in list(self.reservations.assumed):
             self.assume_status(uid, None)
-        self.changes = Changes(events={ClusterEvent.QUEUES}, gangs=set(self.gangs))
-        self.changes.reservations = dict.fromkeys(self.reservations.effective)
+        self.changes = Changes()
+        self._announce_all()
+
+    def _announce_all(self) -> None:
+        self.changes.events.add(ClusterEvent.QUEUES)
+        self.changes.gangs.update(self.gangs)
+        self.changes.reservations |= dict.fromkeys(self.reservations.effective)
         self.changes.reservations |= dict.fromkeys(self.reservations.sets.by_uid)
         for pod in self.pods:
             if not pod.node or _concerns_the_cycle(pod):
@@ -368,7 +384,8 @@ class Ledger(LedgerState):
         ours = self.is_responsible_for(task.scheduler)
         if pod := self.pods._by_uid.get(uid):
             inside = self.reservations.consumed_by(pod)
-            evicted, spared = uid in self._preemptor_of, uid in self.eviction_backoff
+            evicted = uid in self._preemptor_of
+            spared = uid in self.eviction_backoff or self.undefined_by(pod) is not None
             return charges.of_bound(
                 pod, queue, inside, ours=ours, evicted=evicted, spared=spared, now=self.now
             )

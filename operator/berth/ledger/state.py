@@ -9,7 +9,15 @@ from berth.ledger.charges import Charge
 from berth.ledger.index.budgets import BudgetIndex
 from berth.model.gangs import Gang
 from berth.model.holds import Hold, HoldKind, TaskStatus
-from berth.model.objects import DisruptionBudget, Namespace, Node, Object
+from berth.model.objects import (
+    VOLCANO,
+    DisruptionBudget,
+    KindKey,
+    Namespace,
+    Node,
+    Object,
+    Unavailable,
+)
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
@@ -31,8 +39,7 @@ from berth.util.store import Store
 class LedgerState(Aggregates):
     settings: Settings
     now: float
-    unavailable: Mapping[tuple[type[Object], str], str] = MappingProxyType({})
-    """The kinds that cannot be read, by type and API group. Their objects are as last seen."""
+    unavailable: Mapping[KindKey, Unavailable] = MappingProxyType({})
 
     def _reset(self) -> None:
         super()._reset()
@@ -102,6 +109,16 @@ class LedgerState(Aggregates):
         """The requested queue if it exists, and otherwise the default one."""
         name = self.requested_queue(task)
         return name if name in self.queues._by_name else DEFAULT_QUEUE
+
+    def undefined_by(self, task: Task) -> Unavailable | None:
+        """The unavailable kind that would say what the task's gang or queue is, if there is one."""
+        if not self.unavailable:
+            return None
+        if task.gang and (kind := self.unavailable.get((Gang, task.gang.api_group))):
+            return kind
+        queue = self.requested_queue(task)
+        unknown = queue not in self.queues._by_name or queue in self.queues.problems
+        return self.unavailable.get((Queue, VOLCANO)) if unknown else None
 
     def all_holds(self) -> Iterator[tuple[HoldKind, Charge]]:
         for uid, hold in self.holds.items():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from berth.model.selectors import PodSelector, Terms
+from berth.model.selectors import PodSelector, Terms, int64
 
 ANY_ADDRESS = "0.0.0.0"
 
@@ -27,8 +27,22 @@ class Toleration(NamedTuple):
         return (
             self.effect in ("", taint.effect)
             and self.key in ("", taint.key)
-            and (self.operator == "Exists" or self.value == taint.value)
+            and self._admits(taint.value)
         )
+
+    def _admits(self, value: str) -> bool:
+        if self.operator not in ("Gt", "Lt"):
+            return self.operator == "Exists" or self.value == value
+        bound, number = _decimal(self.value), _decimal(value)
+        if bound is None or number is None:
+            return False
+        return number > bound if self.operator == "Gt" else number < bound
+
+
+def _decimal(text: str) -> int | None:
+    """Stricter than in node affinity: no plus sign and no leading zero."""
+    number = int64(text)
+    return number if str(number) == text else None
 
 
 def untolerated(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...]) -> list[Taint]:
@@ -80,6 +94,8 @@ class NodeRules(NamedTuple):
     affinity: Terms | None = None
     tolerations: tuple[Toleration, ...] = ()
     pinned_to: str = ""
+    features: frozenset[str] = frozenset()
+    """What the node must declare."""
 
 
 @dataclass(frozen=True, slots=True)

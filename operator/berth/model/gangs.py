@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from berth.model.objects import CustomObject
+from berth.model.objects import CustomObject, ObjectRef
 from berth.model.resources import Resources
 
 LARGEST_GANG = 10_000
@@ -38,4 +38,7 @@ class Gang(CustomObject):
     queue: str = ""
     required_topology: str = ""
     preferred_topology: str = ""
+    owner: ObjectRef | None = field(default=None, compare=False)
     status: GangStatus | None = field(default=None, compare=False)
+    foreign_status: bool = field(default=False, compare=False)
+    """Somebody other than Berth has written its status."""

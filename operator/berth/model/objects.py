@@ -8,6 +8,11 @@ from berth.model.constraints import Taint
 from berth.model.resources import Resources
 from berth.model.selectors import Labels, Selector
 
+VOLCANO = "scheduling.volcano.sh"
+PLUGINS = "scheduling.x-k8s.io"
+KOORDINATOR = "scheduling.koordinator.sh"
+"""The API groups of other projects whose objects Berth reads."""
+
 
 class ObjectRef(NamedTuple):
     """Names an object. In a pattern, an empty field matches anything."""
@@ -49,6 +54,18 @@ class Object:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
 
+KindKey = tuple[type[Object], str]
+"""A kind, by its model and its API group."""
+
+
+class Unavailable(NamedTuple):
+    """A kind that cannot be read."""
+
+    name: str
+    was_listed: bool
+    """The ledger has its objects, as they were last seen."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CustomObject(Object):
     """A custom resource. The same kind may come from several API groups, each with its schema."""
@@ -68,6 +85,16 @@ class Node(Object):
     taints: tuple[Taint, ...] = ()
     cordoned: bool = False
     images: Mapping[str, int] = field(default_factory=dict)
+    features: frozenset[str] = frozenset()
+    """What its kubelet declares."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Workload(Object):
+    """An object of any kind that owns pods or a PodGroup. It is read on demand, and not watched."""
+
+    schedulers: frozenset[str]
+    """The scheduler names in its spec and pod templates."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -26,6 +26,8 @@ class Queue(CustomObject):
     namespaces: frozenset[str] | None = None
     closed: bool = False
     status: QueueStatus | None = field(default=None, compare=False)
+    foreign_status: bool = field(default=False, compare=False)
+    """Somebody other than Berth keeps its `allocated`."""
 
     def admits(self, namespace: str) -> bool:
         return self.namespaces is None or namespace in self.namespaces

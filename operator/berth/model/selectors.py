@@ -1,7 +1,7 @@
 """Label selectors, for pods, nodes and namespaces alike."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 Labels = Mapping[str, str]
@@ -85,14 +85,6 @@ def matches(selector: Selector, labels: Labels) -> bool:
     return True
 
 
-def index_keys(selector: Selector) -> Iterable[tuple[str, str]] | None:
-    """Labels to index the selector by: every match has one of them. None if there are none."""
-    for key, operator, values in selector:
-        if operator == "In":
-            return [(key, value) for value in values]
-    return None
-
-
 class Scope(NamedTuple):
     """The namespaces listed, and those that the selector matches."""
 
@@ -110,8 +102,7 @@ class PodSelector(NamedTuple):
     def within(cls, namespace: str, labels: Selector) -> "PodSelector":
         return cls(labels, (Scope(frozenset([namespace])),))
 
-    def index_keys(self) -> Iterable[tuple[str, str]] | None:
-        by_label = index_keys(self.labels)
-        if by_label is None and self.scopes[0].selector is None:
-            return [(NAMESPACE, name) for name in self.scopes[0].names]
-        return by_label
+    def flattened(self) -> Selector:
+        """Its labels, and its namespaces as one more label where they are given by name."""
+        named = (scope.names for scope in self.scopes if scope.selector is None)
+        return (*self.labels, *(Requirement(NAMESPACE, "In", names) for names in named))

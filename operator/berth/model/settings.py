@@ -98,6 +98,10 @@ class Settings(Section):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @property
+    def replaces_volcano(self) -> bool:
+        return "volcano" in self.scheduler_names
+
+    @property
     def primary(self) -> bool:
         """Whether this instance manages what belongs to no node pool, such as Queue statuses."""
         return "berth" in self.scheduler_names or not self.node_selector

@@ -75,6 +75,8 @@ class StorageClass(Object):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CSIDriver(Object):
     reports_capacity: bool
+    required_on_node: bool = False
+    """`preventPodSchedulingIfMissing`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -90,9 +92,14 @@ class CSINode(Object):
     """A CSINode: how many volumes of each driver the node of this name can attach."""
 
     counts: Mapping[str, int]
+    drivers: frozenset[str] = frozenset()
+    """All that are installed there, with a limit or without."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class VolumeAttachment(Object):
     node: str
     volume: str
+
+
+STORAGE_MODELS = PVC, PV, StorageClass, CSIDriver, CSIStorageCapacity, CSINode, VolumeAttachment

@@ -31,6 +31,7 @@ class Reason(StrEnum):
     NO_QUEUE = "QueueNotFound"
     QUEUE_CLOSED = "QueueNotAllowed"
     QUEUE_LIMIT = "QueueLimitReached"
+    UNAVAILABLE = "KindUnavailable"
 
 
 class ScheduledCondition(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from berth.ledger.index.node_table import Mask
+from berth.ledger.index.node_table import Mask, NodeTable
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import NodeRules
 from berth.model.selectors import NAME, equals
@@ -21,6 +21,15 @@ def refusals(ledger: Ledger, rules: NodeRules) -> Iterator[FilterFailure]:
         yield FilterFailure("node(s) didn't match the requested node name", ~named)
     yield FilterFailure(taints.REASON, taints.tainted(nodes, rules.tolerations))
     yield FilterFailure(node_affinity.REASON, ~node_affinity.matching(nodes, rules.affinity))
+    if rules.features:
+        yield FilterFailure("node(s) didn't match Pod's required features", _lacking(nodes, rules))
+
+
+def _lacking(nodes: NodeTable, rules: NodeRules) -> Mask:
+    """Where no node declares any feature, the cluster has declarations turned off."""
+    declared = nodes.memo("features", lambda: nodes.codes(lambda node: node.features or None))
+    in_use = len(declared.numbers) > 1
+    return declared.where(lambda features: in_use and not rules.features <= (features or set()))
 
 
 def eligible(ledger: Ledger, rules: NodeRules) -> Mask:

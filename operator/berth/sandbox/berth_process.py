@@ -96,15 +96,22 @@ class BerthProcess:
     async def ready(self) -> bool:
         return await answers(f"{self.url}/readyz")
 
+    async def readiness(self) -> str:
+        """What /readyz says, once it passes."""
+        return await self._get("/readyz")
+
     async def metrics(self) -> dict[str, float]:
         """Samples by their name as exposed, such as `berth_holds{kind="assumed"}`."""
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as session,
-            session.get(f"{self.url}/metrics", raise_for_status=True) as reply,
-        ):
-            lines = (await reply.text()).splitlines()
+        lines = (await self._get("/metrics")).splitlines()
         samples = (line.rsplit(" ", 1) for line in lines if line and not line.startswith("#"))
         return {name: float(value) for name, value in samples}
+
+    async def _get(self, path: str) -> str:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as session,
+            session.get(self.url + path, raise_for_status=True) as reply,
+        ):
+            return await reply.text()
 
     def _command(self) -> list[str | Path]:
         command: list[str | Path] = [sys.executable, "-m", "berth.cli", "run"]

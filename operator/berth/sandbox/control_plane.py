@@ -73,7 +73,6 @@ class ControlPlane:
     async def connect(self, *, connections: int = 64) -> AsyncIterator[Client]:
         """Open an administrator's connection in the running event loop."""
         login = await Login.load(self.kubeconfig)
-        login.configuration.proxy = None
         async with Client(login, connections=connections) as api:
             yield api
 

@@ -116,6 +116,14 @@ class Delete:
 
 
 @dataclass(frozen=True, slots=True)
+class ReadOwner:
+    """Answered by `Scheduler.owner_read`."""
+
+    target: Object
+    owner: ObjectRef
+
+
+@dataclass(frozen=True, slots=True)
 class Event:
     target: Object
     reason: str
@@ -144,5 +152,6 @@ Decision = (
     | CreatePlaceholder
     | ApplySetMember
     | Delete
+    | ReadOwner
     | Event
 )

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, assert_never
 
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold
-from berth.model.objects import Object
+from berth.model.objects import Object, ObjectRef, Workload
 from berth.model.pods import Pod
 from berth.model.record import Eviction
 from berth.model.reservations import ReservationStatus
@@ -28,6 +28,7 @@ from berth.scheduler.decisions import (
     Event,
     Evict,
     InternalError,
+    ReadOwner,
     Status,
     UpdatePodCondition,
     UpdateRecord,
@@ -68,6 +69,9 @@ class Interpreter:
         """Only a subclass can: the core does not read manifests."""
         raise NotImplementedError
 
+    def read_owner(self, ref: ObjectRef) -> Workload | None:
+        return None
+
     def refuses_bind(self, pod: Pod) -> bool:
         return False
 
@@ -106,6 +110,8 @@ class Interpreter:
             case Delete(target):
                 if value := self.read(type(target), target.uid):
                     self.drop(value)
+            case ReadOwner(_, owner):
+                self.scheduler.owner_read(decision, self.read_owner(owner))
             case Event():
                 pass
             case _:

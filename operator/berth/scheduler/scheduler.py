@@ -8,18 +8,19 @@ from itertools import chain
 from berth.ledger.events import ClusterEvent
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold, TaskStatus
+from berth.model.objects import Workload
 from berth.model.pods import Pod
 from berth.model.record import FailedStep, Record
 from berth.model.tasks import Reason, ScheduledCondition
 from berth.scheduler import recovery
 from berth.scheduler.actions import allocate, starvation
 from berth.scheduler.binding import allocation, dry_run, permit
-from berth.scheduler.controllers import pod_group
 from berth.scheduler.controllers import queue as queue_controller
 from berth.scheduler.controllers.dispatch import ReservationDispatcher
 from berth.scheduler.controllers.gang import GangController
+from berth.scheduler.controllers.pod_group import PodGroupController
 from berth.scheduler.controllers.running_pods import RunningPodController
-from berth.scheduler.decisions import Decision, DryRunBindings, PodStatus
+from berth.scheduler.decisions import Decision, DryRunBindings, PodStatus, ReadOwner
 from berth.scheduler.preemption import evictions
 from berth.scheduler.requeue import events
 from berth.scheduler.state.context import Context, Step
@@ -33,6 +34,7 @@ class Scheduler:
         self.ledger = ledger
         self.context = context = Context(ledger)
         self._gangs = GangController(context)
+        self._pod_groups = PodGroupController(context)
         self._reservations = ReservationDispatcher(context)
         self._running_pods = RunningPodController(context)
         self._write_results: deque[Callable[[], None]] = deque()
@@ -69,7 +71,7 @@ class Scheduler:
             starvation.run(context, keep_going)
         # 6. Bring statuses up to date.
         self._running_pods.reconcile()
-        pod_group.update_status(context, gangs | context.gangs.attempted)
+        self._pod_groups.update_status(gangs | context.gangs.attempted, changes.gone)
         context.gangs.attempted.clear()
         if Step.QUEUE_STATUS in steps:
             queue_controller.update_status(ledger, context.shares, context.sink)
@@ -93,6 +95,7 @@ class Scheduler:
             self.context.steps.next,
             self._reservations.deadlines.next,
             self._gangs.deadlines.next,
+            self._pod_groups.deadlines.next,
         )
 
     # What the writers ask just before they write
@@ -140,6 +143,9 @@ class Scheduler:
         self._write_results.append(
             partial(evictions.on_eviction_failed, self.context, victim, message)
         )
+
+    def owner_read(self, decision: ReadOwner, owner: Workload | None) -> None:
+        self._write_results.append(partial(self._pod_groups.on_owner_read, decision, owner))
 
     def _add_result(self, uid: str, hold: Hold, act: Callable[[Context, Pod], None]) -> None:
         def if_current() -> None:

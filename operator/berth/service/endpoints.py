@@ -63,6 +63,8 @@ class Endpoints:
             return web.Response(
                 status=503, text=f"not in sync: {', '.join(each.resource for each in stale)}\n"
             )
+        if unavailable := [each.name for each in self._ingest.ledger.unavailable.values()]:
+            return web.Response(text=f"degraded: cannot read {', '.join(unavailable)}\n")
         return web.Response(text="ok\n")
 
     async def _scrape(self, _: web.Request) -> web.Response:

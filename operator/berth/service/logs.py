@@ -49,8 +49,9 @@ def configure(level: str) -> None:
 
 def on_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     """An event loop's handler of the exceptions that no task raises."""
-    if "transport" in context and isinstance(context.get("exception"), OSError):
-        # The request that used the connection fails too, and is tried again.
+    # uvloop raises RuntimeError for a TLS connection that is cut while it reads. The request that
+    # used the connection fails too, and is tried again.
+    if "transport" in context and isinstance(context.get("exception"), OSError | RuntimeError):
         structlog.get_logger().warning("a connection failed", error=str(context["exception"]))
     else:
         loop.default_exception_handler(context)

@@ -5,6 +5,7 @@ import time
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from berth.kube.kinds import KINDS
 from berth.kube.write.queue import WriteQueue
 from berth.ledger.ledger import Ledger
 from berth.model.holds import HoldKind
@@ -43,6 +44,8 @@ class Metrics:
             "queue_resources", "In cores, bytes or units.", "queue", "resource", "state"
         )
         self._writes = gauge("queued_writes", "Writes that are not done yet.", "lane")
+        self._backed_off = gauge("backed_off_namespaces", "Namespaces whose writes keep failing.")
+        self._unavailable = gauge("kind_unavailable", "1 for a kind that cannot be read.", "kind")
         self._latency = histogram(
             "pod_wait_seconds", "From a pod's creation to its bind.", _LATENCIES
         )
@@ -87,8 +90,12 @@ class Metrics:
         for reason in Reason:
             self._pending.labels(reason).set(reasons[reason])
         self._writes.labels("urgent").set(write_queue.urgent if write_queue else 0)
-        self._writes.labels("status").set(len(write_queue.statuses) if write_queue else 0)
-        self._writes.labels("event").set(len(write_queue.events) if write_queue else 0)
+        self._writes.labels("status").set(write_queue.statuses.waiting if write_queue else 0)
+        self._writes.labels("event").set(write_queue.events.waiting if write_queue else 0)
+        self._backed_off.set(len(write_queue.breakers.namespaces()) if write_queue else 0)
+        for each in KINDS:
+            if not each.essential:
+                self._unavailable.labels(each.resource).set(each.key in ledger.unavailable)
         self._queues.clear()
         shares = FairShares(ledger)
         for name, queue in ledger.queues.by_name.items():

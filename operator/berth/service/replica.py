@@ -14,7 +14,6 @@ from berth.kube.client.login import Login
 from berth.kube.informer.informer import Informer
 from berth.kube.informer.ingest import Ingest
 from berth.kube.leader_election import Elector, Leadership
-from berth.kube.write.queue import BACKGROUND_AT_ONCE, URGENT_AT_ONCE
 from berth.service import memory
 from berth.service.background_thread import BackgroundThread
 from berth.service.leader_loop import LeaderLoop
@@ -104,10 +103,8 @@ class Replica:
         await self._ingest.synced.wait()
         log.info("scheduling", names=self._settings.scheduler_names, identity=self._identity)
         check = partial(self._leadership.check, number)
-        connections = URGENT_AT_ONCE + BACKGROUND_AT_ONCE
-        async with Client(
-            login, connections=connections, before_write=check, direct_posts=True
-        ) as api:
+        # The write queue bounds the connections.
+        async with Client(login, connections=0, before_write=check, direct_posts=True) as api:
             self.term = term = LeaderLoop(
                 api, self._ingest, self._metrics, self._identity, self._crashed
             )

@@ -27,7 +27,6 @@ from tests.e2e.cluster import TIMEOUT
 async def connect(proxy):
     """Berth's ServiceAccount, through the proxy."""
     login = await Login.load(proxy.kubeconfig)
-    login.configuration.proxy = None
     async with Client(login, direct_posts=True) as api:
         yield api
 

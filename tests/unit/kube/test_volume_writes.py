@@ -58,7 +58,7 @@ async def attempt(meanwhile):
         pod=lambda uid: None,  # Its status is no concern of these tests.
         ingest=cache,
         scheduler=world.scheduler,
-        write_queue=SimpleNamespace(slot=nullcontext),
+        write_queue=SimpleNamespace(slot=lambda *_: nullcontext()),
         report_result=lambda report: report(world.scheduler),
     )
     await volumes.bind(context, decision)

@@ -5,12 +5,17 @@ import asyncio
 import pytest
 
 from berth.kube.client.api import ApiError
+from berth.kube.write import breaker, lane
 from berth.kube.write import queue as module
+from berth.kube.write.lane import FlowKey
 from berth.kube.write.queue import WriteQueue
+
+FLOW = FlowKey("a", "status")
 
 
 @pytest.fixture
-async def write_queue():
+async def write_queue(monkeypatch):
+    monkeypatch.setattr(lane, "SLOW_SECONDS", 3600)
     crashes = []
     box = WriteQueue(crashes.append)
     yield box
@@ -25,12 +30,12 @@ def writer(done, name):
     return write
 
 
-async def occupy(write_queue, count):
+async def occupy(write_queue, count, namespace="a"):
     """Fill the urgent lane, until the event that this returns is set."""
     release = asyncio.Event()
 
     async def urgent():
-        async with write_queue.slot():
+        async with write_queue.slot(namespace, "binding"):
             await release.wait()
 
     for _ in range(count):
@@ -41,11 +46,11 @@ async def occupy(write_queue, count):
 
 async def test_events_stand_back_for_binds_while_statuses_trickle(write_queue):
     done, release = [], await occupy(write_queue, module.BACKGROUND_AT_ONCE)
-    write_queue.enqueue_event(writer(done, "event"))
-    write_queue.enqueue_status("pod", writer(done, "status"))
+    write_queue.enqueue_event("a", writer(done, "event"))
+    write_queue.enqueue_status(FLOW, "pod", writer(done, "status"))
     while not done:
         await asyncio.sleep(0)
-    assert (done, len(write_queue.events)) == (["status"], 1)
+    assert (done, write_queue.events.waiting) == (["status"], 1)
     release.set()
     await write_queue.close(10)
     assert done == ["status", "event"]
@@ -54,7 +59,7 @@ async def test_events_stand_back_for_binds_while_statuses_trickle(write_queue):
 async def test_only_the_latest_status_of_an_object_is_written(write_queue):
     done, release = [], await occupy(write_queue, module.BACKGROUND_AT_ONCE)
     for key, name in (("a", "first"), ("b", "outdated"), ("b", "latest")):
-        write_queue.enqueue_status(key, writer(done, name))
+        write_queue.enqueue_status(FLOW, key, writer(done, name))
     release.set()
     await write_queue.close(10)
     assert done == ["first", "latest"]
@@ -70,7 +75,7 @@ async def test_the_cycle_is_paused_while_the_urgent_lane_is_full(write_queue):
 async def test_events_are_shed(write_queue, monkeypatch):
     monkeypatch.setattr(module, "MOST_EVENTS", 2)
     await occupy(write_queue, module.BACKGROUND_AT_ONCE)
-    assert [write_queue.enqueue_event(writer([], "")) for _ in range(3)] == [True, True, False]
+    assert [write_queue.enqueue_event("a", writer([], "")) for _ in range(3)] == [True, True, False]
 
 
 async def test_a_status_is_written_again_until_it_succeeds(write_queue, monkeypatch):
@@ -82,7 +87,7 @@ async def test_a_status_is_written_again_until_it_succeeds(write_queue, monkeypa
             raise ApiError(outcomes.pop(), "no")
         written.set()
 
-    write_queue.enqueue_status("pod", write)
+    write_queue.enqueue_status(FLOW, "pod", write)
     await asyncio.wait_for(written.wait(), 10)
     assert outcomes == []
 
@@ -90,6 +95,84 @@ async def test_a_status_is_written_again_until_it_succeeds(write_queue, monkeypa
 async def test_only_an_urgent_write_that_is_cut_off_is_in_doubt():
     for urgent in (0, 1):
         write_queue = WriteQueue(print)
-        write_queue.enqueue_status("pod", asyncio.Event().wait)
+        write_queue.enqueue_status(FLOW, "pod", asyncio.Event().wait)
         await occupy(write_queue, urgent)
         assert await write_queue.close(0) == bool(urgent)
+
+
+async def request(write_queue, namespace, outcome=None):
+    """Returns the error that the caller gets, if any."""
+    try:
+        async with write_queue.slot(namespace, "binding"):
+            if isinstance(outcome, Exception):
+                raise outcome
+            if outcome:
+                await outcome()
+    except ApiError as error:
+        return str(error)
+    return None
+
+
+async def test_namespaces_take_turns(write_queue):
+    order, release = [], await occupy(write_queue, module.URGENT_AT_ONCE, "busy")
+    names = ["a"] * 4 + ["b"] * 2 + ["c"]
+    waiting = asyncio.gather(*(request(write_queue, each, writer(order, each)) for each in names))
+    await asyncio.sleep(0)
+    release.set()
+    await waiting
+    assert order == ["a", "b", "c", "a", "b", "a", "a"]
+
+
+@pytest.mark.parametrize("namespaces", [1, 8])
+async def test_namespaces_that_hang_hold_up_no_other_nor_the_cycle(
+    namespaces, write_queue, monkeypatch
+):
+    monkeypatch.setattr(lane, "SLOW_SECONDS", 0.01)
+    done = []
+    for number in range(namespaces):
+        hanging = f"hanging-{number}"
+        await occupy(write_queue, 2 * module.MOST_URGENT, hanging)
+        for key in range(2 * module.BACKGROUND_AT_ONCE):
+            write_queue.enqueue_status(FlowKey(hanging, "status"), (hanging, key), asyncio.Future)
+            write_queue.enqueue_event(hanging, asyncio.Event().wait)
+    write_queue.enqueue_status(FLOW, "pod", writer(done, "status"))
+    write_queue.enqueue_event("a", writer(done, "event"))
+    async with asyncio.timeout(30):
+        await request(write_queue, "a")
+        await write_queue.has_room.wait()
+        while len(done) < 2:
+            await asyncio.sleep(0.01)
+    assert write_queue._urgent.in_flight <= 4 * module.URGENT_AT_ONCE + namespaces
+
+
+async def test_a_namespace_that_keeps_failing_is_tried_with_one_request(write_queue):
+    for _ in range(breaker.FAILURES):
+        assert await request(write_queue, "a", ApiError(500, "webhook")) == "webhook"
+    rejected = "binding requests in namespace a keep failing: webhook"
+    failing, sent = write_queue.breakers.failing[FlowKey("a", "binding")], []
+
+    async def fail():
+        sent.append("failed")
+        await asyncio.sleep(0)
+        raise ApiError(500, "webhook")
+
+    failing.until += 3600
+    assert await request(write_queue, "a", fail) == rejected
+    assert await request(write_queue, "b") is None
+    assert (sent, write_queue.breakers.namespaces()) == ([], {"a"})
+
+    failing.until -= 7200
+    results = await asyncio.gather(*(request(write_queue, "a", fail) for _ in range(3)))
+    assert (results, sent) == (["webhook", rejected, rejected], ["failed"])
+
+    failing.until -= 7200
+    assert await asyncio.gather(*(request(write_queue, "a") for _ in range(3))) == [None] * 3
+    assert write_queue.breakers.failing == {}
+
+
+@pytest.mark.parametrize("status", [0, 403, 409])
+async def test_neither_a_refusal_nor_a_lost_connection_is_held_against_a_namespace(
+    status, write_queue
+):
+    for _ in range(2 * breaker.FAILURES):
+        assert await request(write_queue, "a", ApiError(status, "no")) == "no"

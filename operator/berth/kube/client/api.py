@@ -14,12 +14,16 @@ from typing import Any, Self, cast
 import aiohttp
 from kubernetes_asyncio.client.exceptions import ApiException
 from kubernetes_asyncio.client.rest import RESTClientObject
+from multidict import CIMultiDict
 
 from berth.kube.client import deep_json
 from berth.kube.client.fast_post import PostPool, Reply
 from berth.kube.client.login import Login
+from berth.kube.wellknown import MANAGER
 
 Json = dict[str, Any]
+Headers = Any
+"""A CIMultiDict, as a header may be repeated. The transport takes one, but is typed for a dict."""
 
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -31,6 +35,7 @@ TIMEOUT_SECONDS = 10.0
 LIST_TIMEOUT_SECONDS = 60.0
 PAGE_SIZE = 500
 MOST_TRIES = 5
+_BUFFER_BYTES = 2**21
 LONGEST_RETRY_AFTER = 30.0
 
 
@@ -45,6 +50,17 @@ class ApiError(Exception):
     def refused(self) -> bool:
         """Whether the request is known to have had no effect."""
         return 400 <= self.status < 500 and self.status != 408
+
+
+class _Transport(RESTClientObject):
+    """kubernetes-asyncio's transport, with TLS and the proxy as `Login` has settled them."""
+
+    def __init__(self, login: Login, connections: int) -> None:
+        settings: Any = login.configuration
+        self.server_hostname = settings.tls_server_name
+        self.proxy, self.proxy_headers = settings.proxy, settings.proxy_headers
+        connector = aiohttp.TCPConnector(limit=connections, ssl=login.tls())
+        self.pool_manager = aiohttp.ClientSession(connector=connector, read_bufsize=_BUFFER_BYTES)
 
 
 class Watch:
@@ -78,11 +94,11 @@ class Client:
         compression: bool = False,
     ) -> None:
         self.login = login
-        self._encoding = "gzip" if compression else "identity"
+        self._encoding = "gzip" if compression and login.allows_compression else "identity"
         self._before_write = before_write
         self.writes_abandoned = 0
         """Writes that were cancelled while they awaited their answer."""
-        self._transport = RESTClientObject(login.configuration, maxsize=connections)
+        self._transport = _Transport(login, connections)
         direct = direct_posts and not login.configuration.proxy
         self._poster = PostPool(login, before_write) if direct else None
 
@@ -149,13 +165,14 @@ class Client:
                     raise ApiError(reply.status, _message(reply))
                 yield Watch(response)
 
-    def _headers(self, accept: str, content_type: str = JSON) -> dict[str, str]:
-        headers = {
+    def _headers(self, accept: str, content_type: str = JSON) -> Headers:
+        own = {
             "Accept": accept,
             "Accept-Encoding": self._encoding,
             "Content-Type": content_type,
-            "User-Agent": "berth",
+            "User-Agent": MANAGER,
         }
+        headers = CIMultiDict([*own.items(), *self.login.impersonation])
         if authorization := self.login.authorization:
             headers["Authorization"] = authorization
         return headers
@@ -166,7 +183,7 @@ class Client:
         path: str,
         body: Any,
         query: dict[str, str] | None,
-        headers: dict[str, str],
+        headers: Headers,
         timeout: float,
     ) -> Reply:
         if method != "GET":
@@ -180,8 +197,8 @@ class Client:
             return Reply(error.status or 0, retry_after, cast(bytes, error.body) or b"")
         return Reply(reply.status, "", reply.data)
 
-    async def _worth_repeating(self, reply: Reply, headers: dict[str, str]) -> bool:
-        if reply.status == 429:
+    async def _worth_repeating(self, reply: Reply, headers: Headers) -> bool:
+        if reply.status == 429 and not _is_budget_refusal(reply):
             asked = reply.retry_after
             await asyncio.sleep(min(float(asked), LONGEST_RETRY_AFTER) if asked.isdecimal() else 1)
             return True
@@ -247,6 +264,15 @@ def _as_api_error(timeout: float) -> Iterator[None]:
         yield
     except (aiohttp.ClientError, OSError) as error:
         raise ApiError(0, str(error) or f"no answer in {timeout:g} s") from None
+
+
+def _is_budget_refusal(reply: Reply) -> bool:
+    """The Eviction API answers for a disruption budget with 429 too, which is no throttling."""
+    try:
+        causes = json.loads(reply.body)["details"]["causes"]
+        return any(each.get("reason") == "DisruptionBudget" for each in causes)
+    except (ValueError, KeyError, TypeError):
+        return False
 
 
 def _message(reply: Reply) -> str:

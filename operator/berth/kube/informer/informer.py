@@ -72,5 +72,6 @@ class Informer:
         if deadlines:
             self._timer = asyncio.get_running_loop().call_later(min(deadlines) - now, self._update)
         self._ingest.mark(
-            [each.kind for each in awaited], [each.kind for each in self._unavailable]
+            [each.kind for each in awaited],
+            [(each.kind, each.listed) for each in self._unavailable],
         )

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields
 from functools import cache
 from operator import attrgetter
@@ -13,7 +13,7 @@ import structlog
 from berth.kube.client.api import Client, Json
 from berth.kube.kinds import KINDS, Kind, kind_of
 from berth.ledger.ledger import Ledger
-from berth.model.objects import CustomObject, Object
+from berth.model.objects import CustomObject, Object, Unavailable
 
 log = structlog.get_logger()
 
@@ -93,12 +93,14 @@ class Ingest:
             return None
         return raw
 
-    def mark(self, stale: Collection[Kind], unavailable: Collection[Kind] = ()) -> None:
-        """Say which kinds everything must wait for, and which only their dependents."""
+    def mark(self, stale: Collection[Kind], unavailable: Iterable[tuple[Kind, bool]] = ()) -> None:
+        """Say which kinds everything must wait for, and which only their dependents.
+
+        Each of the latter comes with whether it has ever been listed.
+        """
         self.stale = stale
-        self.ledger.set_unavailable(
-            {(each.model, each.group): each.resource for each in unavailable}
-        )
+        kinds = {kind.key: Unavailable(kind.resource, listed) for kind, listed in unavailable}
+        self.ledger.set_unavailable(kinds)
         if stale:
             self.synced.clear()
         else:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 
+import structlog
+
 from berth.kube.client.api import ApiError, Client, Json
 from berth.kube.informer.ingest import Ingest
 from berth.kube.kinds import KINDS, Kind, api_root, served
@@ -15,6 +17,8 @@ from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation
 from berth.model.settings import Settings
+
+log = structlog.get_logger()
 
 T = TypeVar("T")
 
@@ -31,6 +35,7 @@ class Forbidden(Exception):
 
 async def load_ledger(api: Client, settings: Settings, kinds: Iterable[Kind] = KINDS) -> Ledger:
     ingest = Ingest(Ledger(settings, time.time()))
+    unavailable: list[Kind] = []
 
     async def read(kind: Kind) -> None:
         try:
@@ -38,9 +43,14 @@ async def load_ledger(api: Client, settings: Settings, kinds: Iterable[Kind] = K
                 for raw in page["items"]:
                     ingest.put(kind, raw)
         except ApiError as error:
-            await _unless_absent(api, error, kind.api_version, kind.plural)
+            if kind.essential or error.status in (401, 403, 404):
+                await _unless_absent(api, error, kind.api_version, kind.plural)
+            else:
+                log.warning("going on without a kind", kind=kind.resource, error=str(error))
+                unavailable.append(kind)
 
     await gather_forbidden(map(read, kinds))
+    ingest.mark((), [(kind, False) for kind in unavailable])
     return ingest.ledger
 
 
@@ -72,7 +82,7 @@ async def _unless_absent(api: Client, error: ApiError, api_version: str, plural:
     RBAC returns 403 even for a kind that is not installed, so a 403 is checked against discovery.
     """
     if error.status == 403:
-        if plural in await served(api, api_version):
+        if any(each["name"] == plural for each in (await served(api, api_version)).values()):
             group = api_version.rpartition("/")[0]
             raise Forbidden([f"{plural}.{group}" if group else plural])
     elif error.status != 404:

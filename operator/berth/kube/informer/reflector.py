@@ -241,7 +241,7 @@ class Reflector:
         """A role that leaves out a kind gets 403 for it, installed or not."""
         with suppress(ApiError):
             if error.status == 403:
-                return self.kind.plural not in await served(self._api, self.kind.api_version)
+                return self.kind.name not in await served(self._api, self.kind.api_version)
         return error.status == 404
 
     async def _await_definition(self) -> None:

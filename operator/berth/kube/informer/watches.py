@@ -16,10 +16,10 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from types import SimpleNamespace
 from typing import Any, NoReturn, Self, cast
+from urllib.parse import parse_qsl, urlsplit
 
 import aiohttp
 import kopf
-from yarl import URL
 
 from berth.kube.client.api import Json
 from berth.kube.informer.reflector import Reflector
@@ -119,7 +119,7 @@ class _Session:
         self._discovery = _discovery([each.kind for each in reflectors])
 
     async def request(self, method: str, url: str, **_: Any) -> _Response:
-        path, query = URL(url).path, URL(url).query
+        path, query = urlsplit(url).path, dict(parse_qsl(urlsplit(url).query))
         try:
             if method != "get":
                 raise RuntimeError(f"kopf tried to write: {method} {path}")

@@ -15,6 +15,7 @@ def node(raw: Json) -> Node:
         allocatable=positive(status.get("allocatable"), "allocatable"),
         labels={intern(key): intern(value) for key, value in labels.items()},
         taints=selectors.taints(spec.get("taints")),
+        features=frozenset(map(intern, status.get("declaredFeatures") or ())),
         cordoned=spec.get("unschedulable", False),
         images={
             intern(name): image.get("sizeBytes", 0)

@@ -57,14 +57,15 @@ def constraints(
         )
     if template or not spec.get("nodeName"):
         node_affinity = affinity.get("nodeAffinity") or EMPTY
+        containers = (*(spec.get("initContainers") or ()), *(spec.get("containers") or ()))
         fields["nodes"] = NodeRules(
             _node_affinity(spec.get("nodeSelector") or EMPTY, node_affinity, template),
             selectors.tolerations(spec.get("tolerations")),
             spec.get("nodeName", ""),
+            frozenset(_features(spec, containers)),
         )
         fields["preferred_nodes"] = _preferred_nodes(node_affinity, template)
         fields["spread"] = _spread(spec.get("topologySpreadConstraints") or [], namespace, labels)
-        containers = (*(spec.get("initContainers") or ()), *(spec.get("containers") or ()))
         fields["images"] = tuple(_image(each.get("image", "")) for each in containers[:MOST_TERMS])
     return _shared(Constraints(**fields))
 
@@ -72,6 +73,19 @@ def constraints(
 @lru_cache(maxsize=1024)
 def _shared(value: Constraints) -> Constraints:
     return value
+
+
+def _features(spec: Json, containers: tuple[Json, ...]) -> Iterator[str]:
+    """The features that a node must declare to run the pod, as kube-scheduler infers them."""
+    if spec.get("hostNetwork") and spec.get("hostUsers") is False:
+        yield "UserNamespacesHostNetworkSupport"
+    for container in containers:
+        for rule in container.get("restartPolicyRules") or ():
+            if rule.get("action") == "RestartAllContainers":
+                yield "RestartAllContainersOnContainerExits"
+        for mount in container.get("volumeMounts") or ():
+            if mount.get("bindMountOptions"):
+                yield "VolumeBindMountOptions"
 
 
 def _image(name: str) -> str:

@@ -20,6 +20,7 @@ _IDENTITY = _whole("uid", "name", "namespace", "resourceVersion")
 _CONTAINERS = [
     _whole("name", "image", "resources", "restartPolicy")
     | {"ports": [_whole("hostPort", "hostIP", "containerPort", "protocol")]}
+    | {"restartPolicyRules": [_whole("action")], "volumeMounts": [_whole("bindMountOptions")]}
 ]
 _CONTAINER_STATUSES = [_whole("name", "resources", "allocatedResources")]
 _ALLOCATED = _whole(*(f"f:{prefix}{ALLOCATED}" for prefix in PREFIXES))
@@ -35,7 +36,7 @@ POD = {
     "spec": {
         **_whole("schedulerName", "nodeName", "schedulingGates", "priority", "preemptionPolicy"),
         **_whole("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
-        **_whole("resources", "overhead", "resourceClaims", "hostNetwork"),
+        **_whole("resources", "overhead", "resourceClaims", "hostNetwork", "hostUsers"),
         **_whole("activeDeadlineSeconds", "terminationGracePeriodSeconds", "restartPolicy"),
         "containers": _CONTAINERS,
         "initContainers": _CONTAINERS,
@@ -45,7 +46,7 @@ POD = {
         ],
     },
     "status": {
-        **_whole("phase", "startTime", "nominatedNodeName"),
+        **_whole("phase", "startTime", "nominatedNodeName", "resources", "allocatedResources"),
         "conditions": [_whole("type", "status", "reason", "message", "lastTransitionTime")],
         "containerStatuses": _CONTAINER_STATUSES,
         "initContainerStatuses": _CONTAINER_STATUSES,
@@ -54,7 +55,7 @@ POD = {
 NODE = {
     "metadata": _IDENTITY | _whole("labels"),
     "spec": _whole("taints", "unschedulable"),
-    "status": _whole("allocatable", "images"),
+    "status": _whole("allocatable", "images", "declaredFeatures"),
 }
 
 

@@ -1,5 +1,6 @@
 """Parse gangs in the formats of Berth, Volcano, scheduler-plugins and Koordinator."""
 
+from berth.kube.parse.reservation_annotations import reference
 from berth.kube.parse.values import (
     EMPTY,
     Invalid,
@@ -12,9 +13,11 @@ from berth.kube.parse.values import (
     json_annotation,
     positive,
     quote,
+    written_by_others,
 )
-from berth.kube.wellknown import PLUGINS, QUEUE, VOLCANO
+from berth.kube.wellknown import QUEUE
 from berth.model.gangs import LARGEST_GANG, Gang, GangPhase, GangStatus
+from berth.model.objects import PLUGINS, VOLCANO
 from berth.model.selectors import Labels, int64
 from berth.model.tasks import Membership
 
@@ -98,7 +101,16 @@ def gang(raw: Json) -> Gang:
     except Invalid as error:
         fields["problem"] = str(error)
     minimum = max(spec.get("minMember", 1), 1)
-    return Gang(**identity(raw), group=group, minimum=minimum, status=_gang_status(raw), **fields)
+    owners = sorted(metadata.get("ownerReferences") or (), key=lambda o: not o.get("controller"))
+    return Gang(
+        **identity(raw),
+        group=group,
+        minimum=minimum,
+        status=_gang_status(raw),
+        owner=reference(owners[0], metadata["namespace"]) if owners else None,
+        foreign_status=any(written_by_others(raw, "status", key) for key in _GANG_STATUS),
+        **fields,
+    )
 
 
 def _topology(annotations: Json) -> Json:

@@ -11,9 +11,12 @@ from berth.kube.parse.values import (
     checked_name,
     identity,
     positive,
+    written_by_others,
 )
-from berth.kube.wellknown import QUEUE, VOLCANO
+from berth.kube.wellknown import QUEUE
+from berth.model.objects import VOLCANO
 from berth.model.queues import Queue, QueueStatus
+from berth.model.resources import CPU, MEMORY, Resources
 from berth.model.selectors import Labels
 
 _VOLCANO_QUEUE = (f"{VOLCANO}/queue-name", "volcano.sh/queue-name")
@@ -32,7 +35,9 @@ def queue(raw: Json) -> Queue:
     parent, namespaces = spec.get("parent", ""), spec.get("namespaces")
     fields: Json = {}
     try:
-        fields["limit"] = amounts(spec.get("capability" if group == VOLCANO else "limit"), "limit")
+        fields["limit"] = (
+            _capability(spec) if group == VOLCANO else amounts(spec.get("limit"), "limit")
+        )
         guaranteed = positive(spec.get("guarantee", EMPTY).get("resource"), "guarantee")
         fields["deserved"] = guaranteed | positive(spec.get("deserved"), "deserved")
         # Volcano's `pending` is a count of groups.
@@ -50,5 +55,12 @@ def queue(raw: Json) -> Queue:
         reclaimable=spec.get("reclaimable", True),
         namespaces=None if namespaces is None else frozenset(namespaces),
         closed=status.get("state") in ("Closing", "Closed"),
+        foreign_status=group == VOLCANO and written_by_others(raw, "status", "allocated"),
         **fields,
     )
+
+
+def _capability(spec: Json) -> Resources:
+    """To Volcano, a capability of no CPU or no memory means no limit."""
+    limit = amounts(spec.get("capability"), "limit")
+    return {name: amount for name, amount in limit.items() if amount or name not in (CPU, MEMORY)}

@@ -8,20 +8,24 @@ from berth.model.resources import CPU, MEMORY, PODS, Resources, accumulate, larg
 
 
 def effective(spec: Json, status: Json) -> Resources:
-    """`status` is that of a bound pod, whose containers may be in the middle of a resize."""
+    """`status` is that of a bound pod, which may be in the middle of a resize."""
     statuses = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
-    resized = {each["name"]: each for each in statuses if each.get("resources") is not None}
-    infeasible = bool(resized) and any(
+    resized = {each["name"]: each for each in statuses}
+    infeasible = any(
         each["type"] == "PodResizePending" and each.get("reason") == "Infeasible"
         for each in status.get("conditions", ())
     )
 
-    def running(container: Json) -> Resources:
-        asked = _requests(container.get("resources"))
-        if (actual := resized.get(container.get("name"))) is None:
+    def during_resize(asked: Resources, actual: Json | None) -> Resources:
+        """The larger of spec and status. A resize that cannot be made does not count."""
+        if actual is None or actual.get("resources") is None:
             return asked
         parts = [actual["resources"].get("requests"), actual.get("allocatedResources")]
         return largest([*map(_nanos, parts), EMPTY if infeasible else asked])
+
+    def running(container: Json) -> Resources:
+        asked = _requests(container.get("resources"))
+        return during_resize(asked, resized.get(container.get("name")))
 
     sidecars: dict[str, int] = {}
     peaks = []
@@ -40,9 +44,11 @@ def effective(spec: Json, status: Json) -> Resources:
         limits = {
             name: each for name, each in _nanos(own.get("limits")).items() if name not in result
         }
-        for name, amount in (limits | _nanos(own.get("requests"))).items():
+        whole = limits | _nanos(own.get("requests"))
+        actual = during_resize(whole, status)
+        for name, amount in whole.items():
             if name in (CPU, MEMORY) or name.startswith("hugepages-"):
-                result[name] = amount
+                result[name] = actual.get(name, amount)
     accumulate(result, _nanos(spec.get("overhead")))
     return _shared(
         tuple((name, round_up(name, result[name])) for name in sorted(result) if result[name])

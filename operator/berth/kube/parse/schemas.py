@@ -32,6 +32,8 @@ _RESOURCES = {"requests": QUANTITIES, "limits": QUANTITIES}
 _CONTAINER = {
     "image": str,
     "restartPolicy": str,
+    "restartPolicyRules": [{"action": str}],
+    "volumeMounts": [{"bindMountOptions": [str]}],
     "resources": _RESOURCES,
     "ports": [{"containerPort": int, "hostPort": int, "hostIP": str, "protocol": str}],
 }
@@ -53,6 +55,7 @@ TEMPLATE = {
         "priority": int,
         "priorityClassName": str,
         "hostNetwork": bool,
+        "hostUsers": bool,
         "containers": [_CONTAINER],
         "initContainers": [_CONTAINER],
         "resources": _RESOURCES,

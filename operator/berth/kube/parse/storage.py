@@ -95,7 +95,11 @@ def storage_class(raw: Json) -> StorageClass:
 
 
 def driver(raw: Json) -> CSIDriver:
-    return CSIDriver(**identity(raw), reports_capacity=raw["spec"].get("storageCapacity", False))
+    return CSIDriver(
+        **identity(raw),
+        reports_capacity=raw["spec"].get("storageCapacity", False),
+        required_on_node=raw["spec"].get("preventPodSchedulingIfMissing", False),
+    )
 
 
 def capacity(raw: Json) -> CSIStorageCapacity:
@@ -112,7 +116,8 @@ def capacity(raw: Json) -> CSIStorageCapacity:
 def attach_limits(raw: Json) -> CSINode:
     drivers = raw["spec"].get("drivers") or ()
     counts = {each["name"]: each.get("allocatable", EMPTY).get("count") for each in drivers}
-    return CSINode(**identity(raw), counts={k: n for k, n in counts.items() if n is not None})
+    limited = {name: count for name, count in counts.items() if count is not None}
+    return CSINode(**identity(raw), counts=limited, drivers=frozenset(counts))
 
 
 def attachment(raw: Json) -> VolumeAttachment:

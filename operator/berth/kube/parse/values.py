@@ -8,6 +8,7 @@ from functools import lru_cache
 from math import ceil
 from typing import Any
 
+from berth.kube.wellknown import MANAGER
 from berth.model.resources import CPU
 from berth.model.times import parse_duration, parse_instant
 
@@ -49,6 +50,18 @@ def identity(raw: Json) -> Json:
         "namespace": metadata.get("namespace", ""),
         "version": int(metadata["resourceVersion"]),
     }
+
+
+def written_by_others(raw: Json, *path: str) -> bool:
+    """Whether the field at this path was last set by anybody but Berth."""
+    for entry in raw["metadata"].get("managedFields") or ():
+        fields = entry.get("fieldsV1")
+        for name in path:
+            fields = fields.get(f"f:{name}") if isinstance(fields, dict) else None
+        # "." is the map itself, which stays with whoever made it after all its keys are taken over.
+        if isinstance(fields, dict) and set(fields) != {"."} and entry.get("manager") != MANAGER:
+            return True
+    return False
 
 
 def api_group(raw: Json) -> str:

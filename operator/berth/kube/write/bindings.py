@@ -18,6 +18,7 @@ from berth.kube.parse.reservation_annotations import ALLOCATED
 from berth.kube.wellknown import BORROWED_UNTIL
 from berth.kube.write import pod_status
 from berth.kube.write.context import WriteContext
+from berth.kube.write.lane import FlowKey
 from berth.model.holds import Hold
 from berth.model.pods import Pod
 from berth.model.times import NEVER, timestamp
@@ -38,7 +39,7 @@ async def bind(context: WriteContext, decision: Bind) -> None:
     for attempt in range(_TRIES):
         posted = None
         try:
-            async with context.write_queue.slot():
+            async with context.write_queue.slot(decision.pod.namespace, "binding"):
                 await context.ingest.synced.wait()
                 pod, recorded = _to_be_bound(context, uid, hold), True
                 if pod and (terms := pod.record_for_binding(hold)) is not None:
@@ -77,7 +78,7 @@ async def dry_run(context: WriteContext, decision: DryRunBindings) -> None:
     async def post(pod: Pod, node: str) -> None:
         await context.ingest.synced.wait()
         try:
-            async with context.write_queue.slot():
+            async with context.write_queue.slot(pod.namespace, "binding"):
                 path, body = f"{path_of(pod)}/binding", _binding(pod, node)
                 await context.api.send("POST", path, body, query={"dryRun": "All"})
         except ApiError as error:
@@ -112,11 +113,8 @@ async def _post(context: WriteContext, pod: Pod, hold: Hold) -> bool:
     try:
         await context.api.send("POST", f"{path_of(pod)}/binding", body)
     except ApiError as error:
-        if error.status in (404, 409):
-            await context.ingest.refresh(context.api, pod)
-            if _has_moved_on(context, pod):
-                return False
-        raise
+        await context.resolve_conflict(pod, error)
+        return False
     return True
 
 
@@ -141,22 +139,17 @@ async def _fence(context: WriteContext, pod: Pod, message: str) -> None:
     """Return once no Binding for this version of the pod can land any more."""
     status = context.scheduler.status_after_failed_bind(pod, message)
     since = time.monotonic()
-    while not _has_moved_on(context, pod):
+    while not context.has_moved_on(pod):
         try:
-            async with context.write_queue.slot():
+            async with context.write_queue.slot(pod.namespace, "status"):
                 if time.monotonic() - since > _LONGEST_REQUEST:
                     await context.ingest.refresh(context.api, pod)
                     return
                 await pod_status.write(context, pod, status, lastProbeTime=timestamp(time.time()))
         except ApiError as error:
             log.warning("the outcome of a bind is not known yet", pod=pod.path, error=str(error))
-        if not _has_moved_on(context, pod):
+        if not context.has_moved_on(pod):
             await asyncio.sleep(1)
-
-
-def _has_moved_on(context: WriteContext, pod: Pod) -> bool:
-    latest = context.pod(pod.uid)
-    return latest is None or latest.version > pod.version
 
 
 def _succeeded(context: WriteContext, pod: Pod, hold: Hold) -> None:
@@ -165,5 +158,7 @@ def _succeeded(context: WriteContext, pod: Pod, hold: Hold) -> None:
     context.event(pod, "Scheduled", f"Successfully assigned {pod.path} to {hold.node}")
     if pod.condition and pod.condition.node not in ("", hold.node):
         context.write_queue.enqueue_status(
-            pod.uid, partial(pod_status.clear_nomination, context, pod)
+            FlowKey(pod.namespace, "status"),
+            (pod.uid, "nomination"),
+            partial(pod_status.clear_nomination, context, pod),
         )

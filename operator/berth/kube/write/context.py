@@ -1,20 +1,25 @@
 """What every writer works with."""
 
+import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from typing import Protocol
 
-from berth.kube.client.api import Client
+from berth.kube.client.api import ApiError, Client
 from berth.kube.informer.ingest import Ingest
+from berth.kube.informer.owners import Owners
 from berth.kube.kinds import kind_of
 from berth.kube.write.queue import WriteQueue
 from berth.model.objects import Object
 from berth.model.pods import Pod
 from berth.model.reservations import ReservationTask
 from berth.scheduler.scheduler import Scheduler
+
+CONFLICT_SECONDS = 0.05
+"""The pause before a write that met a conflict is tried again."""
 
 _LONGEST_NOTE = 1024
 _UNREAD = "application/vnd.kubernetes.protobuf"
@@ -42,10 +47,29 @@ class WriteContext:
     write_queue: WriteQueue
     metrics: WriteMetrics
     identity: str
+    owners: Owners = field(default_factory=Owners)
 
     def pod(self, uid: str) -> Pod | None:
         """The latest version of a pod in the ledger."""
         return self.ingest.ledger.pods.by_uid.get(uid)
+
+    def has_moved_on(self, target: Object) -> bool:
+        """Whether the ledger has a later version of the object, or knows that it is gone."""
+        latest = self.ingest.ledger.stores[type(target)].by_uid.get(target.uid)
+        return latest is None or latest.version > target.version
+
+    async def resolve_conflict(self, target: Object, error: ApiError) -> None:
+        """Return once the ledger shows the change for which a write of this version was refused.
+
+        Any other error is raised again. So is a conflict with no change, which a webhook can give.
+        """
+        if error.status not in (404, 409):
+            raise error
+        await asyncio.sleep(CONFLICT_SECONDS)
+        if not self.has_moved_on(target):
+            await self.ingest.refresh(self.api, target)
+        if not self.has_moved_on(target):
+            raise error
 
     def report_result(self, report: Callable[[Scheduler], None]) -> None:
         report(self.scheduler)
@@ -56,7 +80,7 @@ class WriteContext:
         if isinstance(target, ReservationTask):  # Its Reservation is gone.
             return
         write = partial(self._write_event, target, reason, note, warning, time.time_ns())
-        if not self.write_queue.enqueue_event(write):
+        if not self.write_queue.enqueue_event(target.namespace, write):
             self.metrics.event_shed()
 
     async def _write_event(

@@ -1,5 +1,6 @@
 """Handing each decision to its writer, in the queue that it belongs in."""
 
+from collections.abc import Hashable
 from functools import partial
 from typing import assert_never
 
@@ -7,13 +8,16 @@ import structlog
 
 from berth.kube.write import bindings, evictions, owned_objects, pod_status, statuses, volumes
 from berth.kube.write.context import WriteContext
+from berth.kube.write.lane import FlowKey
+from berth.kube.write.queue import Write
+from berth.model.objects import Object, ObjectRef
 from berth.scheduler import decisions
 
 log = structlog.get_logger()
 
 
 def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
-    start, post = context.write_queue.start, context.write_queue.enqueue_status
+    start = context.write_queue.start
     match decision:
         case decisions.Bind():
             start(bindings.bind(context, decision))
@@ -22,9 +26,10 @@ def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
         case decisions.UpdatePodCondition(pod, status):
             # A hold or a failure that is not written down would not survive a restart.
             urgent = bool(status.record.hold or status.record.failed_step)
-            post(pod.uid, partial(pod_status.sync_condition, context, pod.uid), first=urgent)
+            write = partial(pod_status.sync_condition, context, pod.uid)
+            _post(context, pod, "status", write, first=urgent)
         case decisions.UpdateRecord(pod):
-            post((pod.uid, "record"), partial(pod_status.sync_record, context, pod.uid))
+            _post(context, pod, "record", partial(pod_status.sync_record, context, pod.uid))
         case decisions.BindVolumes():
             start(volumes.bind(context, decision))
         case decisions.Evict():
@@ -32,19 +37,39 @@ def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
         case decisions.Event(target, reason, message, warning):
             context.event(target, reason, message, warning=warning)
         case decisions.WriteStatus(target):
-            post(target.uid, partial(statuses.write, context, decision), first=True)
+            request = f"{target.group} status"
+            _post(context, target, request, partial(statuses.write, context, decision), first=True)
         case decisions.CancelHandOver(pod):
-            post((pod.uid, "claim"), partial(evictions.cancel_hand_over, context, decision))
+            _post(context, pod, "claim", partial(evictions.cancel_hand_over, context, decision))
         case decisions.CreatePlaceholder(reservation):
-            post(
-                (reservation.uid, "placeholder"),
-                partial(owned_objects.create_placeholder, context, decision),
-            )
+            write = partial(owned_objects.create_placeholder, context, decision)
+            _post(context, reservation.template, "placeholder", write)
         case decisions.ApplySetMember(owner, name):
-            post((owner.uid, name), partial(owned_objects.apply_member, context, decision))
+            write = partial(owned_objects.apply_member, context, decision)
+            _post(context, owner, "member", write, part=name)
         case decisions.Delete(target):
-            post((target.uid, "delete"), partial(owned_objects.delete, context, decision))
+            _post(context, target, "delete", partial(owned_objects.delete, context, decision))
+        case decisions.ReadOwner(target):
+            _post(context, target, "owner", partial(_read_owner, context, decision))
         case decisions.InternalError(subject, error):
             log.error("ran into a bug", subject=subject.path, exc_info=error)
         case _:
             assert_never(decision)
+
+
+def _post(
+    context: WriteContext,
+    about: Object | ObjectRef,
+    request: str,
+    write: Write,
+    *,
+    part: Hashable = None,
+    first: bool = False,
+) -> None:
+    flow, key = FlowKey(about.namespace, request), (about.uid, request, part)
+    context.write_queue.enqueue_status(flow, key, write, first=first)
+
+
+async def _read_owner(context: WriteContext, decision: decisions.ReadOwner) -> None:
+    workload = await context.owners.get(context.api, decision.owner)
+    context.report_result(lambda scheduler: scheduler.owner_read(decision, workload))

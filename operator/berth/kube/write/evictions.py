@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
+from typing import TypeVar
 
 import structlog
 
@@ -23,14 +24,18 @@ from berth.scheduler.scheduler import Scheduler
 
 log = structlog.get_logger()
 
+T = TypeVar("T")
+Step = Callable[[WriteContext, T], Awaitable[None]]
+
 _TRIES = 5
 
 
 async def evict(context: WriteContext, decision: Evict) -> None:
     victims = decision.victims
     await context.ingest.synced.wait()
-    promises = [partial(pod_status.sync_condition, context, uid) for uid in decision.promised]
-    if error := next(filter(None, await _all(context, promises)), None):
+    promised = filter(None, map(context.pod, decision.promised))
+    writes = (_persist(context, pod, "status", _write_promise, pod) for pod in promised)
+    if error := next(filter(None, await asyncio.gather(*writes)), None):
         _give_up(context, victims, [error] + [None] * (len(victims) - 1))
         return
     # A dry run finds the budget or webhook that would refuse one victim, while all are unharmed.
@@ -38,7 +43,7 @@ async def evict(context: WriteContext, decision: Evict) -> None:
     errors: list[str | None] = [None] * len(victims)
     for step in (_dry_run, _set_disruption_target) if dry_run else (_set_disruption_target,):
         if not any(errors) and _still_promised(context, decision):
-            errors = await _all(context, [partial(step, context, victim) for victim in victims])
+            errors = await _all(context, step, victims)
     if any(errors) or not _still_promised(context, decision):
         _give_up(context, victims, errors)
         return
@@ -67,11 +72,11 @@ def _groups(victims: Sequence[Victim]) -> Iterable[list[Victim]]:
 async def _delete_together(context: WriteContext, group: list[Victim]) -> None:
     """If the first is refused the gang stays whole. A later refusal is tried again by the cycle."""
     first, *rest = sorted(group, key=lambda victim: victim.pod.name)
-    (error,) = await _all(context, [partial(_delete, context, first)])
+    (error,) = await _all(context, _delete, [first])
     if error:
         _give_up(context, [first, *rest], [error] + [None] * len(rest))
         return
-    errors = await _all(context, [partial(_delete, context, victim) for victim in rest])
+    errors = await _all(context, _delete, rest)
     for victim, error in zip(rest, errors, strict=True):
         if error:
             _give_up(context, [victim], [error])
@@ -91,27 +96,33 @@ def _give_up(
 
 
 async def _all(
-    context: WriteContext, writes: Sequence[Callable[[], Awaitable[None]]]
+    context: WriteContext, step: Step[Victim], victims: Sequence[Victim]
 ) -> list[str | None]:
-    async def persist(write: Callable[[], Awaitable[None]]) -> str | None:
-        for attempt in range(_TRIES):
-            await context.ingest.synced.wait()
-            try:
-                async with context.write_queue.slot():
-                    await write()
-            except ApiError as error:
-                if error.refused or attempt == _TRIES - 1:
-                    return str(error)
-                await asyncio.sleep(0.2 * 2**attempt)
-            else:
-                break
-        return None
+    request = "status" if step is _set_disruption_target else "eviction"
+    writes = [_persist(context, each.pod, request, step, each) for each in victims]
+    return [await writes[0]] if len(writes) == 1 else await asyncio.gather(*writes)
 
-    return (
-        [await persist(writes[0])]
-        if len(writes) == 1
-        else await asyncio.gather(*map(persist, writes))
-    )
+
+async def _persist(
+    context: WriteContext, pod: Pod, request: str, step: Step[T], argument: T
+) -> str | None:
+    """Make one write to a pod, with retries. Returns the error, if it fails."""
+    for attempt in range(_TRIES):
+        await context.ingest.synced.wait()
+        try:
+            async with context.write_queue.slot(pod.namespace, request):
+                await step(context, argument)
+        except ApiError as error:
+            if error.refused or attempt == _TRIES - 1:
+                return str(error)
+            await asyncio.sleep(0.2 * 2**attempt)
+        else:
+            break
+    return None
+
+
+async def _write_promise(context: WriteContext, pod: Pod) -> None:
+    await pod_status.sync_condition(context, pod.uid)
 
 
 async def _set_disruption_target(context: WriteContext, victim: Victim) -> None:
@@ -159,9 +170,7 @@ async def _annotate(context: WriteContext, pod: Pod, annotations: Json) -> None:
     try:
         reply = await context.api.request("PATCH", path_of(pod), body, content_type=MERGE_PATCH)
     except ApiError as error:
-        if error.status not in (404, 409):
-            raise
-        await context.ingest.refresh(context.api, pod)
+        await context.resolve_conflict(pod, error)
     else:
         context.ingest.put(PODS, reply)
 

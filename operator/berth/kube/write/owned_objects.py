@@ -6,6 +6,8 @@ from berth.kube.client.api import ApiError
 from berth.kube.kinds import PODS, RESERVATIONS, path_of
 from berth.kube.wellknown import REVISION
 from berth.kube.write.context import WriteContext
+from berth.model.pods import Pod
+from berth.model.reservations import Reservation
 from berth.scheduler.decisions import ApplySetMember, CreatePlaceholder, Delete
 
 
@@ -27,11 +29,25 @@ async def create_placeholder(context: WriteContext, decision: CreatePlaceholder)
             "POST", PODS.path(reservation.template.namespace), manifest
         )
     except ApiError as error:
+        if error.status == 409 and (namesake := await _namesake(context, reservation)):
+            if reservation.backed_by(namesake):
+                return  # An earlier try landed, and the watch has not shown it yet.
+            if namesake.placeholder_for:
+                raise  # It is an earlier placeholder, which is being removed.
         note = f"Cannot create its placeholder: {error}"
         context.event(reservation, "FailedCreate", note, warning=True)
         raise
     # Were it deleted during a gap in the watch, the cycle would never learn that it had existed.
     context.ingest.put(PODS, reply)
+
+
+async def _namesake(context: WriteContext, reservation: Reservation) -> Pod | None:
+    """Read the pod that has the placeholder's name."""
+    assert reservation.placeholder is not None
+    key = reservation.template.namespace, reservation.placeholder.name
+    if raw := await context.api.get(PODS.path(*key)):
+        context.ingest.put(PODS, raw)
+    return context.ingest.ledger.pods.get_by_key(key)
 
 
 async def apply_member(context: WriteContext, decision: ApplySetMember) -> None:

@@ -85,9 +85,7 @@ async def _patch(context: WriteContext, pod: Pod, status: Json) -> bool:
             "PATCH", f"{path_of(pod)}/status", body, content_type=STRATEGIC_PATCH
         )
     except ApiError as error:
-        if error.status not in (404, 409):
-            raise
-        await context.ingest.refresh(context.api, pod)
+        await context.resolve_conflict(pod, error)
         return False
     context.ingest.put(PODS, reply)
     return True

@@ -2,19 +2,20 @@
 
 The API server is the bottleneck, so statuses and events wait while urgent writes are in flight.
 All three queues are bounded: the cycle pauses while the first is full, the second keeps one write
-for each object, and the third sheds.
+for each object, and the third sheds. Each is a `Lane`, which namespaces share fairly.
 """
 
 import asyncio
-from collections import OrderedDict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 
 from berth.kube.client.api import ApiError
 from berth.kube.leader_election import NotLeaderError
+from berth.kube.write.breaker import Breakers
+from berth.kube.write.lane import FlowKey, Lane, Turn
 
 log = structlog.get_logger()
 
@@ -28,18 +29,23 @@ _FIRST_RETRY = 0.5
 _LONGEST_RETRY = 30.0
 
 
+class _Status(NamedTuple):
+    key: Hashable
+    write: Write
+    retry_in: float
+
+
 class WriteQueue:
     def __init__(self, crashed: Callable[[BaseException], None]) -> None:
         self._crashed = crashed
         self._tasks: set[asyncio.Task[None]] = set()
-        self._slots = asyncio.Semaphore(URGENT_AT_ONCE)
-        self.urgent = 0
+        self._urgent: Lane[asyncio.Future[Turn[Any]]] = Lane(URGENT_AT_ONCE, self._pump)
+        self.statuses: Lane[_Status] = Lane(BACKGROUND_AT_ONCE, self._pump)
+        self.events: Lane[Write] = Lane(BACKGROUND_AT_ONCE, self._pump)
+        self.breakers = Breakers()
         self.has_room = asyncio.Event()
         self.has_room.set()
-        self.statuses: OrderedDict[Hashable, tuple[Write, float]] = OrderedDict()
-        self.events: deque[Write] = deque()
         self._latest: dict[Hashable, Write] = {}
-        self._background = 0
         self._backlog = False
         self._closed = False
 
@@ -49,37 +55,62 @@ class WriteQueue:
         self._tasks.add(task)
         task.add_done_callback(self._finished)
 
+    @property
+    def urgent(self) -> int:
+        return self._urgent.waiting + self._urgent.in_flight
+
     @asynccontextmanager
-    async def slot(self) -> AsyncIterator[None]:
-        self.urgent += 1
-        if self.urgent >= MOST_URGENT:
-            self.has_room.clear()
+    async def slot(self, namespace: str, request: str) -> AsyncIterator[None]:
+        """Wait for this namespace's turn. Raises ApiError while its requests keep failing."""
+        flow, breakers, trial = FlowKey(namespace, request), self.breakers, None
+        turn = await self._turn(flow)
         try:
-            async with self._slots:
+            if breakers.failing:
+                trial = await breakers.admit(flow)
+            try:
                 yield
+            except ApiError as error:
+                # A connection that fails at once says nothing of the namespace.
+                if error.status >= 500 or (turn.slow and not error.refused):
+                    breakers.failed(flow, error)
+                elif error.status:
+                    breakers.answered(flow)
+                raise
+            breakers.answered(flow)
         finally:
-            self.urgent -= 1
-            if self.urgent < MOST_URGENT // 2:
-                self.has_room.set()
+            if trial:
+                trial.set()
+            self._urgent.finish(turn)
             self._pump()
+
+    async def _turn(self, flow: FlowKey) -> Turn[Any]:
+        granted: asyncio.Future[Turn[Any]] = asyncio.get_running_loop().create_future()
+        self._urgent.push(flow, granted, granted)
+        self._pump()
+        try:
+            return await granted
+        except asyncio.CancelledError:
+            if not granted.cancelled():
+                self._urgent.finish(granted.result())
+            raise
 
     def expect_binds(self, more: bool) -> None:
         """Hold statuses and events back: the cycle has a backlog, so more Bindings are coming."""
         self._backlog = more
         self._pump()
 
-    def enqueue_status(self, key: Hashable, write: Write, *, first: bool = False) -> None:
+    def enqueue_status(
+        self, flow: FlowKey, key: Hashable, write: Write, *, first: bool = False
+    ) -> None:
         """Write in the background, until it succeeds or a later write with this key replaces it."""
         self._latest[key] = write
-        self.statuses[key] = write, _FIRST_RETRY
-        if first:
-            self.statuses.move_to_end(key, last=False)
+        self.statuses.push(flow, key, _Status(key, write, _FIRST_RETRY), first=first)
         self._pump()
 
-    def enqueue_event(self, write: Write) -> bool:
-        if len(self.events) >= MOST_EVENTS:
+    def enqueue_event(self, namespace: str, write: Write) -> bool:
+        if self.events.waiting >= MOST_EVENTS:
             return False
-        self.events.append(write)
+        self.events.push(FlowKey(namespace, "event"), write, write)
         self._pump()
         return True
 
@@ -100,45 +131,54 @@ class WriteQueue:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         return in_doubt
 
-    def _queue(self, key: Hashable, write: Write, retry_in: float) -> None:
-        if self._latest.get(key) is write:
-            self.statuses[key] = write, retry_in
+    def _retry(self, flow: FlowKey, status: _Status) -> None:
+        if self._latest.get(status.key) is status.write:
+            self.statuses.push(flow, status.key, status)
             self._pump()
 
     def _pump(self) -> None:
-        while not self._closed and (self.statuses or self.events):
-            spare = not self._backlog and self.urgent + self._background < BACKGROUND_AT_ONCE
-            if self.statuses and (spare or not self._background):
-                key = next(iter(self.statuses))
-                work = self._write_status(key, *self.statuses.pop(key))
-            elif self.events and spare:
-                work = self._write_event(self.events.popleft())
+        while turn := self._urgent.pop():
+            if turn.item.cancelled():
+                self._urgent.finish(turn)
+            else:
+                turn.item.set_result(turn)
+        load = self._urgent.load
+        if load >= MOST_URGENT:
+            self.has_room.clear()
+        elif load < MOST_URGENT // 2:
+            self.has_room.set()
+        while not self._closed:
+            background = self.statuses.prompt + self.events.prompt
+            spare = not self._backlog and load + background < BACKGROUND_AT_ONCE
+            if (spare or not background) and (status := self.statuses.pop()):
+                self.start(self._write_status(status))
+            elif spare and (event := self.events.pop()):
+                self.start(self._write_event(event))
             else:
                 return
-            self._background += 1
-            self.start(work)
 
-    async def _write_status(self, key: Hashable, write: Write, retry_in: float) -> None:
+    async def _write_status(self, turn: Turn[_Status]) -> None:
+        key, write, retry_in = turn.item
         try:
             await write()
         except ApiError as error:
             log.warning("cannot write; will try again", what=str(key), error=str(error))
-            later = min(2 * retry_in, _LONGEST_RETRY)
-            asyncio.get_running_loop().call_later(retry_in, self._queue, key, write, later)
+            again = _Status(key, write, min(2 * retry_in, _LONGEST_RETRY))
+            asyncio.get_running_loop().call_later(retry_in, self._retry, turn.flow.key, again)
         else:
             if self._latest.get(key) is write:
                 del self._latest[key]
         finally:
-            self._background -= 1
+            self.statuses.finish(turn)
         self._pump()
 
-    async def _write_event(self, write: Write) -> None:
+    async def _write_event(self, turn: Turn[Write]) -> None:
         try:
-            await write()
+            await turn.item()
         except ApiError as error:
             log.debug("cannot write an event", error=str(error))
         finally:
-            self._background -= 1
+            self.events.finish(turn)
         self._pump()
 
     def _finished(self, task: asyncio.Task[None]) -> None:

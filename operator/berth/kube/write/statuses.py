@@ -6,10 +6,9 @@ from typing import Any
 from berth.kube.client.api import MERGE_PATCH, ApiError, Json
 from berth.kube.kinds import kind_of, path_of
 from berth.kube.parse.gangs import PHASES
-from berth.kube.wellknown import VOLCANO
 from berth.kube.write.context import WriteContext
 from berth.model.gangs import Gang, GangPhase, GangStatus
-from berth.model.objects import CustomObject
+from berth.model.objects import VOLCANO, CustomObject
 from berth.model.queues import Queue, QueueStatus
 from berth.model.reservations import Condition, Reservation, ReservationStatus, SetStatus
 from berth.model.resources import Resources, describe, quantity
@@ -18,7 +17,7 @@ from berth.scheduler.decisions import WriteStatus
 
 
 async def write(context: WriteContext, decision: WriteStatus) -> None:
-    """Patch the status. A conflict is dropped, since the newer version starts another cycle."""
+    """Patch the status. After a conflict, the newer version starts another cycle."""
     target = decision.target
     assert hasattr(target, "status")
     old, new = _encode(target, target.status), _encode(target, decision.status)
@@ -34,8 +33,7 @@ async def write(context: WriteContext, decision: WriteStatus) -> None:
     try:
         reply = await context.api.request("PATCH", path, body, content_type=MERGE_PATCH)
     except ApiError as error:
-        if error.status not in (404, 409):
-            raise
+        await context.resolve_conflict(target, error)
     else:
         context.ingest.put(kind_of(target), reply)
 

@@ -1,5 +1,6 @@
 """Asking for a pod's volumes: a claimRef on each chosen volume, a selected node on other claims."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -8,8 +9,9 @@ from berth.kube.client.api import ApiError, Json
 from berth.kube.kinds import CLAIMS, VOLUMES
 from berth.kube.parse import storage
 from berth.kube.write import pod_status
-from berth.kube.write.context import WriteContext
+from berth.kube.write.context import CONFLICT_SECONDS, WriteContext
 from berth.model.holds import VolumeChoice
+from berth.model.pods import Pod
 from berth.model.storage import PVC
 from berth.scheduler.decisions import BindVolumes
 
@@ -23,7 +25,7 @@ class _ChangedError(Exception):
 async def bind(context: WriteContext, decision: BindVolumes) -> None:
     uid, hold, cause = decision.pod.uid, decision.hold, ""
     wanted = partial(context.scheduler.is_current_hold, uid, hold)
-    await _record_hold(context, uid)
+    await _record_hold(context, decision.pod)
     # Existing volumes first: another pod may take those, and provisioning cannot be taken back.
     for choice in sorted(hold.allocation.volumes, key=lambda choice: not choice.volume):
         try:
@@ -34,12 +36,12 @@ async def bind(context: WriteContext, decision: BindVolumes) -> None:
     context.report_result(lambda scheduler: scheduler.volumes_written(uid, hold, cause))
 
 
-async def _record_hold(context: WriteContext, uid: str) -> None:
+async def _record_hold(context: WriteContext, pod: Pod) -> None:
     """Write the hold down, so that a restart knows the node. A queued write retries a failure."""
     await context.ingest.synced.wait()
     with suppress(ApiError):
-        async with context.write_queue.slot():
-            await pod_status.sync_condition(context, uid)
+        async with context.write_queue.slot(pod.namespace, "status"):
+            await pod_status.sync_condition(context, pod.uid)
 
 
 async def _write_with_retries(
@@ -49,13 +51,14 @@ async def _write_with_retries(
     for tries_left in reversed(range(_TRIES)):
         await context.ingest.synced.wait()
         try:
-            async with context.write_queue.slot():
+            async with context.write_queue.slot(choice.claim.namespace, "volume"):
                 if wanted():
                     await _write(context, choice, wanted)
                 return
         except ApiError as error:
             if error.status != 409 or not tries_left:
                 raise
+        await asyncio.sleep(CONFLICT_SECONDS)
 
 
 async def _write(context: WriteContext, choice: VolumeChoice, wanted: Callable[[], bool]) -> None:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from berth.model.objects import DisruptionBudget
-from berth.model.selectors import index_keys, matches
+from berth.model.selectors import matches
 from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.util.containers import Deadlines, MultiMap
@@ -57,7 +57,7 @@ class BudgetIndex:
         for budget, sign in ((old, -1), (new, 1)):
             if budget:
                 index = self._by_namespace.setdefault(budget.namespace, SelectorIndex())
-                index.apply(budget.uid, index_keys(budget.selector), sign)
+                index.apply(budget.uid, budget.selector, sign)
                 if not index:
                     del self._by_namespace[budget.namespace]
         either = new or old

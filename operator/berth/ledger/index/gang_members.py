@@ -32,6 +32,11 @@ class GangMembers:
         self._by_state: tuple[dict[str, Task], ...] = tuple({} for _ in MemberState)
         self._roles: dict[tuple[MemberState, str], int] = {}
         self._declarations: dict[Declaration, int] = {}
+        self._phases: dict[str, int] = {}
+
+    def in_phase(self, phase: str) -> int:
+        """How many are pods in this phase, as the kubelet reports it."""
+        return self._phases.get(phase, 0)
 
     def in_state(self, state: MemberState) -> Collection[Task]:
         return self._by_state[state].values()
@@ -84,6 +89,7 @@ class GangIndex:
             del members._by_state[state][task.uid]
         _add(members._roles, (state, task.gang.role), sign)
         if declares:
+            _add(members._phases, task.phase if isinstance(task, Pod) else "", sign)
             declared = Declaration(task.gang._replace(role=""), task.scheduler, task.terminating)
             _add(members._declarations, declared, sign)
             if not members._declarations:

@@ -241,4 +241,4 @@ def _label(key: str, node: Node) -> str | None:
 
 
 def _facts(node: Node) -> tuple[object, ...]:
-    return node.uid, node.allocatable, node.labels, node.taints, node.cordoned
+    return node.uid, node.allocatable, node.labels, node.taints, node.cordoned, node.features

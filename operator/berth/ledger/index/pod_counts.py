@@ -6,6 +6,7 @@ kept current charge by charge until they fall out of use.
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from berth.model.objects import Namespace
 from berth.model.selectors import NAMESPACE, PodSelector, matches
 from berth.model.tasks import Task
 from berth.util.containers import MultiMap, ReadOnlyMultiMap
-from berth.util.label_index import SelectorIndex
+from berth.util.label_index import SelectorIndex, fewest, naming_values
 from berth.util.memo import agree
 from berth.util.store import Store
 
@@ -26,6 +27,7 @@ CountKey = ConflictKey | PodSelector
 
 _MOST_CACHED = 512
 _MOST_LABEL_KEYS = 64
+_LABELS_TRIED = 6
 
 
 class CountsByNode:
@@ -96,7 +98,7 @@ class PodCounts:
             return cached
         cached = self._cache[key] = self._count(key)
         if isinstance(key, PodSelector):
-            self._selectors.apply(key, key.index_keys(), 1)
+            self._selectors.apply(key, key.flattened(), 1)
         if len(self._cache) > _MOST_CACHED:
             self._drop(next(iter(self._cache)))
         return cached
@@ -104,12 +106,12 @@ class PodCounts:
     def counted_in(self, key: CountKey) -> Iterable[Charge]:
         if not isinstance(key, PodSelector):
             return [self._charges[uid] for uid in self.holders[key]]
-        index_keys = key.index_keys()
-        near: Iterable[Charge] = self._charges.values()
-        if index_keys is not None:
-            near = (
-                self._charges[uid] for label, value in index_keys for uid in self._by(label)[value]
-            )
+        # From the end, so that the namespace is among those that are tried.
+        options = (
+            [self._by(label)[value] for value in values]
+            for label, _, values in naming_values(key.flattened())[-_LABELS_TRIED:]
+        )
+        near = map(self._charges.__getitem__, chain(*fewest(options, [self._charges])))
         return [charge for charge in near if charge.counted and self.selects(key, charge.task)]
 
     def _apply(self, charge: Charge, row: int, sign: int) -> None:
@@ -120,7 +122,7 @@ class PodCounts:
             known = key in self.holders
             self.holders._apply(key, task.uid, sign)
             if isinstance(key, HasAffinityTerm) and known != (key in self.holders):
-                self._terms[key.repels].apply(key, key.term.pods.index_keys(), sign)
+                self._terms[key.repels].apply(key, key.term.pods.flattened(), sign)
             if cached := self._cache.get(key):
                 cached._apply(charge.presence, row, sign)
         for label, index in self._by_label.items():
@@ -148,13 +150,13 @@ class PodCounts:
         selectors: SelectorIndex[PodSelector] = SelectorIndex()
         for key in self._cache:
             if isinstance(key, PodSelector):
-                selectors.apply(key, key.index_keys(), 1)
-        yield "selectors", agree(self._selectors._groups, selectors._groups)
+                selectors.apply(key, key.flattened(), 1)
+        yield "selectors", self._selectors._contents() == selectors._contents()
 
     def _drop(self, key: CountKey) -> None:
         del self._cache[key]
         if isinstance(key, PodSelector):
-            self._selectors.apply(key, key.index_keys(), -1)
+            self._selectors.apply(key, key.flattened(), -1)
 
     def _by(self, label: str) -> MultiMap[str, str]:
         if label not in self._by_label:

@@ -8,9 +8,9 @@ from berth.model.holds import Hold
 from berth.model.pods import Pod
 from berth.model.reservation_terms import Owner, ReservationTerms
 from berth.model.reservations import Phase, Reservation, ReservationSet, ReservationStatus
-from berth.model.selectors import NAME, index_keys
+from berth.model.selectors import NAME, Selector, equals
 from berth.util.containers import ReadOnlyMultiMap
-from berth.util.label_index import OWNER, IndexKeys, SelectorIndex
+from berth.util.label_index import OWNER, SelectorIndex
 from berth.util.store import Store
 
 
@@ -61,13 +61,13 @@ class ReservationIndex:
         if old is not terms:
             for each, sign in ((old, -1), (terms, 1)):
                 for owner in each.owners if each else ():
-                    self._by_owner.apply(uid, _index_keys(owner), sign)
+                    self._by_owner.apply(uid, _selector(owner), sign)
 
     def offered_to(self, pod: Pod) -> list[str]:
         return [uid for uid in self._by_owner.candidates(pod) if pod.owns(self._terms[uid])]
 
-    def index_keys_of(self, uids: Iterable[str]) -> list[IndexKeys]:
-        return [_index_keys(owner) for uid in uids for owner in self._terms[uid].owners]
+    def selectors_of(self, uids: Iterable[str]) -> list[Selector]:
+        return [_selector(owner) for uid in uids for owner in self._terms[uid].owners]
 
     def held_within(self, hold: Hold) -> Reservation | None:
         """The Reservation that a hold is charged to, if any."""
@@ -96,9 +96,7 @@ def _with_status(reservation: Reservation, status: ReservationStatus) -> Reserva
     return replace(reservation, status=status, template=template)
 
 
-def _index_keys(owner: Owner) -> IndexKeys:
-    if owner.pod and owner.pod.name:
-        return [(NAME, owner.pod.name)]
-    if owner.controller and owner.controller.name:
-        return [(OWNER, owner.controller.name)]
-    return index_keys(owner.labels)
+def _selector(owner: Owner) -> Selector:
+    """What the indexes can tell of the pods that an owner matches."""
+    names = {NAME: owner.pod and owner.pod.name, OWNER: owner.controller and owner.controller.name}
+    return (*owner.labels, *equals({key: name for key, name in names.items() if name}))

@@ -16,8 +16,8 @@ from berth.ledger.events import (
 )
 from berth.ledger.index.attach_limits import UNLIMITED, AttachCounts
 from berth.ledger.index.node_info import NodeInfo
-from berth.ledger.index.node_table import NodeTable
-from berth.model.objects import Object
+from berth.ledger.index.node_table import Mask, NodeTable
+from berth.model.objects import Node, Object
 from berth.model.pods import Pod
 from berth.model.storage import (
     PV,
@@ -115,6 +115,8 @@ class VolumeIndex:
             case CSINode():
                 self._limited.update(dict.fromkeys(value.counts, sign))
                 self._recount(value.name)
+                for driver in value.drivers:
+                    self._nodes._memo.forget((CSINode, driver))
                 yield ClusterEvent.ATTACHMENTS
             case VolumeAttachment():
                 self._attached_to.apply(value.node, value.uid, sign)
@@ -167,6 +169,15 @@ class VolumeIndex:
             if node_info := nodes.live(slots._stale.pop()):
                 slots._set(node_info.row, *self._count(node_info, driver, presences))
         return slots
+
+    def without_driver(self, driver: str) -> Mask:
+        """The nodes on which a CSI driver is not installed."""
+
+        def lacks(node: Node) -> bool:
+            csi_node = self.limits.get_by_key(node.name)
+            return csi_node is None or driver not in csi_node.drivers
+
+        return self._nodes.memo((CSINode, driver), lambda: self._nodes.codes(lacks).where(bool))
 
     def is_detaching(self, node: str) -> bool:
         return any(uid in self._detaching.times for uid in self._attached_to[node])

@@ -1,9 +1,9 @@
-"""Filters for volumes that pods cannot share, and for each node's attach limits."""
+"""Filters for volumes that pods cannot share, and for each node's drivers and attach limits."""
 
 from collections.abc import Iterator
 
 from berth.ledger.conflicts import UsesClaim, UsesDisk
-from berth.ledger.events import ClusterEvent
+from berth.ledger.events import ClusterEvent, DriverChanged
 from berth.ledger.ledger import Ledger
 from berth.model.tasks import Task
 from berth.placement.base import FilterFailure, View
@@ -28,7 +28,18 @@ def refusals(ledger: Ledger, task: Task, claims: Claims, view: View) -> Iterator
             user, reason = UsesClaim(claim.namespace, claim.name), about(ONE_POD, claim)
             if (counts := pod_counts.of(user).of(view.obstacles)) is not None:
                 yield FilterFailure(reason, ledger.nodes.present, (user,), counts, everywhere=True)
+    yield from _missing_drivers(ledger, task, claims)
     yield from _attach_limits(ledger, task, claims, view)
+
+
+def _missing_drivers(ledger: Ledger, task: Task, claims: Claims) -> Iterator[FilterFailure]:
+    storage = ledger.storage
+    names = [storage.attached_as(claim)[0] for claim in claims.all] if storage.drivers else []
+    for name in dict.fromkeys([*names, *(disk.driver for disk in task.constraints.disks)]):
+        if (driver := storage.drivers.get_by_key(name)) and driver.required_on_node:
+            reason = f"node(s) didn't have the CSI driver {name} installed"
+            events = ClusterEvent.ATTACHMENTS, DriverChanged(name), *claims.wake_events
+            yield FilterFailure(reason, storage.without_driver(name), events)
 
 
 def _attach_limits(

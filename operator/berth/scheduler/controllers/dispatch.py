@@ -6,6 +6,7 @@ from berth.ledger.changes import Changes
 from berth.ledger.index.node_info import NodeInfo
 from berth.model.objects import Object
 from berth.model.pods import Pod
+from berth.model.reservations import Reservation, ReservationSet
 from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.scheduler.controllers import reservation as reservation_controller
@@ -51,5 +52,8 @@ class ReservationDispatcher:
         return NEVER
 
     def _delete_orphan(self, value: Object, task: Task) -> None:
-        if self._context.ledger.is_responsible_for(task.scheduler) and not task.terminating:
+        ledger = self._context.ledger
+        if any(model in (Reservation, ReservationSet) for model, _ in ledger.unavailable):
+            return  # Its owner may be among what cannot be read.
+        if ledger.is_responsible_for(task.scheduler) and not task.terminating:
             self._context.sink.delete(value)

@@ -1,39 +1,92 @@
-"""Each PodGroup's status."""
+"""Each PodGroup's status, and whether it is Berth's to write."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
 from berth.model.gangs import Gang, GangPhase, GangStatus
+from berth.model.objects import PLUGINS, VOLCANO, Workload
 from berth.model.tasks import DEFAULT_QUEUE, GangKey
+from berth.scheduler.decisions import ReadOwner
 from berth.scheduler.planning.admission import gang_problem, limit_condition, queue_problem
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
-from berth.scheduler.state.gang_info import STARTED, GangInfo
+from berth.scheduler.state.gang_info import GangInfo
+from berth.util.containers import Deadlines
+
+UNCLAIMED_SECONDS = 5.0
+"""How long another scheduler has to write the status of a group that names none."""
 
 
-def update_status(context: Context, keys: Iterable[GangKey]) -> None:
-    ledger = context.ledger
-    for key in keys:
-        for group in (ledger.pod_groups.by_uid[uid] for uid in ledger.pod_groups_named[key]):
-            gang_info = GangInfo(ledger, key, group)
-            # A group with no members names no scheduler, so it is the primary instance's.
-            if any(map(ledger.is_responsible_for, gang_info.schedulers or {""})):
+@dataclass
+class _EmptyGroup:
+    """What is known of whose a group with no members is."""
+
+    unclaimed_at: float
+    schedulers: frozenset[str] = frozenset()
+    """Those that its owner names."""
+
+
+class PodGroupController:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._empty: dict[str, _EmptyGroup] = {}
+        self.deadlines: Deadlines[GangKey] = Deadlines()
+
+    def update_status(self, keys: Iterable[GangKey], gone: Iterable[str]) -> None:
+        context, ledger = self._context, self._context.ledger
+        for uid in gone if self._empty else ():
+            self._empty.pop(uid, None)
+        for key in {*keys, *self.deadlines.due(ledger.now)}:
+            for group in (ledger.pod_groups.by_uid[uid] for uid in ledger.pod_groups_named[key]):
+                gang_info = GangInfo(ledger, key, group)
                 with IsolateErrors(context, group):
-                    context.sink.write_status(group, _status(context, gang_info, group))
+                    if self._is_ours(gang_info, group):
+                        context.sink.write_status(group, _status(context, gang_info, group))
+
+    def on_owner_read(self, decision: ReadOwner, owner: Workload | None) -> None:
+        group = decision.target
+        if owner and (empty := self._empty.get(group.uid)):
+            empty.schedulers = owner.schedulers
+            self.deadlines.set((group.namespace, group.name), self._context.ledger.now)
+
+    def _is_ours(self, gang_info: GangInfo, group: Gang) -> bool:
+        """Some operators create no pods until a group is admitted, so an empty one counts too."""
+        ledger = self._context.ledger
+        if (Gang, group.group) in ledger.unavailable:
+            return False
+        if gang_info.schedulers:
+            return any(map(ledger.is_responsible_for, gang_info.schedulers))
+        if group.group == VOLCANO and ledger.settings.replaces_volcano:
+            return True
+        if (empty := self._empty.get(group.uid)) is None:
+            empty = self._empty[group.uid] = _EmptyGroup(ledger.now + UNCLAIMED_SECONDS)
+            if group.owner:
+                self._context.sink.emit(ReadOwner(group, group.owner))
+        if empty.schedulers:
+            return any(map(ledger.is_responsible_for, empty.schedulers))
+        if group.foreign_status or not ledger.settings.primary:
+            return False
+        if ledger.now < empty.unclaimed_at:
+            self.deadlines.no_later(gang_info.key, empty.unclaimed_at)
+        return ledger.now >= empty.unclaimed_at
 
 
 def _status(context: Context, gang_info: GangInfo, group: Gang) -> GangStatus:
-    running, succeeded, failed = map(gang_info.count, (*STARTED, MemberState.FAILED))
-    counts = running, succeeded, failed
+    in_phase = context.ledger.gangs.members(gang_info.key).in_phase
+    counts = in_phase("Running"), in_phase("Succeeded"), in_phase("Failed")
     unfinished = gang_info.count(MemberState.RUNNING, MemberState.ASSUMED, MemberState.WAITING)
+    finished = group.status and group.status.phase is GangPhase.FINISHED
+    if group.status and finished and not (unfinished or gang_info.at_minimum):
+        return group.status
+    if group.group == PLUGINS:
+        return GangStatus(_plugins_phase(group.minimum, gang_info.size, *counts), *counts)
     if gang_info.at_minimum:
         return GangStatus(GangPhase.RUNNING if unfinished else GangPhase.FINISHED, *counts)
-    if not unfinished and group.status and group.status.phase is GangPhase.FINISHED:
-        return group.status
     if refusal := _refusal(context.ledger, group):
         return GangStatus(GangPhase.REFUSED, *counts, refusal)
-    if failed and not unfinished:
+    if gang_info.count(MemberState.FAILED) and not unfinished:
         return GangStatus(GangPhase.FAILED, *counts)
     first = next(iter(gang_info.members(MemberState.WAITING)), None)
     condition = context.sink.condition_of(first) if first else None
@@ -41,6 +94,17 @@ def _status(context: Context, gang_info: GangInfo, group: Gang) -> GangStatus:
     if gang_info.missing(MemberState.ASSUMED, MemberState.WAITING):
         phase = GangPhase.GATHERING
     return GangStatus(phase, *counts, condition.message if condition else "")
+
+
+def _plugins_phase(minimum: int, pods: int, running: int, succeeded: int, failed: int) -> GangPhase:
+    """By the rules of scheduler-plugins' controller, which may be writing the same status."""
+    if pods < minimum:
+        return GangPhase.GATHERING
+    if succeeded >= minimum:
+        return GangPhase.FINISHED
+    if failed and running + succeeded + failed >= minimum:
+        return GangPhase.FAILED
+    return GangPhase.RUNNING if running + succeeded >= minimum else GangPhase.SCHEDULING
 
 
 def _refusal(ledger: Ledger, group: Gang) -> str:

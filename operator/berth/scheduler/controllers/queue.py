@@ -1,6 +1,7 @@
 """Each queue's status."""
 
 from berth.ledger.ledger import Ledger
+from berth.model.objects import VOLCANO
 from berth.model.queues import QueueStatus
 from berth.model.resources import PODS, Resources
 from berth.scheduler.state.decision_sink import DecisionSink
@@ -11,9 +12,14 @@ PERIOD = 1.0
 
 
 def update_status(ledger: Ledger, shares: FairShares, sink: DecisionSink) -> None:
-    for name, queue in ledger.queues.by_name.items():
-        if queue.uid and ledger.settings.primary:
-            sink.write_status(queue, status(ledger, shares, name))
+    settings = ledger.settings
+    for name, queue in ledger.queues.by_name.items() if settings.primary else ():
+        if not queue.uid or (queue.foreign_status and not settings.replaces_volcano):
+            continue
+        shown = status(ledger, shares, name)
+        if queue.group == VOLCANO:  # Its `allocated` counts the pods too.
+            shown = shown._replace(allocated=dict(ledger.queues.sum(ledger.queues.from_idle, name)))
+        sink.write_status(queue, shown)
 
 
 def status(ledger: Ledger, shares: FairShares, name: str) -> QueueStatus:

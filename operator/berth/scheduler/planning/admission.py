@@ -12,6 +12,7 @@ from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
 from berth.placement.base import View
 from berth.placement.volumes import pvcs
+from berth.scheduler.planning import unavailable
 from berth.scheduler.planning.job import Job
 from berth.scheduler.preemption.policy import free_or_preemptible
 from berth.scheduler.state.context import Context
@@ -100,6 +101,8 @@ class EvictionObstacle(NamedTuple):
 def eviction_obstacle(context: Context, job: Job) -> EvictionObstacle | None:
     """Why the job may evict nobody but the borrowers of its own room, if that is so."""
     ledger = context.ledger
+    if kind := unavailable.awaited_by_evictions(ledger):
+        return EvictionObstacle(f"It evicts nobody while Berth cannot read {kind.name}.")
     claimants = [task for task in job.members if task.constraints.claims]
     found = [pvcs.of(ledger, task) for task in claimants]
     if not any(each.unbound or each.selected for each in found):
@@ -122,6 +125,10 @@ def eviction_obstacle(context: Context, job: Job) -> EvictionObstacle | None:
 def _pre_filter(ledger: Ledger, job: Job, task: Task) -> WaitCondition | None:
     if task.problem:
         return WaitCondition(task.problem)
+    if ledger.unavailable and (kind := unavailable.awaited_by(ledger, task)):
+        return job.wait(
+            Reason.UNAVAILABLE, f"Berth cannot read {kind.name}, on which this depends."
+        )
     if condition := queue_problem(ledger, ledger.requested_queue(task), task.namespace):
         return WaitCondition(condition, job.wake_events)
     if task.constraints.claims and (found := pvcs.of(ledger, task)).problems:

@@ -127,7 +127,7 @@ def _wake_owners(
     for node_info in filter(None, map(ledger.nodes.live, freed)):
         uids.update(node_info.charges)
     if renewed := reservations.terms.keys() & uids:
-        for uid in queue.by_label.candidates(reservations.index_keys_of(renewed)):
+        for uid in queue.by_label.candidates(reservations.selectors_of(renewed)):
             pod = ledger.pods.by_uid.get(uid)
             if pod and renewed.intersection(reservations.offered_to(pod)):
                 queue.activate(uid)

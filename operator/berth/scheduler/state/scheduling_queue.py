@@ -176,7 +176,7 @@ class SchedulingQueue:
         for event in parked.wait.wake_events:
             self.listeners.apply(event, task.uid, sign)
             if isinstance(event, PodSelector) and (sign > 0 or event not in self.listeners):
-                self.selectors.apply(event, event.index_keys(), sign)
+                self.selectors.apply(event, event.flattened(), sign)
         if waiter_class:
             self.by_label.apply(task, sign)
             if waiter_class not in self.by_class:

@@ -7,7 +7,7 @@ from berth.model.gangs import Gang, GangPhase
 from berth.model.objects import Node
 from berth.model.storage import PV, PVC
 from berth.scheduler.decisions import Bind
-from tests.groups import DIALECTS, members, plugins_group, volcano_group
+from tests.groups import DIALECTS, members, volcano_group
 from tests.objects import claim, gang, node, pod, queue, storage_class, volume
 from tests.world import World, stored
 
@@ -198,9 +198,9 @@ def test_role_minimums_that_add_up_to_more_than_min_member_are_ignored_as_volcan
 
 
 def test_a_groups_status_follows_its_members():
-    world = World(node("n1", 1), plugins_group("g", 2)).settle()
+    world = World(node("n1", 1), volcano_group("g", 2)).wait(5)
     assert world.status("g", Gang).phase is GangPhase.GATHERING
-    status = world.add(*members("plugins", "g", 2, 1)).settle().status("g", Gang)
+    status = world.add(*members("volcano", "g", 2, 1)).settle().status("g", Gang)
     assert (status.phase, "no room for all 2" in status.message) == (GangPhase.SCHEDULING, True)
     assert world.add(node("n2", 1)).settle().status("g", Gang)[:2] == (GangPhase.RUNNING, 2)
     world.change("g-0", phase="Succeeded").change("g-1", phase="Succeeded").settle()
@@ -210,7 +210,7 @@ def test_a_groups_status_follows_its_members():
 
 def test_a_group_that_its_queue_could_never_run_is_not_admitted():
     group = volcano_group("g", 1, queue="a", minResources={"cpu": "3"})
-    world = World(group).settle()
+    world = World(group).wait(5)
     assert world.status("g", Gang).message == "Queue a does not exist."
     assert world.add(queue("a", limit={"cpu": 2})).settle().status("g", Gang).phase == "refused"
     assert world.add(queue("a", limit={"cpu": 3})).settle().status("g", Gang).phase == "gathering"

@@ -150,7 +150,7 @@ def test_reclaimed_room_stays_reclaimed_when_its_promise_changes_hands():
         ([queue("a", parent="b")], "QueueNotAllowed", "b, does not exist"),
         ([queue("a", parent="b"), queue("b", parent="a")], "QueueNotAllowed", "a -> b -> a"),
         ([volcano_queue("a") | {"status": {"state": "Closed"}}], "QueueNotAllowed", "is closed"),
-        ([volcano_queue("a", capability={"cpu": 0})], "QueueLimitReached", "limit of cpu=0"),
+        ([queue("a", limit={"cpu": 0})], "QueueLimitReached", "limit of cpu=0"),
     ],
 )
 def test_a_pod_says_what_its_queue_has_against_it(queues, reason, message):
@@ -229,7 +229,7 @@ def test_jobs_that_can_never_fit_do_not_hoard_the_limit_volcano_4471():
 
 def test_a_group_without_pods_is_admitted_to_a_full_cluster_volcano_569():
     world = World(node("n1", 4), volcano_queue("a"), volcano_queue("b"), *work("a", 4)).settle()
-    world.add(volcano_group("g", 2, queue="b", minResources={"cpu": 2})).settle()
+    world.add(volcano_group("g", 2, queue="b", minResources={"cpu": 2})).wait(5)
     assert world.status("g", Gang).phase is GangPhase.GATHERING
     churn(world.add(*members("volcano", "g", 2, 1)))
     assert (len(world.victims), world.status("g", Gang).phase) == (2, GangPhase.RUNNING)

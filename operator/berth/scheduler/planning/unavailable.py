@@ -1,0 +1,39 @@
+"""What has to wait while a kind cannot be read."""
+
+from collections.abc import Iterator
+
+from berth.ledger.ledger import Ledger
+from berth.model.objects import KOORDINATOR, DisruptionBudget, Unavailable
+from berth.model.pods import Pod
+from berth.model.reservation_terms import KOORDINATOR_PREFIX
+from berth.model.reservations import Reservation, ReservationSet
+from berth.model.storage import STORAGE_MODELS
+from berth.model.tasks import Task
+
+
+def awaited_by(ledger: Ledger, task: Task) -> Unavailable | None:
+    """An unavailable kind without which the task cannot be placed, if there is one."""
+    # Others may have been evicted for a promise, so it stands on the objects as last seen.
+    holds = task.uid in ledger.holds
+    needed = filter(None, _needed_by(ledger, task))
+    return next((kind for kind in needed if not (holds and kind.was_listed)), None)
+
+
+def awaited_by_evictions(ledger: Ledger) -> Unavailable | None:
+    return ledger.unavailable.get((DisruptionBudget, "policy"))
+
+
+def _needed_by(ledger: Ledger, task: Task) -> Iterator[Unavailable | None]:
+    unavailable = ledger.unavailable
+    yield ledger.undefined_by(task)
+    if task.constraints.claims or task.constraints.disks:
+        yield from (kind for (model, _), kind in unavailable.items() if model in STORAGE_MODELS)
+    if not isinstance(task, Pod):
+        reservation = ledger.reservations.effective[task.uid]
+        model = ReservationSet if reservation.member_of else Reservation
+        yield unavailable.get((model, reservation.group))
+    elif (
+        task.reservation_affinity.required
+        and task.reservation_affinity.prefix == KOORDINATOR_PREFIX
+    ):
+        yield unavailable.get((Reservation, KOORDINATOR))
