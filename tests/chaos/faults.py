@@ -14,11 +14,11 @@ from tests.proxy import Proxy, delay, drop, fail
 PATIENCE_SECONDS = 90
 
 
-async def until(test, what):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+async def until(test, what, seconds=PATIENCE_SECONDS):
+    deadline = time.monotonic() + seconds
     while not (result := await test()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {PATIENCE_SECONDS} s for {what}")
+            raise TimeoutError(f"waited {seconds} s for {what}")
         await asyncio.sleep(0.1)
     return result
 
@@ -75,13 +75,13 @@ class Faults:
         self.takeovers[name].append(time.monotonic() - since)
         return name
 
-    async def _next_bind(self, what):
+    async def _next_bind(self, what, seconds=PATIENCE_SECONDS):
         before = len(self._observer.bound)
 
         async def binding():
             return len(self._observer.bound) > before
 
-        await until(binding, what)
+        await until(binding, what, seconds)
 
     async def _kill_leader(self, leader):
         leader.kill()
@@ -138,12 +138,17 @@ class Faults:
         return "kind unlistable"
 
     async def _hang_namespace(self):
-        """The Bindings of a namespace of its own get no answer, and take every slot they can."""
+        """The Bindings of a namespace of its own get no answer, and take every slot they can.
+
+        Another pod must bind before those requests time out.
+        """
+        await asyncio.sleep(self._delays_end - time.monotonic())
+        await self._next_bind("a bind before the namespace hangs")
         for each in self._proxies.values():
             await each.call(_hang, f"/namespaces/{STUCK}/pods/.*/binding$")
         async with self._workload.stuck_pods():
             await asyncio.sleep(self._pace)
-            await self._next_bind("a bind beside the namespace that hangs")
+            await self._next_bind("a bind beside the namespace that hangs", TIMEOUT_SECONDS / 2)
             await self._heal()
         self._delays_end = time.monotonic() + TIMEOUT_SECONDS
         return "namespace hung"

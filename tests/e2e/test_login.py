@@ -106,6 +106,24 @@ async def test_a_file_as_people_save_it(form, setting):
     assert (await setting.agreed_user("config"))["username"] == "admin"
 
 
+async def test_keys_without_values_and_faults_in_unused_entries_are_passed_over(setting):
+    file = setting.folder / setting.write("config", {"token": setting.admin, "tokenFile": None})
+    content = yaml.safe_load(file.read_text())
+    content["contexts"][0]["context"]["namespace"] = None
+    content["users"].append({"name": "old", "user": {"exec": {"command": "gone"}}})
+    file.write_text(yaml.safe_dump(content))
+    assert (await setting.agreed_user("config"))["username"] == "admin"
+
+
+@pytest.mark.parametrize("text", ["", "contexts: null\ncurrent-context: ''\n"])
+async def test_in_a_pod_an_empty_file_at_home_leaves_the_login_to_the_account(text, setting):
+    (home := setting.folder / "home" / ".kube").mkdir(parents=True)
+    (home / "config").write_text(text)
+    setting.environment.setenv("KUBERNETES_SERVICE_HOST", LOOPBACK)
+    with pytest.raises(SetupError, match="cannot log in with the pod's service account"):
+        await Login.load()
+
+
 async def test_impersonation(setting):
     extra = {"example.com/scopes": ["a", "b"]}
     acting = {"as": "jo", "as-uid": "7", "as-groups": ["g", "h"], "as-user-extra": extra}
@@ -157,6 +175,8 @@ async def test_a_refresh_stays_with_the_cluster_and_user_of_the_start(setting):
     assert (await setting.kubectl("config", "use-context", "prod")).returncode == 0
     assert await refreshed() == (setting.plane.server, "Bearer first")
     setting.write("staging", {"token": "second"}, current=False)
+    assert await refreshed() == (setting.plane.server, "Bearer second")
+    setting.write("staging", {"token": "half\nwritten"})
     assert await refreshed() == (setting.plane.server, "Bearer second")
     setting.write("staging", {"token": "of another"}, server=elsewhere)
     assert await refreshed() == (setting.plane.server, "Bearer second")
@@ -267,7 +287,7 @@ async def test_any_certificate_of_the_chain_may_be_the_authority(trusted, settin
         ({"as-groups": ["x"]}, {}, "need a user in as"),
         ({"as": "a\nb"}, {}, "control character"),
         ({"token": "a\nb"}, {}, "line break"),
-        ({"token": 5}, {}, r"Expected `str`, got `int` - at `\$.users\[0\].user.token`"),
+        ({"token": 5}, {}, r'the user "config": Expected `str`, got `int` - at `\$.token`'),
         ({"tokenFile": "absent"}, {}, "No such file"),
         ({"exec": {"apiVersion": EXEC, "command": "./no", "installHint": "Get it"}}, {}, "Get it"),
         ({"exec": {"apiVersion": EXEC, "command": "true"}}, {}, "gave no ExecCredential"),

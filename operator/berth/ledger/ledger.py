@@ -10,9 +10,8 @@ from itertools import chain
 from typing import Any
 
 from berth.ledger import charges
-from berth.ledger.aggregates import PendingRequest
 from berth.ledger.changes import Changes
-from berth.ledger.charges import Charge
+from berth.ledger.entries import entry_of
 from berth.ledger.events import (
     ClusterEvent,
     EvictionEnded,
@@ -39,7 +38,7 @@ from berth.model.queues import Queue
 from berth.model.record import NO_RECORD
 from berth.model.reservations import Reservation, ReservationSet, ReservationStatus
 from berth.model.settings import Settings
-from berth.model.tasks import DEFAULT_QUEUE, GangKey, Task
+from berth.model.tasks import GangKey, Task
 from berth.model.times import NEVER
 from berth.util.containers import Deadlines, MultiMap
 from berth.util.store import Tombstones
@@ -75,8 +74,9 @@ class Ledger(LedgerState):
         store._put(value)
         self._observe(old, value)
 
-    def remove(self, kind: type[Object], uid: str) -> None:
-        self._gone.add(uid, self.now)
+    def remove(self, kind: type[Object], uid: str, *, may_return: bool = False) -> None:
+        if not may_return:
+            self._gone.add(uid, self.now)
         if old := self.stores[kind].by_uid.get(uid):
             self.stores[kind]._remove(old)
             self._observe(old, None)
@@ -360,40 +360,13 @@ class Ledger(LedgerState):
             self.gangs._replace_member(uid, (task, state))
         elif uid in self.gangs._state_by_uid:
             self.gangs._replace_member(uid, None)
-        entry = None if task is None or uid in self._excluded else self._entry(task)
+        entry = None if task is None or uid in self._excluded else entry_of(self, task)
         deadline = NEVER
         if task and task.node and not task.finished and (pod := self.pods._by_uid.get(uid)):
             deadline = charges.changes_at(pod, self.now)
         self._deadlines.set(uid, deadline)
         for reservation in self._replace_entry(uid, entry):
             self._derive(reservation)
-
-    def _entry(self, task: Task) -> Charge | PendingRequest | None:
-        if task.finished:
-            return None
-        uid, queue = task.uid, self.requested_queue(task)
-        admitted = self.queues.admits(queue, task.namespace)
-        if not admitted:
-            queue = DEFAULT_QUEUE
-        if hold := self._holds.get(uid):
-            return charges.of_hold(task, hold, queue, self.reservations.held_within(hold))
-        if not task.node:
-            asks = admitted and self.is_pending_for_us(task)
-            asks = asks and not (task.problem or task.is_placeholder)
-            return PendingRequest(queue, task.requests) if asks else None
-        ours = self.is_responsible_for(task.scheduler)
-        if pod := self.pods._by_uid.get(uid):
-            inside = self.reservations.consumed_by(pod)
-            evicted = uid in self._preemptor_of
-            spared = uid in self.eviction_backoff or self.undefined_by(pod) is not None
-            return charges.of_bound(
-                pod, queue, inside, ours=ours, evicted=evicted, spared=spared, now=self.now
-            )
-        # Another scheduler's Reservation has its room whatever Berth makes of it.
-        if task.problem and ours:
-            return None
-        consumers = (self._charges[each] for each in self.reservations.consumers[uid])
-        return charges.of_reservation(self.reservations.effective[uid], queue, consumers)
 
 
 _SAME_CHARGE = {TaskStatus.ALLOCATED, TaskStatus.BINDING}

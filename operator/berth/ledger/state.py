@@ -120,6 +120,16 @@ class LedgerState(Aggregates):
         unknown = queue not in self.queues._by_name or queue in self.queues.problems
         return self.unavailable.get((Queue, VOLCANO)) if unknown else None
 
+    def queue_hidden_by(self, task: Task) -> Unavailable | None:
+        """The kind that would say which queue the task is in, if it has never been listed."""
+        if task.gang and not task.queue:
+            kind = self.unavailable.get((Gang, task.gang.api_group))
+            if kind and not kind.was_listed:
+                return kind
+        kind = self.unavailable.get((Queue, VOLCANO))
+        exists = self.requested_queue(task) in self.queues._by_name
+        return None if exists or kind is None or kind.was_listed else kind
+
     def all_holds(self) -> Iterator[tuple[HoldKind, Charge]]:
         for uid, hold in self.holds.items():
             yield HoldKind.PIPELINED if hold.pipelined else HoldKind.ASSUMED, self.charges[uid]

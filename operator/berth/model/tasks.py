@@ -12,6 +12,8 @@ from berth.model.selectors import Labels
 from berth.model.times import NEVER
 
 DEFAULT_QUEUE = "default"
+UNKNOWN_QUEUE = ""
+"""What is charged for a task whose queue cannot be told. No real queue has this name."""
 
 GangKey = tuple[str, str]
 

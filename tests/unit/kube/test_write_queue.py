@@ -1,6 +1,7 @@
 """The lanes of writes: their order, their bounds and their retries."""
 
 import asyncio
+from uuid import uuid4
 
 import pytest
 
@@ -9,6 +10,8 @@ from berth.kube.write import breaker, lane
 from berth.kube.write import queue as module
 from berth.kube.write.lane import FlowKey
 from berth.kube.write.queue import WriteQueue
+from berth.model.objects import ObjectRef
+from berth.model.pods import Pod
 
 FLOW = FlowKey("a", "status")
 
@@ -23,6 +26,11 @@ async def write_queue(monkeypatch):
     assert crashes == []
 
 
+def pod(namespace, job="j"):
+    owner = ObjectRef(namespace, job, job, "Job", controller=True)
+    return Pod(uid=str(uuid4()), name="p", namespace=namespace, requests={}, controllers=(owner,))
+
+
 def writer(done, name):
     async def write():
         done.append(name)
@@ -35,7 +43,7 @@ async def occupy(write_queue, count, namespace="a"):
     release = asyncio.Event()
 
     async def urgent():
-        async with write_queue.slot(namespace, "binding"):
+        async with write_queue.slot(pod(namespace), "binding"):
             await release.wait()
 
     for _ in range(count):
@@ -100,10 +108,10 @@ async def test_only_an_urgent_write_that_is_cut_off_is_in_doubt():
         assert await write_queue.close(0) == bool(urgent)
 
 
-async def request(write_queue, namespace, outcome=None):
+async def request(write_queue, namespace, outcome=None, job="j"):
     """Returns the error that the caller gets, if any."""
     try:
-        async with write_queue.slot(namespace, "binding"):
+        async with write_queue.slot(pod(namespace, job), "binding"):
             if isinstance(outcome, Exception):
                 raise outcome
             if outcome:
@@ -168,6 +176,26 @@ async def test_a_namespace_that_keeps_failing_is_tried_with_one_request(write_qu
     failing.until -= 7200
     assert await asyncio.gather(*(request(write_queue, "a") for _ in range(3))) == [None] * 3
     assert write_queue.breakers.failing == {}
+
+
+@pytest.mark.parametrize(
+    ("jobs", "slow", "tried"),
+    [(1, False, True), (1, True, True), (8, False, True), (8, True, False)],
+)
+async def test_a_job_that_has_not_failed_is_tried_unless_many_others_hang(
+    jobs, slow, tried, write_queue, monkeypatch
+):
+    monkeypatch.setattr(lane, "SLOW_SECONDS", 0 if slow else 3600)
+    monkeypatch.setattr(breaker, "FIRST_PAUSE", 3600)
+
+    async def fail():
+        await asyncio.sleep(0.01)
+        raise ApiError(500, "webhook")
+
+    for number in range(breaker.FAILURES):
+        await request(write_queue, "a", fail, job=str(number % jobs))
+    assert "keep failing" in await request(write_queue, "a", job="0")
+    assert (await request(write_queue, "a", job="innocent") is None) == tried
 
 
 @pytest.mark.parametrize("status", [0, 403, 409])

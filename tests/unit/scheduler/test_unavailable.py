@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from berth.model.gangs import Gang
 from berth.model.reservations import Reservation
 from berth.model.storage import PVC
-from tests.groups import budget, members, volcano_group, volcano_queue
-from tests.objects import claim, node, pod, reservation, volume
+from tests.groups import budget, in_queue, members, volcano_group, volcano_queue
+from tests.objects import claim, node, pod, queue, reservation, volume
 from tests.world import World
 
 GROUPS, QUEUES = "podgroups.scheduling.volcano.sh", "queues.scheduling.volcano.sh"
@@ -55,6 +56,40 @@ def test_a_queue_that_is_known_goes_on_with_its_last_limit():
     world = World(node("n1", 8), volcano_queue("q", capability={"cpu": "1"}))
     without(world.add(*(pod(n, 1, labels={"berth.dev/queue": "q"}) for n in "ab")), QUEUES)
     assert (world.node("a"), world.report("b").reason) == ("n1", "QueueLimitReached")
+
+
+@pytest.mark.parametrize(
+    ("resource", "hidden", "missing"),
+    [
+        (GROUPS, members("volcano", "g", 1, 2, node="n1")[0], volcano_group("g", 1, queue="q")),
+        (QUEUES, pod("p", 2, node="n1", **in_queue("q")), volcano_queue("q")),
+    ],
+)
+def test_a_pod_whose_queue_cannot_be_told_is_not_held_against_the_default_queue(
+    resource, hidden, missing
+):
+    default = queue("default", deserved={"cpu": 2}, limit={"cpu": 2})
+    world = World(node("n1", 4), default, queue("b", deserved={"cpu": 2}), hidden)
+    world.cannot_read(resource, listed=False).add(pod("plain", 2)).settle()
+    assert world.node("plain")
+    world.add(pod("late", 2, **in_queue("b"))).settle()
+    assert world.victims == []
+    assert "Nothing is reclaimed while Berth cannot read" in world.report("late").message
+    world.add(missing, *([queue("q")] if resource == GROUPS else []))
+    assert without(world).victims == [hidden["metadata"]["name"]]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_start_is_timed_afresh_once_its_pod_group_is_back(restart):
+    group, pods = volcano_group("g", 2), members("volcano", "g", 2, 2)
+    world = World(node("n1", 4), group, *pods, gangs={"startTimeout": "40s"})
+    world.refuses_bind = lambda each: each.name == "g-1"
+    world.settle()
+    if restart:
+        world.remove("g", kind=Gang).restart()
+    assert world.cannot_read(GROUPS, listed=not restart).wait(100).victims == []
+    assert without(world.add(*[group][:restart])).wait(39).victims == []
+    assert world.wait(2).victims == ["g-0"]
 
 
 def test_a_gang_of_unknown_size_is_not_broken():

@@ -76,12 +76,12 @@ class _Context(msgspec.Struct):
 
 
 class _Entry(msgspec.Struct):
-    """An item of any of the three lists."""
+    """An item of any of the three lists. Only those that are used have to be valid."""
 
-    name: str
-    cluster: Cluster | None = None
-    user: User | None = None
-    context: _Context | None = None
+    name: str | None = None
+    cluster: Any = None
+    user: Any = None
+    context: Any = None
 
 
 class _File(msgspec.Struct, rename="kebab"):
@@ -107,19 +107,24 @@ def select(paths: Sequence[Path], context_name: str | None) -> Selection:
     currents = (file.current_context for file in files.values())
     if not (name := context_name or next(filter(None, currents), None)):
         raise KubeconfigError("it has no current-context")
-    context = _find(files, "context", name)[1].context or _Context()
-    folder, entry = _find(files, "cluster", context.cluster)
-    cluster = _resolved(entry.cluster or Cluster(), folder, "certificate_authority")
-    user = User()
+    _, context = _find(files, "context", name, _Context)
+    folder, cluster = _find(files, "cluster", context.cluster, Cluster)
+    cluster, user = _resolved(cluster, folder, "certificate_authority"), User()
     if context.user:
-        folder, entry = _find(files, "user", context.user)
-        user = _resolved(
-            entry.user or user, folder, "client_certificate", "client_key", "token_file"
-        )
+        folder, user = _find(files, "user", context.user, User)
+        user = _resolved(user, folder, "client_certificate", "client_key", "token_file")
         if user.exec and os.sep in user.exec.command:
             user.exec = _resolved(user.exec, folder, "command")
     _check(cluster, user)
     return Selection(name, context.namespace or "default", cluster, context.user, user)
+
+
+def is_empty(path: Path) -> bool:
+    """Whether the file is missing or has no context. A broken one is not: it must be reported."""
+    try:
+        return not _read(path).contexts
+    except KubeconfigError:
+        return not os.path.exists(path)  # noqa: PTH110  Path's raises if the folder is closed.
 
 
 def _read(path: Path) -> _File:
@@ -130,14 +135,25 @@ def _read(path: Path) -> _File:
         raise KubeconfigError(f"{path.name}: {error}") from None
 
 
-def _find(files: dict[Path, _File], what: str, name: str) -> tuple[Path, _Entry]:
+def _find(files: dict[Path, _File], what: str, name: str, model: type[S]) -> tuple[Path, S]:
     for path, file in files.items():
         found = [each for each in getattr(file, f"{what}s") or () if each.name == name]
         if len(found) > 1:
             raise KubeconfigError(f'{path.name} defines the {what} "{name}" twice')
         if found:
-            return path.absolute().parent, found[0]
+            try:
+                value = msgspec.convert(_without_nulls(getattr(found[0], what) or {}), model)
+            except msgspec.ValidationError as error:
+                raise KubeconfigError(f'the {what} "{name}": {error}') from None
+            return path.absolute().parent, value
     raise KubeconfigError(f'there is no {what} "{name}"')
+
+
+def _without_nulls(value: Any) -> Any:
+    """To kubectl, a key with no value is a key that is not there."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [*map(_without_nulls, value)] if isinstance(value, list) else value
 
 
 def _resolved(value: S, folder: Path, *names: str) -> S:

@@ -102,8 +102,6 @@ class Login:
                 self.configuration.proxy = proxy_for(self.server)
             if first:
                 self.tls()
-            if not (self.authorization or "").isprintable():
-                raise KubeconfigError("the token has a line break or control character in it")
         except Exception as error:  # The library's loader raises whatever files and OIDC do.
             source = f"kubeconfig {names}" if self._files else "the pod's service account"
             cause = " ".join(str(error).split()) or type(error).__name__
@@ -147,7 +145,7 @@ def _default_files() -> list[Path]:
     if listed := [each for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]:
         return [Path(each).expanduser() for each in listed]
     home = Path(os.path.expanduser("~/.kube/config"))  # noqa: PTH111  A pod may have no home.
-    return [] if "KUBERNETES_SERVICE_HOST" in os.environ and not os.path.exists(home) else [home]  # noqa: PTH110
+    return [] if "KUBERNETES_SERVICE_HOST" in os.environ and kubeconfig.is_empty(home) else [home]
 
 
 def _names(files: list[Path]) -> str:
@@ -174,6 +172,8 @@ async def _credentials(selection: Selection) -> User:
         ).decode()
         user.client_key_data = base64.b64encode(given.client_key_data.encode()).decode()
     user.token = user.token.strip()
+    if not user.token.isprintable():
+        raise KubeconfigError("the token has a line break or control character in it")
     return user
 
 

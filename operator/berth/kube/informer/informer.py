@@ -16,6 +16,8 @@ _FIRST_LIST_SECONDS = 3.0
 """How long all waits for a kind that makes no progress, once the essential ones are current."""
 _LATER_SECONDS = 1.0
 """The same if the ledger has its objects, as they last were."""
+_PROBATION_SECONDS = 10.0
+"""Nothing waits for a kind that fails again this soon after it was unavailable."""
 
 
 class Informer:
@@ -24,6 +26,7 @@ class Informer:
         self.reflectors = [Reflector(kind, api, ingest, self._update) for kind in KINDS]
         self._unavailable: list[Reflector] = []
         self._waiting_since: dict[Reflector, float] = {}
+        self._probation_ends: dict[Reflector, float] = {}
         self._timer: asyncio.TimerHandle | None = None
 
     async def run(self) -> None:
@@ -46,13 +49,14 @@ class Informer:
 
     def _update(self) -> None:
         """A kind that is not essential holds all up briefly, and then only its dependents."""
-        stale = [each for each in self.reflectors if not each.current]
+        now, stale = time.monotonic(), [each for each in self.reflectors if not each.current]
         for each in self._unavailable:
             if each.current:
                 log.info("can be read again", kind=each.kind.resource)
+                self._probation_ends[each] = now + _PROBATION_SECONDS
         self._unavailable = [each for each in self._unavailable if not each.current]
         awaited = [each for each in stale if each not in self._unavailable]
-        now, down = time.monotonic(), any(each.kind.essential for each in stale)
+        down = any(each.kind.essential for each in stale)
         self._waiting_since = {
             each: max(self._waiting_since.get(each, now), each.progressed_at)
             for each in ([] if down else awaited)
@@ -60,7 +64,7 @@ class Informer:
         deadlines = []
         for each, since in self._waiting_since.items():
             deadline = since + (_LATER_SECONDS if each.listed else _FIRST_LIST_SECONDS)
-            if deadline > now:
+            if deadline > now >= self._probation_ends.get(each, 0):
                 deadlines.append(deadline)
                 continue
             cause = each.error or "no answer"

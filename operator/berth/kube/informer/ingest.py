@@ -64,10 +64,10 @@ class Ingest:
             self._tick()
         return True
 
-    def remove(self, kind: Kind, uid: str) -> None:
+    def remove(self, kind: Kind, uid: str, *, may_return: bool = False) -> None:
         self._unreadable[kind].pop(uid, None)
         self._tick()
-        self.ledger.remove(kind.model, uid)
+        self.ledger.remove(kind.model, uid, may_return=may_return)
 
     def has_seen(self, kind: Kind, uid: str, version: int) -> bool:
         seen = self.ledger.has_seen(kind.model, uid, version)

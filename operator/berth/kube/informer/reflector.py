@@ -44,7 +44,8 @@ class Reflector:
         self.listed = False
         """Whether a list has ever come to its end."""
         self.progressed_at = 0.0
-        """When a list last brought a page."""
+        """When a list last got further than any since the kind was current."""
+        self._most_pages = 0
         self.error = ""
         self._absent = False
         self._expired = True
@@ -197,7 +198,7 @@ class Reflector:
 
     def _confirm(self, doubts: int) -> None:
         if doubts == self._doubts and not self.current:
-            self.current, self.error = True, ""
+            self.current, self.error, self._most_pages = True, "", 0
             self._changed()
 
     def _relist(self) -> None:
@@ -219,11 +220,12 @@ class Reflector:
     async def _load(self) -> int:
         ingest, kind = self._ingest, self.kind
         # UIDs are never reused, so one that was known before the list and is not in it is gone.
-        vanished = ingest.uids(kind)
+        vanished, count = ingest.uids(kind), 0
         async with aclosing(self._api.pages(kind.path(), decoder=kind.decoders.page)) as pages:
             async for page in pages:
-                self.progressed_at = time.monotonic()
-                self._changed()
+                if (count := count + 1) > self._most_pages:
+                    self._most_pages, self.progressed_at = count, time.monotonic()
+                    self._changed()
                 for index, raw in enumerate(page["items"]):
                     if index % _PARSED_AT_A_TIME == 0:
                         await asyncio.sleep(0)  # The next page is read meanwhile.
@@ -232,10 +234,10 @@ class Reflector:
         self._remove(vanished)
         return int(page["metadata"]["resourceVersion"])
 
-    def _remove(self, uids: set[str]) -> None:
+    def _remove(self, uids: set[str], *, may_return: bool = False) -> None:
         self._vanished |= uids
         for uid in uids:
-            self._ingest.remove(self.kind, uid)
+            self._ingest.remove(self.kind, uid, may_return=may_return)
 
     async def _is_absent(self, error: ApiError) -> bool:
         """A role that leaves out a kind gets 403 for it, installed or not."""
@@ -246,7 +248,8 @@ class Reflector:
 
     async def _await_definition(self) -> None:
         """The kind is not installed, so it has no objects. Return when that may have changed."""
-        self._remove(self._ingest.uids(self.kind))
+        # A version that is no longer served keeps its objects, and may be served again.
+        self._remove(self._ingest.uids(self.kind), may_return=True)
         self._absent = self.listed = True
         self._confirm(self._doubts)
         # A definition is there a moment before its kind is served, or may lack this version.
@@ -263,7 +266,10 @@ class Reflector:
         ingest, kind = self._ingest, self.kind
         if self._expired:
             return b""
-        event = decode(line, kind.decoders.event)
+        try:
+            event = decode(line, kind.decoders.event)
+        except ApiError as error:
+            event = {"type": "ERROR", "object": {"message": str(error)}}
         what, raw = event["type"], event["object"]
         if what == "ERROR":
             if raw.get("code") != 410:

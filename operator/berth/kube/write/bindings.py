@@ -39,7 +39,7 @@ async def bind(context: WriteContext, decision: Bind) -> None:
     for attempt in range(_TRIES):
         posted = None
         try:
-            async with context.write_queue.slot(decision.pod.namespace, "binding"):
+            async with context.write_queue.slot(decision.pod, "binding"):
                 await context.ingest.synced.wait()
                 pod, recorded = _to_be_bound(context, uid, hold), True
                 if pod and (terms := pod.record_for_binding(hold)) is not None:
@@ -78,7 +78,7 @@ async def dry_run(context: WriteContext, decision: DryRunBindings) -> None:
     async def post(pod: Pod, node: str) -> None:
         await context.ingest.synced.wait()
         try:
-            async with context.write_queue.slot(pod.namespace, "binding"):
+            async with context.write_queue.slot(pod, "binding"):
                 path, body = f"{path_of(pod)}/binding", _binding(pod, node)
                 await context.api.send("POST", path, body, query={"dryRun": "All"})
         except ApiError as error:
@@ -141,7 +141,7 @@ async def _fence(context: WriteContext, pod: Pod, message: str) -> None:
     since = time.monotonic()
     while not context.has_moved_on(pod):
         try:
-            async with context.write_queue.slot(pod.namespace, "status"):
+            async with context.write_queue.slot(pod, "status"):
                 if time.monotonic() - since > _LONGEST_REQUEST:
                     await context.ingest.refresh(context.api, pod)
                     return

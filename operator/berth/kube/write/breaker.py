@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import structlog
@@ -15,6 +16,7 @@ log = structlog.get_logger()
 FAILURES = 8
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 10.0
 _FORGOTTEN_SECONDS = 300.0
+_MOST_JOBS = 1000
 
 
 @dataclass(eq=False)
@@ -22,15 +24,21 @@ class _Failing:
     count: int = 0
     cause: str = ""
     until: float = 0.0
+    jobs: set[Hashable] | None = field(default_factory=set)
+    """The jobs that are backed off from. None stands for all of the namespace."""
     backoff: Backoff = field(default_factory=lambda: Backoff(FIRST_PAUSE, LONGEST_PAUSE))
     trial: asyncio.Event | None = None
     """Set when the one request that is let through has ended."""
+
+    def holds_back(self, job: Hashable) -> bool:
+        return self.count >= FAILURES and (self.jobs is None or job in self.jobs)
 
 
 class Breakers:
     """After `FAILURES` in a row, a flow's requests fail at once for a while, and are not sent.
 
-    Then one is tried while the others wait for it. Any answer ends the back-off.
+    Then one is tried while the others wait for it. Any answer ends the back-off. A webhook may fail
+    for one job alone, so a job that has not failed is still tried, unless many others have hung.
     """
 
     def __init__(self) -> None:
@@ -40,9 +48,9 @@ class Breakers:
         self._forget_old()
         return {flow.namespace for flow, each in self.failing.items() if each.count >= FAILURES}
 
-    async def admit(self, flow: FlowKey) -> asyncio.Event | None:
+    async def admit(self, flow: FlowKey, job: Hashable) -> asyncio.Event | None:
         """Returns an event if this request is the trial. Set it once the outcome is recorded."""
-        while (failing := self.failing.get(flow)) and failing.count >= FAILURES:
+        while (failing := self.failing.get(flow)) and failing.holds_back(job):
             if time.monotonic() < failing.until:
                 where = f" in namespace {flow.namespace}" if flow.namespace else ""
                 raise ApiError(429, f"{flow.request} requests{where} keep failing: {failing.cause}")
@@ -55,11 +63,15 @@ class Breakers:
     def answered(self, flow: FlowKey) -> None:
         self.failing.pop(flow, None)
 
-    def failed(self, flow: FlowKey, error: ApiError) -> None:
+    def failed(self, flow: FlowKey, job: Hashable, error: ApiError, *, slow: bool) -> None:
         if flow not in self.failing:
             self._forget_old()
         failing, now = self.failing.setdefault(flow, _Failing()), time.monotonic()
         failing.count += 1
+        if failing.jobs is not None:
+            failing.jobs.add(job)
+            if len(failing.jobs) >= (FAILURES if slow else _MOST_JOBS):
+                failing.jobs = None
         if failing.count == FAILURES:
             log.warning("backing off", **flow._asdict(), error=str(error))
         if failing.count < FAILURES:

@@ -110,7 +110,7 @@ async def _persist(
     for attempt in range(_TRIES):
         await context.ingest.synced.wait()
         try:
-            async with context.write_queue.slot(pod.namespace, request):
+            async with context.write_queue.slot(pod, request):
                 await step(context, argument)
         except ApiError as error:
             if error.refused or attempt == _TRIES - 1:

@@ -1,8 +1,9 @@
 """The queues of writes: Bindings and evictions first, statuses next, and events when there is time.
 
 The API server is the bottleneck, so statuses and events wait while urgent writes are in flight.
-All three queues are bounded: the cycle pauses while the first is full, the second keeps one write
-for each object, and the third sheds. Each is a `Lane`, which namespaces share fairly.
+The cycle pauses while the first queue is full, the second keeps one write for each object, and the
+third sheds. Each is a `Lane`, which namespaces share fairly. What waits behind a slow request does
+not count towards a full queue, or one namespace could stop the cycle; the pods that fit bound it.
 """
 
 import asyncio
@@ -16,6 +17,7 @@ from berth.kube.client.api import ApiError
 from berth.kube.leader_election import NotLeaderError
 from berth.kube.write.breaker import Breakers
 from berth.kube.write.lane import FlowKey, Lane, Turn
+from berth.model.pods import Pod
 
 log = structlog.get_logger()
 
@@ -60,19 +62,19 @@ class WriteQueue:
         return self._urgent.waiting + self._urgent.in_flight
 
     @asynccontextmanager
-    async def slot(self, namespace: str, request: str) -> AsyncIterator[None]:
-        """Wait for this namespace's turn. Raises ApiError while its requests keep failing."""
-        flow, breakers, trial = FlowKey(namespace, request), self.breakers, None
+    async def slot(self, pod: Pod, request: str) -> AsyncIterator[None]:
+        """Wait for the turn of the pod's namespace. Raises ApiError while it is backed off from."""
+        flow, breakers, trial = FlowKey(pod.namespace, request), self.breakers, None
         turn = await self._turn(flow)
         try:
             if breakers.failing:
-                trial = await breakers.admit(flow)
+                trial = await breakers.admit(flow, _job(pod))
             try:
                 yield
             except ApiError as error:
                 # A connection that fails at once says nothing of the namespace.
                 if error.status >= 500 or (turn.slow and not error.refused):
-                    breakers.failed(flow, error)
+                    breakers.failed(flow, _job(pod), error, slow=turn.slow)
                 elif error.status:
                     breakers.answered(flow)
                 raise
@@ -186,3 +188,7 @@ class WriteQueue:
         error = None if task.cancelled() else task.exception()
         if error and not isinstance(error, NotLeaderError):
             self._crashed(error)
+
+
+def _job(pod: Pod) -> Hashable:
+    return pod.gang_key or next((each for each in pod.controllers if each.controller), pod.uid)

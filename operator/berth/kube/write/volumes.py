@@ -29,7 +29,7 @@ async def bind(context: WriteContext, decision: BindVolumes) -> None:
     # Existing volumes first: another pod may take those, and provisioning cannot be taken back.
     for choice in sorted(hold.allocation.volumes, key=lambda choice: not choice.volume):
         try:
-            await _write_with_retries(context, choice, wanted)
+            await _write_with_retries(context, decision.pod, choice, wanted)
         except (ApiError, _ChangedError) as error:
             cause = f'persistentvolumeclaim "{choice.claim.name}": {error}'
             break
@@ -40,18 +40,18 @@ async def _record_hold(context: WriteContext, pod: Pod) -> None:
     """Write the hold down, so that a restart knows the node. A queued write retries a failure."""
     await context.ingest.synced.wait()
     with suppress(ApiError):
-        async with context.write_queue.slot(pod.namespace, "status"):
+        async with context.write_queue.slot(pod, "status"):
             await pod_status.sync_condition(context, pod.uid)
 
 
 async def _write_with_retries(
-    context: WriteContext, choice: VolumeChoice, wanted: Callable[[], bool]
+    context: WriteContext, pod: Pod, choice: VolumeChoice, wanted: Callable[[], bool]
 ) -> None:
     """A conflict is no failure: the members of a gang ask for a shared claim at the same time."""
     for tries_left in reversed(range(_TRIES)):
         await context.ingest.synced.wait()
         try:
-            async with context.write_queue.slot(choice.claim.namespace, "volume"):
+            async with context.write_queue.slot(pod, "volume"):
                 if wanted():
                     await _write(context, choice, wanted)
                 return

@@ -6,6 +6,7 @@ from berth.ledger.index.gang_members import MemberState
 from berth.model.holds import TaskStatus
 from berth.model.tasks import GangKey
 from berth.model.times import NEVER
+from berth.scheduler.planning.unavailable import awaited_by
 from berth.scheduler.preemption import evictions
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import unreserve_and_back_off
@@ -37,7 +38,7 @@ class GangController:
             _update(state, gang_info)
             if state.started and not was_started:
                 newly_started += (each.uid for each in gang_info.members(MemberState.RUNNING))
-            since = NEVER if state.starting_since is None else state.starting_since
+            since = NEVER if state.starting_since is None or state.paused else state.starting_since
             deadline = since + ledger.settings.gangs.start_timeout
             self.deadlines.set(
                 key, deadline if deadline > ledger.now else self._roll_back(gang_info)
@@ -78,5 +79,17 @@ def _update(state: GangState, gang_info: GangInfo) -> None:
     state.repairing = runs and not at_minimum
     # Once nothing of it runs, its next members start afresh.
     state.started = at_minimum or (state.started and runs)
-    if state.started or gang_info.gang is None or gang_info.count(MemberState.SUCCEEDED):
+    was_paused, state.paused = state.paused, _awaits_a_kind(gang_info)
+    undeclared = gang_info.gang is None and not state.paused
+    if state.started or undeclared or gang_info.count(MemberState.SUCCEEDED):
         state.starting_since = None
+    elif was_paused and state.starting_since is not None:
+        state.starting_since = gang_info.ledger.now
+
+
+def _awaits_a_kind(gang_info: GangInfo) -> bool:
+    ledger = gang_info.ledger
+    return bool(ledger.unavailable) and (
+        any(map(ledger.undefined_by, gang_info.running + gang_info.assumed))
+        or any(awaited_by(ledger, task) for task in gang_info.members(MemberState.WAITING))
+    )

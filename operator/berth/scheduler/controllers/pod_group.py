@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
 from berth.model.gangs import Gang, GangPhase, GangStatus
-from berth.model.objects import PLUGINS, VOLCANO, Workload
+from berth.model.objects import PLUGINS, VOLCANO, ObjectRef, Workload
 from berth.model.tasks import DEFAULT_QUEUE, GangKey
 from berth.scheduler.decisions import ReadOwner
 from berth.scheduler.planning.admission import gang_problem, limit_condition, queue_problem
@@ -17,13 +17,17 @@ from berth.util.containers import Deadlines
 
 UNCLAIMED_SECONDS = 5.0
 """How long another scheduler has to write the status of a group that names none."""
+OWNER_SECONDS = 30.0
+"""How long the read of its owner is waited for."""
 
 
 @dataclass
 class _EmptyGroup:
     """What is known of whose a group with no members is."""
 
-    unclaimed_at: float
+    seen_at: float
+    owner: ObjectRef | None = None
+    awaits_owner: bool = False
     schedulers: frozenset[str] = frozenset()
     """Those that its owner names."""
 
@@ -47,8 +51,8 @@ class PodGroupController:
 
     def on_owner_read(self, decision: ReadOwner, owner: Workload | None) -> None:
         group = decision.target
-        if owner and (empty := self._empty.get(group.uid)):
-            empty.schedulers = owner.schedulers
+        if (empty := self._empty.get(group.uid)) and empty.owner == decision.owner:
+            empty.awaits_owner, empty.schedulers = False, owner.schedulers if owner else frozenset()
             self.deadlines.set((group.namespace, group.name), self._context.ledger.now)
 
     def _is_ours(self, gang_info: GangInfo, group: Gang) -> bool:
@@ -60,17 +64,18 @@ class PodGroupController:
             return any(map(ledger.is_responsible_for, gang_info.schedulers))
         if group.group == VOLCANO and ledger.settings.replaces_volcano:
             return True
-        if (empty := self._empty.get(group.uid)) is None:
-            empty = self._empty[group.uid] = _EmptyGroup(ledger.now + UNCLAIMED_SECONDS)
+        if (empty := self._empty.get(group.uid)) is None or empty.owner != group.owner:
+            empty = self._empty[group.uid] = _EmptyGroup(ledger.now, group.owner, bool(group.owner))
             if group.owner:
                 self._context.sink.emit(ReadOwner(group, group.owner))
         if empty.schedulers:
             return any(map(ledger.is_responsible_for, empty.schedulers))
         if group.foreign_status or not ledger.settings.primary:
             return False
-        if ledger.now < empty.unclaimed_at:
-            self.deadlines.no_later(gang_info.key, empty.unclaimed_at)
-        return ledger.now >= empty.unclaimed_at
+        unclaimed_at = empty.seen_at + (OWNER_SECONDS if empty.awaits_owner else UNCLAIMED_SECONDS)
+        if ledger.now < unclaimed_at:
+            self.deadlines.no_later(gang_info.key, unclaimed_at)
+        return ledger.now >= unclaimed_at
 
 
 def _status(context: Context, gang_info: GangInfo, group: Gang) -> GangStatus:

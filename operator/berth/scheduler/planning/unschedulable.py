@@ -87,6 +87,8 @@ def _for_capacity(
     if obstacle := eviction_obstacle(context, job):
         message, until = f"{message} {obstacle.message}", obstacle.until
         events = events.union(*(each.claims.wake_events for each in filters))
+    elif could_fit and not context.shares.usage_known:
+        message += " Nothing is reclaimed while Berth cannot read the queue of some running pods."
     if could_fit and interest is CapacityInterest.EVICTABLE and not job.elastic:
         if (denied_until := context.starvation.no_hold_until(first.uid)) > ledger.now:
             until = min(until, denied_until)

@@ -53,6 +53,7 @@ def preemptible_classes(
         elif (
             evicts
             and each.preemptibility is Preemptibility.TO_RECLAIM
+            and shares.usage_known
             and shares.is_over(each.queue)
             and (requests is None or shares.can_reclaim(queue, each.queue, requests))
         ):

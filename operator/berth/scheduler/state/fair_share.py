@@ -5,6 +5,7 @@ from functools import cached_property
 
 from berth.ledger.ledger import Ledger
 from berth.model.resources import NOTHING, PODS, Resources, excess, fits, total
+from berth.model.tasks import UNKNOWN_QUEUE
 from berth.model.times import NEVER
 from berth.placement.base import View
 
@@ -15,6 +16,9 @@ class FairShares:
     def __init__(self, ledger: Ledger) -> None:
         self._queues = ledger.queues
         self._capacity = ledger.nodes.capacity
+        totals = ledger.queues.from_idle, ledger.queues.from_future
+        self.usage_known = not any(each.get(UNKNOWN_QUEUE) for each in totals)
+        """If not, any queue may be using more than it seems to, so nothing is reclaimed."""
 
     @cached_property
     def by_queue(self) -> dict[str, dict[str, int]]:

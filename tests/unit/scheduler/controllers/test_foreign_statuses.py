@@ -5,8 +5,9 @@ import pytest
 from berth.kube.parse.workloads import workload
 from berth.model.gangs import Gang, GangPhase
 from berth.model.queues import Queue
-from berth.scheduler.controllers.pod_group import UNCLAIMED_SECONDS
+from berth.scheduler.controllers.pod_group import OWNER_SECONDS, UNCLAIMED_SECONDS
 from berth.scheduler.decisions import ReadOwner, WriteStatus
+from berth.scheduler.scheduler import Scheduler
 from tests.groups import members, plugins_group, volcano_group, volcano_queue
 from tests.objects import job, manifest, node, pod
 from tests.world import World, stored
@@ -55,6 +56,19 @@ def test_whose_an_empty_group_is(owner, config, at_once, later):
     assert bool(written(world.settle())) == at_once
     assert bool(written(world.wait(UNCLAIMED_SECONDS))) == later
     assert sum(isinstance(each, ReadOwner) for each in world.decided) <= 1
+
+
+def test_an_owner_that_is_slow_to_be_read_is_waited_for_a_while(monkeypatch):
+    monkeypatch.setattr(Scheduler, "owner_read", lambda *_: None)
+    world = World(owned(volcano_group("g", 2)))
+    assert not written(world.wait(OWNER_SECONDS - 1))
+    assert written(world.wait(2))
+
+
+def test_an_owner_that_is_added_later_is_read():
+    world = World(volcano_group("g", 2)).wait(1)
+    world.owners["j"] = workload(stored(volcano_job("volcano"), "j"))
+    assert not written(world.add(owned(volcano_group("g", 2))).wait(60))
 
 
 @pytest.mark.parametrize(("manager", "admitted"), [("vc-scheduler", False), ("berth", True)])
