@@ -110,6 +110,9 @@ def _costs(clusters: list[tuple[list[Json], list[Json]]], wanted: type) -> list[
                 seconds[index] += time.perf_counter() - began
                 if sum(isinstance(each, wanted) for each in made) != len(batch):
                     raise RunError(f"not every pod led to a {wanted.__name__}")
+                budgets = scheduler.ledger.budgets
+                if any(budgets.allowed(uid) < 0 for uid in budgets.objects.by_uid):
+                    raise RunError("a budget was broken, although others had evictions to spare")
     finally:
         gc.unfreeze()
     return [1000 * each / len(clusters[0][1]) for each in seconds]

@@ -10,15 +10,18 @@ from typing import NamedTuple
 
 from berth.ledger.changes import Changes
 from berth.ledger.charges import Charge
+from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.index.gang_members import GangIndex
 from berth.ledger.index.node_table import NodeTable
 from berth.ledger.index.pod_counts import PodCounts
 from berth.ledger.index.preemptible import PreemptibleIndex
+from berth.ledger.index.protected import ProtectedIndex
 from berth.ledger.index.queue_usage import QueueUsage
 from berth.ledger.index.reservations import ReservationIndex
 from berth.ledger.index.volumes import VolumeIndex
 from berth.model.objects import Namespace
 from berth.model.resources import Resources
+from berth.model.settings import Settings
 from berth.util.store import Store
 
 
@@ -31,6 +34,7 @@ class PendingRequest(NamedTuple):
 
 class Aggregates:
     changes: Changes
+    settings: Settings
 
     def _reset(self) -> None:
         self._charges: dict[str, Charge] = {}
@@ -43,6 +47,8 @@ class Aggregates:
         self.nodes = NodeTable()
         self.pod_counts = PodCounts(self.nodes, self.charges, self.namespaces)
         self.preemptible = PreemptibleIndex(self.nodes, self.charges)
+        self.budgets = BudgetIndex(strict=self.settings.preemption.disruption_budgets == "strict")
+        self.protected = ProtectedIndex(self.nodes, self.charges, self.pod_counts, self.budgets)
         self.queues = QueueUsage()
         self.storage = VolumeIndex(self.nodes)
         self.reservations = ReservationIndex()
@@ -70,6 +76,7 @@ class Aggregates:
         return {each.reservation_uid for each in (old, new) if each and each.reservation_uid}
 
     def _apply(self, charge: Charge, sign: int) -> None:
+        self.protected._apply(charge, sign)  # First, while the node still has its row.
         row = self.nodes._apply(charge, sign)
         self.pod_counts._apply(charge, row, sign)
         self.preemptible._apply(charge, row, sign)

@@ -26,7 +26,7 @@ _NOT_COMPARED = {
     # Rows depend on the order of events, so `_nodes` compares the table by name.
     *("nodes", "_nodes", "_size"),
     # Filled on first use, and checked by `check_caches`.
-    *("_cache", "_selectors", "_by_label", "_sums", "_slots"),
+    *("_cache", "_selectors", "_by_label", "_sums", "_slots", "protected", "_touched"),
 }
 _INDEXES = (
     *("pod_counts", "preemptible", "queues", "storage", "reservations", "gangs", "budgets"),
@@ -88,6 +88,7 @@ def check_caches(ledger: Ledger) -> Iterator[str | None]:
         "node cache": ledger.nodes._memo.check(),
         "pod counts": ledger.pod_counts._check_caches(),
         "preemptible sums": ledger.preemptible._check_caches(),
+        "protected pods": ledger.protected._check_caches(),
         "attach counts": ledger.storage._check_caches(),
     }
     for part, results in checks.items():

@@ -219,6 +219,8 @@ class Ledger(LedgerState):
                 self._queue_changed(materially=old != new)
             case DisruptionBudget():
                 self.budgets._changed(old, new)
+                if new is None:
+                    self.protected._forget_budget(old.uid)
                 if old != new:
                     changes.events.add(ClusterEvent.BUDGETS)
             case _ if old == new:

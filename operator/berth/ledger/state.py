@@ -6,7 +6,6 @@ from typing import Any
 
 from berth.ledger.aggregates import Aggregates
 from berth.ledger.charges import Charge
-from berth.ledger.index.budgets import BudgetIndex
 from berth.model.gangs import Gang
 from berth.model.holds import Hold, HoldKind, TaskStatus
 from berth.model.objects import (
@@ -21,7 +20,6 @@ from berth.model.objects import (
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
-from berth.model.settings import Settings
 from berth.model.storage import (
     PV,
     PVC,
@@ -37,7 +35,6 @@ from berth.util.store import Store
 
 
 class LedgerState(Aggregates):
-    settings: Settings
     now: float
     unavailable: Mapping[KindKey, Unavailable] = MappingProxyType({})
 
@@ -46,7 +43,6 @@ class LedgerState(Aggregates):
         self.pods: Store[Pod] = Store()
         self.pod_groups: Store[Gang] = Store()
         self.pod_groups_named: ReadOnlyMultiMap[GangKey, str] = ReadOnlyMultiMap()
-        self.budgets = BudgetIndex(strict=self.settings.preemption.disruption_budgets == "strict")
         stores: dict[type[Object], Store[Any]] = {
             Namespace: self.namespaces,
             Node: Store(),

@@ -43,6 +43,7 @@ CORRUPTIONS = {
     "pod counts": lambda ledger: add_one(first(ledger.pod_counts._cache).counts[0]),
     "pod_counts.holders": lambda ledger: ledger.pod_counts.holders._apply("port", "ghost", 1),
     "preemptible sums": lambda ledger: add_one(ledger.preemptible.sums(victim(ledger), "cpu")),
+    "protected pods": lambda ledger: ledger.protected._exhausted.update(ghost=None),
     "attach counts": lambda ledger: add_one(first(ledger.storage._slots).free),
     "victims_of": lambda ledger: ledger.victims_of._apply("nobody", "ghost", 1),
     "budgets.by_namespace": lambda ledger: ledger.budgets._by_namespace.clear(),

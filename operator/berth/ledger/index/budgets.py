@@ -35,6 +35,8 @@ class BudgetIndex:
         self._in_flight: MultiMap[str, str] = MultiMap()
         """The budgets of each victim whose deletion the API does not show yet."""
         self._deadlines: Deadlines[tuple[str, str]] = Deadlines()
+        self._touched: set[str] = set()
+        """The budgets that have changed since `ProtectedIndex` last looked."""
 
     def covering(self, task: Task) -> list[str]:
         """The UIDs of the budgets that evicting the pod would take from."""
@@ -62,6 +64,7 @@ class BudgetIndex:
                     del self._by_namespace[budget.namespace]
         either = new or old
         assert either is not None
+        self._touched.add(either.uid)
         for victim, debit in list(self._debits.get(either.uid, {}).items()):
             self._set(either.uid, victim, debit if new else None)
 
@@ -84,6 +87,7 @@ class BudgetIndex:
 
     def _set(self, uid: str, victim: str, debit: Debit | None) -> None:
         debits, deadline = self._debits.setdefault(uid, {}), NEVER
+        self._touched.add(uid)
         if debit:
             debits[victim] = debit
             rewritten = self.objects.by_uid[uid].version > debit.version

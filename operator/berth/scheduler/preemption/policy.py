@@ -7,7 +7,7 @@ import numpy as np
 from berth.ledger.charges import Preemptibility
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
-from berth.ledger.index.preemptible import VictimClass
+from berth.ledger.index.preemptible import Sums, VictimClass
 from berth.ledger.ledger import Ledger
 from berth.model.holds import PipelineCause
 from berth.model.resources import PODS, Resources
@@ -94,12 +94,12 @@ def candidate_nodes(
     gain = {name: np.zeros(ledger.nodes.size) for name in requests}
     cost = np.zeros(ledger.nodes.size)
     enough = np.zeros_like(possible)
-    for victim_class in preemptible:
+    for tier in _tiers(ledger, preemptible, requests):
         pending = ~enough
         cost += pending
-        enough = gain[PODS] + ledger.preemptible.sums(victim_class, PODS) > 0
+        enough = gain[PODS] + tier[PODS] > 0
         for name, sums in gain.items():
-            sums += ledger.preemptible.sums(victim_class, name) * pending
+            sums += tier[name] * pending
             enough &= sums >= short[name]
     rows = np.flatnonzero(possible & enough)
     # Among nodes that need the same classes, guess the number of victims from their mean size.
@@ -114,3 +114,17 @@ def candidate_nodes(
     for batch in batches:
         for row in rows[batch[np.argsort(cost[batch], kind="stable")]].tolist():
             yield ledger.nodes.at(row)
+
+
+def _tiers(
+    ledger: Ledger, preemptible: PreemptibleClasses, wanted: Resources
+) -> Iterator[dict[str, Sums]]:
+    """What each class holds on each node. The pods that a budget protects come last."""
+    protected, last = ledger.protected.current(), []
+    for each in preemptible:
+        held = {name: ledger.preemptible.sums(each, name) for name in wanted}
+        if each in protected.holders:
+            last.append({name: protected.sums(each, name) for name in wanted})
+            held = {name: sums - last[-1][name] for name, sums in held.items()}
+        yield held
+    yield from last

@@ -159,10 +159,11 @@ class VictimSelector:
 
     def _violations(self, group: VictimGroup, dry_run: DryRun) -> int:
         """How many of the group's evictions its budgets would not allow."""
-        return sum(
-            max(count - max(self._budgets.allowed(uid) - dry_run.debits.get(uid, 0), 0), 0)
-            for uid, count in group.disrupts.items()
-        )
+        violations = 0
+        for uid, count in group.disrupts.items():
+            if count > (left := self._budgets.allowed(uid) - dry_run.debits.get(uid, 0)):
+                violations += count - max(left, 0)
+        return violations
 
 
 def _within_entire_gang(group: VictimGroup, chosen: list[VictimGroup]) -> bool:

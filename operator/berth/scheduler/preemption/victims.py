@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from berth.ledger.charges import Charge, Preemptibility
+from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
@@ -72,11 +73,21 @@ class VictimGroup:
     held: Resources
     frees: Resources
     """What it holds where the room is wanted."""
-    disrupts: Mapping[str, int]
-    """How many of its pods each disruption budget covers."""
+    budgets: Mapping[str, int] | BudgetIndex
+    """`disrupts`, or where to look it up. A search asks that of few of the pods that it sees."""
     hold: Hold | None = None
     gang: GangKey | None = None
     entire_gang: bool = False
+
+    @property
+    def disrupts(self) -> Mapping[str, int]:
+        """How many of its pods each disruption budget covers."""
+        if isinstance(budgets := self.budgets, BudgetIndex):
+            covering = budgets.covering(self.tasks[0])
+            # The Eviction API refuses any pod that has two budgets.
+            count = _UNEVICTABLE if len(covering) > 1 and budgets.strict else 1
+            budgets = self.budgets = dict.fromkeys(covering, count)
+        return budgets
 
     @property
     def overstayed(self) -> bool:
@@ -125,7 +136,7 @@ class VictimFinder:
         self._preemptible: Mapping[tuple[object, ...], PipelineCause] = dict(preemptible.items())
         self._preemptor = preemptor
         self._lent = lent
-        self._has_budgets = len(ledger.budgets.objects) > 0
+        self._budgets = ledger.budgets if ledger.budgets.objects else NOTHING
         self._remaining: dict[GangKey, _RemainingMembers | None] = {}
 
     def among(self, charges: Iterable[Charge]) -> list[VictimGroup]:
@@ -167,8 +178,7 @@ class VictimFinder:
         started = pod.started or pod.created
         cost = _new_tuple(VictimCost, (severity, CAUSE_ORDER[cause], pod.priority, 1, -started))
         held = charge.from_future
-        disrupts = self._disrupted_by(pod) if self._has_budgets else NOTHING
-        return VictimGroup((pod,), cause, charge.queue, cost, held, held, disrupts, None, key)
+        return VictimGroup((pod,), cause, charge.queue, cost, held, held, self._budgets, None, key)
 
     def _has_overstayed(self, charge: Charge) -> bool:
         lent = charge.node in self._lent and charge.lent_until <= self._ledger.now
@@ -184,13 +194,6 @@ class VictimFinder:
         cost = VictimCost(severity, CAUSE_ORDER[cause], task.priority, 1, -task.created)
         held = charge.from_start or charge.from_future
         return VictimGroup((task,), cause, charge.queue, cost, held, held, NOTHING, hold)
-
-    def _disrupted_by(self, task: Task) -> Mapping[str, int]:
-        budgets = self._ledger.budgets
-        if not (covering := budgets.covering(task)):
-            return NOTHING
-        # The Eviction API refuses any pod that has two budgets.
-        return dict.fromkeys(covering, _UNEVICTABLE if len(covering) > 1 and budgets.strict else 1)
 
     def _marked_for_this_job(self, pod: Pod) -> bool:
         other, preemptor = self._ledger.task(pod.evicted_for), self._preemptor
@@ -225,7 +228,7 @@ class VictimFinder:
                 cost=rest.cost._replace(severity=severity, pods=len(rest.tasks)),
                 held=dict(rest.held),
                 frees=total(group.held for group in here),
-                disrupts=dict(rest.disrupts),
+                budgets=dict(rest.disrupts),
                 entire_gang=True,
             )
             groups.append(entire)
@@ -252,5 +255,5 @@ class VictimFinder:
         if task.uid in self._ledger.eviction_backoff:
             return None
         cost = VictimCost(Severity.OVERSTAYED, CAUSE_ORDER[cause], task.priority, 1, 0)
-        held, disrupts = charge.from_future, self._disrupted_by(task)
-        return VictimGroup((task,), cause, charge.queue, cost, held, NOTHING, disrupts)
+        held = charge.from_future
+        return VictimGroup((task,), cause, charge.queue, cost, held, NOTHING, self._budgets)

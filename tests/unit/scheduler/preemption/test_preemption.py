@@ -176,6 +176,15 @@ def test_only_best_effort_violates_a_budget_as_a_last_resort(config, victims, po
     assert len(world.add(budget("web", allowed=2)).settle().victims) == 2
 
 
+@pytest.mark.parametrize("config", [{}, STRICT])
+def test_no_number_of_protected_nodes_hides_one_that_is_not(config):
+    world = World(budget("web", allowed=0), **config)
+    for i in range(300):
+        world.add(node(f"n{i}", 1), pod(f"web-{i}", 1, node=f"n{i}", **WEB))
+    world.add(node("last", 1), pod("plain", 1, node="last", priority=5))
+    assert world.add(pod("urgent", 1, priority=9)).settle().victims == ["plain"]
+
+
 def test_a_budget_is_spent_on_the_victim_that_is_enough():
     pods = [pod("small", 1, node="n1", **WEB), pod("large", 3, node="n1", priority=1, **WEB)]
     world = World(node("n1", 4), budget("web", allowed=1), *pods, **STRICT)
