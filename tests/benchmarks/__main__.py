@@ -1,6 +1,7 @@
 """The command line of `make bench`. It exits with 1 for a failed run, not for a missed target."""
 
 import argparse
+import compileall
 import json
 import math
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path
 import uvloop
 from rich.console import Console
 
+import berth
 from berth.sandbox.binaries import find_binaries
 from berth.sandbox.errors import SandboxError
 from tests.benchmarks import machine, report, runner
@@ -94,6 +96,8 @@ def show(results: Results, rows: list[Row], options: argparse.Namespace, setting
 def main() -> int:
     options = parse_options()
     rows = [ROWS[name] for name in dict.fromkeys(options.rows or ROWS)]
+    # As pip does for the image. Otherwise a start might include compiling the source.
+    compileall.compile_dir(Path(berth.__file__).parent, quiet=1)
     setting = uvloop.run(describe_setting())
     say(setting)
     with tempfile.TemporaryDirectory(prefix="berth-bench-") as scratch:

@@ -5,6 +5,7 @@ It exits with 1 for a failed run, not for a worse figure.
 """
 
 import argparse
+import compileall
 import json
 import math
 import os
@@ -116,6 +117,7 @@ def _export(commit: str, tree: Path) -> None:
         sys.exit(f"error: cannot export {commit}")
     tree.mkdir()
     subprocess.run(["tar", "-x"], cwd=tree, input=archive.stdout, check=True)
+    compileall.compile_dir(tree / "operator", quiet=1)  # As the benchmarks do for the working tree.
 
 
 def _rows_of(tree: Path) -> dict[str, int]:

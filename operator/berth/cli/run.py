@@ -28,12 +28,16 @@ def run(
     leader_elect: Annotated[bool, typer.Option(help="Take a Lease before scheduling.")] = True,
 ) -> None:
     """Schedule pods and Reservations until SIGTERM or Ctrl-C."""
+    from berth.service import memory
+
+    memory.collect_rarely()
+
     import structlog
     import uvloop
 
     from berth.errors import SetupError
     from berth.service import config as configuration
-    from berth.service import logs, memory
+    from berth.service import logs
     from berth.service.app import App, Options
 
     host, colon, port = http_address.rpartition(":")
@@ -48,7 +52,6 @@ def run(
             config, schedulerNames=scheduler_name, nodeSelector=node_selector
         )
         logs.configure(settings.log_level)
-        memory.collect_rarely()
         uvloop.run(main())
     except SetupError as error:
         fail(str(error))

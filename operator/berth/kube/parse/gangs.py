@@ -30,6 +30,7 @@ _ANNOTATED = {
 }
 _QUOTA_KEYS = ("count/", "requests.", "limits.")
 """Volcano's controllers repeat `minResources` under the names that a ResourceQuota uses."""
+_PLUGINS_GROUP = f"{PLUGINS}/pod-group"
 _VOLCANO_GROUP = ("scheduling.k8s.io/group-name", f"{VOLCANO}/group-name")
 _GANG_STATUS = {
     "phase": str,
@@ -58,6 +59,8 @@ PHASES = {
 
 
 def membership(labels: Labels, annotations: Json, namespace: str) -> Membership | None:
+    if not (annotations or _PLUGINS_GROUP in labels):
+        return None
     role = annotations.get("volcano.sh/task-spec") or labels.get("volcano.sh/task-spec", "")
     common: Json = {"role": role, **_topology(annotations)}
     for key, minimum_key in _ANNOTATED.items():
@@ -72,7 +75,7 @@ def membership(labels: Labels, annotations: Json, namespace: str) -> Membership 
             if set(linked) - {f"{namespace}/{name}"}:
                 raise Invalid("gangs that must start together with other gangs are not supported")
             return Membership(name, minimum=minimum, **common)
-    if name := labels.get(f"{PLUGINS}/pod-group", ""):
+    if name := labels.get(_PLUGINS_GROUP, ""):
         return Membership(name, PLUGINS, **common)
     name = next(filter(None, map(annotations.get, _VOLCANO_GROUP)), "")
     return Membership(checked_name(name, "the group"), VOLCANO, **common) if name else None

@@ -3,18 +3,47 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+import msgspec
+
 from berth.kube.parse.values import EMPTY, Json, nanos, round_up
 from berth.model.resources import CPU, MEMORY, PODS, Resources, accumulate, largest
+
+_CONTAINERS = ("containers", "initContainers")
+_STATUS = ("containerStatuses", "initContainerStatuses", "resources", "allocatedResources")
+_LONGEST_CACHED = 4096
 
 
 def effective(spec: Json, status: Json) -> Resources:
     """`status` is that of a bound pod, which may be in the middle of a resize."""
+    infeasible = False
+    for each in status.get("conditions", ()):
+        if each["type"] == "PodResizePending":
+            infeasible = each.get("reason") == "Infeasible"
+    # Replicas agree in all that the sum reads, and encoding it is far quicker than the sum.
+    inputs = (
+        {key: spec[key] for key in ("resources", "overhead") if key in spec}
+        | {key: [*map(_resource_fields, spec.get(key) or ())] for key in _CONTAINERS},
+        {key: status[key] for key in _STATUS if key in status},
+        infeasible,
+    )
+    key = msgspec.msgpack.encode(inputs)
+    return _cached_sum(key) if len(key) <= _LONGEST_CACHED else _sum(*inputs)
+
+
+def _resource_fields(container: Json) -> Json:
+    return {
+        key: container[key] for key in ("name", "resources", "restartPolicy") if key in container
+    }
+
+
+@lru_cache(maxsize=1024)
+def _cached_sum(inputs: bytes) -> Resources:
+    return _sum(*msgspec.msgpack.decode(inputs))
+
+
+def _sum(spec: Json, status: Json, infeasible: bool) -> Resources:
     statuses = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
     resized = {each["name"]: each for each in statuses}
-    infeasible = any(
-        each["type"] == "PodResizePending" and each.get("reason") == "Infeasible"
-        for each in status.get("conditions", ())
-    )
 
     def during_resize(asked: Resources, actual: Json | None) -> Resources:
         """The larger of spec and status. A resize that cannot be made does not count."""
