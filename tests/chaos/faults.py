@@ -71,8 +71,7 @@ class Faults:
         """Time it from now until the other replica leads and a pod is bound."""
         since = time.monotonic()
         await self._leader([each for each in self._proxies if each is not leader])
-        await self._next_bind("the new leader to bind a pod")
-        self.takeovers[name].append(time.monotonic() - since)
+        self.takeovers[name].append(await self._next_bind("the new leader to bind a pod") - since)
         return name
 
     async def _next_bind(self, what, seconds=PATIENCE_SECONDS):
@@ -81,7 +80,9 @@ class Faults:
         async def binding():
             return len(self._observer.bound) > before
 
-        await until(binding, what, seconds)
+        async with self._workload.probe_pod():
+            await until(binding, what, seconds)
+            return time.monotonic()
 
     async def _kill_leader(self, leader):
         leader.kill()

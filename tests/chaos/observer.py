@@ -122,7 +122,7 @@ class Observer:
 
 
 def _cpu(pod):
-    return int(pod["spec"]["containers"][0]["resources"]["requests"]["cpu"])
+    return int(pod["spec"]["containers"][0]["resources"].get("requests", {}).get("cpu", 0))
 
 
 def _beneficiary(victim):

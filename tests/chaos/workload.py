@@ -112,6 +112,14 @@ class Workload:
         await self._add_node()
 
     @asynccontextmanager
+    async def probe_pod(self):
+        """A pod of no size, so that there is one to bind even while the tenants ease off."""
+        name = f"probe-{next(self._serial)}"
+        await self._create(PODS, objects.pod(name))
+        yield
+        await self._delete(PODS, name)
+
+    @asynccontextmanager
     async def stuck_pods(self):
         """Pods of no size, in a namespace that the observer does not watch."""
         path = f"/api/v1/namespaces/{STUCK}/pods"

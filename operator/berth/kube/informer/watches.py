@@ -29,7 +29,6 @@ from berth.kube.kinds import Kind
 async def run(reflectors: Sequence[Reflector], started: Callable[[], None]) -> NoReturn:
     """`started` is called once kopf has taken over the signal handlers."""
     session = _Session(reflectors)
-    _overlook_open_streams(asyncio.get_running_loop())
     # Not kopf.operator(), which on its way out cancels every task of the loop.
     tasks = await kopf.spawn_tasks(
         registry=_registry(reflectors, session),
@@ -41,6 +40,7 @@ async def run(reflectors: Sequence[Reflector], started: Callable[[], None]) -> N
     try:
         done, _ = await asyncio.wait([*tasks, session.bug], return_when=asyncio.FIRST_COMPLETED)
     finally:
+        _overlook_open_streams(asyncio.get_running_loop())
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -49,11 +49,14 @@ async def run(reflectors: Sequence[Reflector], started: Callable[[], None]) -> N
 
 
 def _overlook_open_streams(loop: asyncio.AbstractEventLoop) -> None:
-    """A watcher that is stopped between two events leaves a stream that fails to close."""
+    """A watcher that is stopped between two events leaves its nested generators open.
+
+    The loop closes them at its end in no order, which makes some of them raise.
+    """
     report = loop.get_exception_handler() or type(loop).default_exception_handler
 
     def handle(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        if getattr(context.get("asyncgen"), "__name__", "") != "infinite_watch":
+        if "asyncgen" not in context:
             report(loop, context)
 
     loop.set_exception_handler(handle)
