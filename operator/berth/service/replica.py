@@ -113,7 +113,7 @@ class Replica:
             finally:
                 if self._leadership.current == number:
                     asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._leadership.retire)
-                    cut_off = await term.write_queue.close(_DRAIN_SECONDS + _ANSWER_SECONDS)
+                    cut_off = await term.write_queue.close(_DRAIN_SECONDS, _ANSWER_SECONDS)
                     self._writes_in_doubt = cut_off and api.writes_abandoned > 0
                 else:
                     await term.write_queue.close(0)

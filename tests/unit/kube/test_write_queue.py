@@ -108,6 +108,14 @@ async def test_only_an_urgent_write_that_is_cut_off_is_in_doubt():
         assert await write_queue.close(0) == bool(urgent)
 
 
+async def test_closing_waits_longer_for_an_urgent_write_alone():
+    write_queue = WriteQueue(print)
+    write_queue.enqueue_status(FLOW, "pod", asyncio.Event().wait)
+    release = await occupy(write_queue, 1)
+    asyncio.get_running_loop().call_later(0.05, release.set)
+    assert not await asyncio.wait_for(write_queue.close(0, 3600), 30)
+
+
 async def request(write_queue, namespace, outcome=None, job="j"):
     """Returns the error that the caller gets, if any."""
     try:

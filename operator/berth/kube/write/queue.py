@@ -8,7 +8,7 @@ not count towards a full queue, or one namespace could stop the cycle; the pods 
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
 import structlog
@@ -29,6 +29,7 @@ MOST_URGENT = 512
 MOST_EVENTS = 50_000
 _FIRST_RETRY = 0.5
 _LONGEST_RETRY = 30.0
+_POLL_SECONDS = 0.01
 
 
 class _Status(NamedTuple):
@@ -116,17 +117,21 @@ class WriteQueue:
         self._pump()
         return True
 
-    async def close(self, grace: float) -> bool:
-        """Let what is under way finish, for a while, and drop the rest.
+    async def close(self, grace: float, urgent_grace: float = 0) -> bool:
+        """Let what is under way finish, and then urgent requests alone. Drop the rest.
 
         Returns whether an urgent request was cut off, and so may yet land. A status or an event
         that lands late does no harm.
         """
         self.expect_binds(False)
-        loop = asyncio.get_running_loop()
-        deadline = loop.time() + grace
-        while self._tasks and loop.time() < deadline:
-            await asyncio.wait(self._tasks, timeout=deadline - loop.time())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(grace):
+                while self._tasks:
+                    await asyncio.wait(self._tasks)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(urgent_grace):
+                while self.urgent:
+                    await asyncio.sleep(_POLL_SECONDS)
         self._closed, in_doubt = True, self.urgent > 0
         for task in self._tasks:
             task.cancel()
