@@ -67,21 +67,21 @@ class Faults:
         leader = await self._leader(self._proxies)
         return await next(self._absences if leader is veteran else self._endings)(leader)
 
-    async def _succession(self, leader, name):
-        """Time it from now until the other replica leads and a pod is bound."""
-        since = time.monotonic()
-        await self._leader([each for each in self._proxies if each is not leader])
+    async def _succession(self, leader, name, since=None):
+        """The leader can write no more, so it is the other replica that binds the next pod."""
+        since = since or time.monotonic()
         self.takeovers[name].append(await self._next_bind("the new leader to bind a pod") - since)
+        await self._leader([each for each in self._proxies if each is not leader])
         return name
 
     async def _next_bind(self, what, seconds=PATIENCE_SECONDS):
-        before = len(self._observer.bound)
+        """Create a pod, and return when it was seen bound."""
 
-        async def binding():
-            return len(self._observer.bound) > before
+        async def is_bound():
+            return "nodeName" in self._observer.pods.get(name, {}).get("spec", {})
 
-        async with self._workload.probe_pod():
-            await until(binding, what, seconds)
+        async with self._workload.probe_pod() as name:
+            await until(is_bound, what, seconds)
             return time.monotonic()
 
     async def _kill_leader(self, leader):
@@ -93,7 +93,9 @@ class Faults:
     async def _terminate_leader(self, leader):
         # With a write unanswered it would keep the Lease on purpose, as if it had been killed.
         await asyncio.sleep(self._delays_end - time.monotonic())
-        _, name = await asyncio.gather(leader.stop(), self._succession(leader, "leader stopped"))
+        since = time.monotonic()
+        await leader.stop()
+        name = await self._succession(leader, "leader stopped", since)
         await leader.start()
         return name
 

@@ -113,10 +113,10 @@ class Workload:
 
     @asynccontextmanager
     async def probe_pod(self):
-        """A pod of no size, so that there is one to bind even while the tenants ease off."""
+        """A pod that is first in line and fits anywhere, whatever the tenants are doing."""
         name = f"probe-{next(self._serial)}"
-        await self._create(PODS, objects.pod(name))
-        yield
+        await self._create(PODS, objects.pod(name, priority_class="steady"))
+        yield name
         await self._delete(PODS, name)
 
     @asynccontextmanager
