@@ -62,6 +62,12 @@ async def test_without_an_answer_the_outcome_is_unknown_and_the_connection_goes(
     assert (await api.send("POST", "/x", {}), server.connections) == (b"ok", 2)
 
 
+async def test_a_burst_shares_the_connections_that_are_opened_first(api, server):
+    server.answers = [OK] * 200
+    await asyncio.gather(*(api.send("POST", "/x", {}) for _ in range(200)))
+    assert server.connections < 200
+
+
 async def test_a_refusal_has_the_servers_message(api, server):
     server.answers = [b'HTTP/1.1 403 No\r\nContent-Length: 16\r\n\r\n{"message":"no"}']
     with pytest.raises(ApiError, match=r"^no$") as raised:

@@ -17,6 +17,8 @@ from berth.kube.client.login import Login
 
 _IDLE_SECONDS = 15.0
 """A connection idle for longer is not reused: a proxy or NAT may have dropped it silently."""
+_HANDSHAKES_AT_ONCE = 8
+"""Were a new leader to open all its connections together, its first Binding would wait for all."""
 
 
 class Reply(NamedTuple):
@@ -86,6 +88,7 @@ class PostPool:
         self._tls = login.tls() if self._server.scheme == "https" else None
         self._tls_name = login.configuration.tls_server_name if self._tls else None
         self._idle: deque[_Connection] = deque()
+        self._handshakes = asyncio.Semaphore(_HANDSHAKES_AT_ONCE)
 
     async def post(
         self, path: str, headers: Mapping[str, str], body: bytes, timeout: float
@@ -123,7 +126,9 @@ class PostPool:
 
     async def _connect(self, timeout: float) -> _Connection:
         host, port = str(self._server.hostname), self._server.port or (443 if self._tls else 80)
-        async with asyncio.timeout(timeout):
+        async with asyncio.timeout(timeout), self._handshakes:
+            if freed := self._reuse():
+                return freed
             _, connection = await asyncio.get_running_loop().create_connection(
                 _Connection, host, port, ssl=self._tls, server_hostname=self._tls_name
             )
