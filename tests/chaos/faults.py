@@ -94,7 +94,8 @@ class Faults:
         # With a write unanswered it would keep the Lease on purpose, as if it had been killed.
         await asyncio.sleep(self._delays_end - time.monotonic())
         since = time.monotonic()
-        await leader.stop()
+        if code := await leader.stop():
+            raise RuntimeError(f"after SIGTERM the leader ended with {code}")
         name = await self._succession(leader, "leader stopped", since)
         await leader.start()
         return name

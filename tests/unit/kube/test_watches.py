@@ -91,6 +91,19 @@ async def test_kopf_resumes_from_a_bookmark_and_lists_again_after_410():
         )
 
 
+async def test_a_watch_that_fails_to_close_does_not_keep_the_process_alive():
+    class Unclosable(Scripted):
+        async def watch(self, since):
+            try:
+                yield event("ADDED", 11)
+                await asyncio.Future()
+            finally:
+                raise RuntimeError("cannot close")
+
+    async with running(pods := Unclosable(PODS)):
+        await until(lambda: pods.handled, "handle an event")
+
+
 async def test_a_bug_in_one_watch_ends_all_of_them():
     async with running(Scripted(PODS, [KeyError("bug")])) as task:
         with pytest.raises(KeyError, match="bug"):

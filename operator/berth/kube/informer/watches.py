@@ -40,6 +40,7 @@ async def run(reflectors: Sequence[Reflector], started: Callable[[], None]) -> N
     try:
         done, _ = await asyncio.wait([*tasks, session.bug], return_when=asyncio.FIRST_COMPLETED)
     finally:
+        session.stopping = True
         _overlook_open_streams(asyncio.get_running_loop())
         for task in tasks:
             task.cancel()
@@ -116,6 +117,7 @@ class _Session:
     closed = False
 
     def __init__(self, reflectors: Sequence[Reflector]) -> None:
+        self.stopping = False
         self.headers: dict[str, str] = {}
         self.bug: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._reflectors = {each.kind.path(): each for each in reflectors}
@@ -149,6 +151,8 @@ class _Session:
             await self._fail(error)
 
     async def _fail(self, error: Exception) -> NoReturn:
+        if self.stopping:
+            raise asyncio.CancelledError from error  # Nothing would end a hang any more.
         if not self.bug.done():
             self.bug.set_exception(error)
         while True:
