@@ -101,6 +101,8 @@ def candidate_nodes(
         for name, sums in gain.items():
             sums += tier[name] * pending
             enough &= sums >= short[name]
+        if not (possible & ~enough).any():
+            break
     rows = np.flatnonzero(possible & enough)
     # Among nodes that need the same classes, guess the number of victims from their mean size.
     part = np.max([short[name][rows] / np.maximum(gain[name][rows], 1) for name in gain], axis=0)

@@ -49,7 +49,7 @@ class ResourceOnlyDryRun:
             short[name] -= sign * frees.get(name, 0)
         if group.cause is PipelineCause.RECLAIM:
             accumulate(self.gone[group.queue], group.held, sign)
-        if group.disrupts:
+        if group.budgets:
             accumulate(self.debits, group.disrupts, sign)
 
     def enough(self) -> bool:
@@ -147,11 +147,11 @@ class VictimSelector:
         violations = 0
         for group in chosen:
             dry_run.apply(group, -1)
-            violations += self._violations(group, dry_run) if group.disrupts else 0
+            violations += self._violations(group, dry_run) if group.budgets else 0
         return Victims(chosen, violations) if enough else None
 
     def _may_take(self, group: VictimGroup, dry_run: DryRun, violate: bool) -> bool:
-        if group.disrupts and not violate and self._violations(group, dry_run):
+        if group.budgets and not violate and self._violations(group, dry_run):
             return False
         return group.cause is not PipelineCause.RECLAIM or self._shares.is_reclaimable(
             group.queue, self._queue, group.held, dry_run.gone
