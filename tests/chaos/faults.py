@@ -12,6 +12,8 @@ from tests.chaos.workload import STUCK
 from tests.proxy import Proxy, delay, drop, fail
 
 PATIENCE_SECONDS = 90
+LAST_WRITE_SECONDS = 1
+"""Twice the time within which a leader stops writing after SIGTERM."""
 
 
 async def until(test, what, seconds=PATIENCE_SECONDS):
@@ -93,10 +95,11 @@ class Faults:
     async def _terminate_leader(self, leader):
         # With a write unanswered it would keep the Lease on purpose, as if it had been killed.
         await asyncio.sleep(self._delays_end - time.monotonic())
-        since = time.monotonic()
-        if code := await leader.stop():
-            raise RuntimeError(f"after SIGTERM the leader ended with {code}")
+        since, stopping = time.monotonic(), asyncio.create_task(leader.stop())
+        await asyncio.wait([stopping], timeout=LAST_WRITE_SECONDS)
         name = await self._succession(leader, "leader stopped", since)
+        if code := await stopping:
+            raise RuntimeError(f"after SIGTERM the leader ended with {code}")
         await leader.start()
         return name
 

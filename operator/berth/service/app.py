@@ -17,7 +17,7 @@ from berth.kube.informer.ingest import Ingest
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
-from berth.service import auditor, logs
+from berth.service import auditor, logs, memory
 from berth.service.background_thread import BackgroundThread
 from berth.service.endpoints import Endpoints
 from berth.service.metrics import Metrics
@@ -27,6 +27,7 @@ from berth.service.tasks import run_until_first_exits
 log = structlog.get_logger()
 
 _DIFFERENCES_LOGGED = 20
+_START_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class App:
         """Returns after SIGTERM or SIGINT, and raises if any part fails."""
         self._trap_signals()
         asyncio.get_running_loop().set_exception_handler(logs.on_loop_error)
+        # A start that drags on leaves garbage with each retry.
+        asyncio.get_running_loop().call_later(_START_SECONDS, memory.collect_normally)
         endpoints = Endpoints(self._ingest, self._metrics, self._update_metrics)
         await run_until_first_exits(
             self._until_stopped(),

@@ -7,15 +7,19 @@ _trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
 def collect_rarely() -> None:
-    """For the start, which makes many objects and little garbage. `settle` ends it."""
+    """For the start, which makes many objects and little garbage."""
     gc.set_threshold(1_000_000)
+
+
+def collect_normally() -> None:
+    gc.set_threshold(20_000, 20, 20)
 
 
 def settle() -> None:
     """Collect, then freeze what is left. It is mostly long-lived, so later collections skip it."""
     gc.collect()
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    collect_normally()
 
 
 def give_back() -> None:

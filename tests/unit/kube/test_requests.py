@@ -97,3 +97,8 @@ def test_a_resize_counts_the_most_that_the_container_may_have(
     conditions = [{"type": "PodResizePending", "reason": pending}] if pending else []
     status = {"containerStatuses": [state], "conditions": conditions}
     assert asked(container(memory=spec), status=status) == {"memory": counted}
+
+
+def test_a_value_that_no_api_server_would_store_does_not_break_the_sum():
+    spec = {"containers": [{"name": 10**30, "resources": {"requests": {"cpu": "1"}}}]}
+    assert effective(spec, {}) == {"cpu": 1000, "pods": 1}

@@ -206,6 +206,14 @@ async def test_a_job_that_has_not_failed_is_tried_unless_many_others_hang(
     assert (await request(write_queue, "a", job="innocent") is None) == tried
 
 
+async def test_a_job_that_waits_for_its_trial_leaves_the_turns_to_others(write_queue):
+    for _ in range(breaker.FAILURES):
+        await request(write_queue, "a", ApiError(500, "webhook"))
+    write_queue.breakers.failing[FlowKey("a", "binding")].until -= 100
+    await occupy(write_queue, 2 * module.URGENT_AT_ONCE)
+    assert await asyncio.wait_for(request(write_queue, "a", job="innocent"), 30) is None
+
+
 @pytest.mark.parametrize("status", [0, 403, 409])
 async def test_neither_a_refusal_nor_a_lost_connection_is_held_against_a_namespace(
     status, write_queue

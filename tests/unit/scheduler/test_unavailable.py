@@ -80,7 +80,7 @@ def test_a_pod_whose_queue_cannot_be_told_is_not_held_against_the_default_queue(
 
 
 @pytest.mark.parametrize("restart", [False, True])
-def test_a_start_is_timed_afresh_once_its_pod_group_is_back(restart):
+def test_a_start_is_not_timed_while_its_pod_group_cannot_be_read(restart):
     group, pods = volcano_group("g", 2), members("volcano", "g", 2, 2)
     world = World(node("n1", 4), group, *pods, gangs={"startTimeout": "40s"})
     world.refuses_bind = lambda each: each.name == "g-1"
@@ -88,7 +88,8 @@ def test_a_start_is_timed_afresh_once_its_pod_group_is_back(restart):
     if restart:
         world.remove("g", kind=Gang).restart()
     assert world.cannot_read(GROUPS, listed=not restart).wait(100).victims == []
-    assert without(world.add(*[group][:restart])).wait(39).victims == []
+    assert without(world.add(*[group][:restart])).wait(20).victims == []
+    assert without(without(world, GROUPS).wait(5)).wait(19).victims == []
     assert world.wait(2).victims == ["g-0"]
 
 

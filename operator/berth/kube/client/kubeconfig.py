@@ -150,8 +150,8 @@ def _find(files: dict[Path, _File], what: str, name: str, model: type[S]) -> tup
 
 
 def _without_nulls(value: Any) -> Any:
-    """To kubectl, a key with no value is a key that is not there."""
-    if isinstance(value, dict):
+    """To kubectl, a key with no value is a key that is not there. An extension is opaque."""
+    if isinstance(value, dict) and "extension" not in value:
         return {key: _without_nulls(each) for key, each in value.items() if each is not None}
     return [*map(_without_nulls, value)] if isinstance(value, list) else value
 

@@ -17,7 +17,7 @@ from berth.kube.client.api import METADATA, ApiError, Client, Watch, decode
 from berth.kube.client.backoff import Backoff
 from berth.kube.informer import versions
 from berth.kube.informer.ingest import Ingest
-from berth.kube.kinds import Kind, served
+from berth.kube.kinds import PODS, Kind, served
 
 log = structlog.get_logger()
 
@@ -28,6 +28,7 @@ _DEFINITION_SECONDS = 60
 _ESTABLISHED_SECONDS = 1.0
 _EXPIRED = b'{"type":"ERROR","object":{"code":410}}\n'
 _PARSED_AT_A_TIME = 50
+_FEW_OBJECTS = 250
 _HEALTHY_SECONDS = 1.0
 _BOOKMARK_SECONDS = 1.0
 _STUCK_SECONDS = 3.0
@@ -141,7 +142,7 @@ class Reflector:
                 continue
             doubts = self._doubts
             try:
-                await self._catch_up(await versions.latest(self._api, self.kind))
+                await self._check()
             except ApiError as error:
                 if doubts == self._doubts and error.status == 410:
                     self._relist()
@@ -169,6 +170,14 @@ class Reflector:
         if missed:
             self._relist()
         return missed
+
+    async def _check(self) -> None:
+        """That no event is due takes a second to show, so a few objects are compared instead."""
+        ingest, kind = self._ingest, self.kind
+        if kind is PODS or len(ingest.ledger.stores[kind.model]) > _FEW_OBJECTS:
+            await self._catch_up(await versions.latest(self._api, kind))
+        elif any((diff := await versions.compare(self._api, ingest, kind)).missed()):
+            await self._catch_up(diff.version)
 
     async def _catch_up(self, version: int) -> None:
         """Return once the ledger has every event up to this version, or a new doubt has come."""

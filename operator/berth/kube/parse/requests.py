@@ -18,7 +18,7 @@ def effective(spec: Json, status: Json) -> Resources:
     infeasible = False
     for each in status.get("conditions", ()):
         if each["type"] == "PodResizePending":
-            infeasible = each.get("reason") == "Infeasible"
+            infeasible |= each.get("reason") == "Infeasible"
     # Replicas agree in all that the sum reads, and encoding it is far quicker than the sum.
     inputs = (
         {key: spec[key] for key in ("resources", "overhead") if key in spec}
@@ -26,7 +26,10 @@ def effective(spec: Json, status: Json) -> Resources:
         {key: status[key] for key in _STATUS if key in status},
         infeasible,
     )
-    key = msgspec.msgpack.encode(inputs)
+    try:
+        key = msgspec.msgpack.encode(inputs)
+    except (OverflowError, TypeError, UnicodeError):  # A manifest file may hold any value.
+        return _sum(*inputs)
     return _cached_sum(key) if len(key) <= _LONGEST_CACHED else _sum(*inputs)
 
 

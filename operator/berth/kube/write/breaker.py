@@ -24,14 +24,18 @@ class _Failing:
     count: int = 0
     cause: str = ""
     until: float = 0.0
-    jobs: set[Hashable] | None = field(default_factory=set)
-    """The jobs that are backed off from. None stands for all of the namespace."""
+    jobs: set[Hashable] = field(default_factory=set)
+    slow_jobs: set[Hashable] = field(default_factory=set)
     backoff: Backoff = field(default_factory=lambda: Backoff(FIRST_PAUSE, LONGEST_PAUSE))
     trial: asyncio.Event | None = None
     """Set when the one request that is let through has ended."""
 
+    @property
+    def whole_namespace(self) -> bool:
+        return len(self.slow_jobs) >= FAILURES or len(self.jobs) >= _MOST_JOBS
+
     def holds_back(self, job: Hashable) -> bool:
-        return self.count >= FAILURES and (self.jobs is None or job in self.jobs)
+        return self.count >= FAILURES and (job in self.jobs or self.whole_namespace)
 
 
 class Breakers:
@@ -52,13 +56,18 @@ class Breakers:
         """Returns an event if this request is the trial. Set it once the outcome is recorded."""
         while (failing := self.failing.get(flow)) and failing.holds_back(job):
             if time.monotonic() < failing.until:
-                where = f" in namespace {flow.namespace}" if flow.namespace else ""
-                raise ApiError(429, f"{flow.request} requests{where} keep failing: {failing.cause}")
+                self.check(flow, job)
             if failing.trial is None or failing.trial.is_set():
                 failing.trial = asyncio.Event()
                 return failing.trial
             await failing.trial.wait()
         return None
+
+    def check(self, flow: FlowKey, job: Hashable) -> None:
+        """Raise if the job is backed off from."""
+        if (failing := self.failing.get(flow)) and failing.holds_back(job):
+            where = f" in namespace {flow.namespace}" if flow.namespace else ""
+            raise ApiError(429, f"{flow.request} requests{where} keep failing: {failing.cause}")
 
     def answered(self, flow: FlowKey) -> None:
         self.failing.pop(flow, None)
@@ -68,10 +77,10 @@ class Breakers:
             self._forget_old()
         failing, now = self.failing.setdefault(flow, _Failing()), time.monotonic()
         failing.count += 1
-        if failing.jobs is not None:
+        if not failing.whole_namespace:
             failing.jobs.add(job)
-            if len(failing.jobs) >= (FAILURES if slow else _MOST_JOBS):
-                failing.jobs = None
+            if slow:
+                failing.slow_jobs.add(job)
         if failing.count == FAILURES:
             log.warning("backing off", **flow._asdict(), error=str(error))
         if failing.count < FAILURES:

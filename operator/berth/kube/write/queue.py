@@ -8,7 +8,7 @@ not count towards a full queue, or one namespace could stop the cycle; the pods 
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 
 import structlog
@@ -65,11 +65,13 @@ class WriteQueue:
     @asynccontextmanager
     async def slot(self, pod: Pod, request: str) -> AsyncIterator[None]:
         """Wait for the turn of the pod's namespace. Raises ApiError while it is backed off from."""
-        flow, breakers, trial = FlowKey(pod.namespace, request), self.breakers, None
-        turn = await self._turn(flow)
+        flow, breakers, turn = FlowKey(pod.namespace, request), self.breakers, None
+        # Before the turn, so that those who wait for a trial keep no other job from its own.
+        trial = await breakers.admit(flow, _job(pod)) if breakers.failing else None
         try:
-            if breakers.failing:
-                trial = await breakers.admit(flow, _job(pod))
+            turn = await self._turn(flow)
+            if breakers.failing and not trial:
+                breakers.check(flow, _job(pod))
             try:
                 yield
             except ApiError as error:
@@ -83,7 +85,8 @@ class WriteQueue:
         finally:
             if trial:
                 trial.set()
-            self._urgent.finish(turn)
+            if turn:
+                self._urgent.finish(turn)
             self._pump()
 
     async def _turn(self, flow: FlowKey) -> Turn[Any]:
@@ -124,14 +127,12 @@ class WriteQueue:
         that lands late does no harm.
         """
         self.expect_binds(False)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(grace):
-                while self._tasks:
-                    await asyncio.wait(self._tasks)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(urgent_grace):
-                while self.urgent:
-                    await asyncio.sleep(_POLL_SECONDS)
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + grace
+        while self._tasks and loop.time() < deadline:
+            await asyncio.wait(self._tasks, timeout=deadline - loop.time())
+        while self.urgent and loop.time() < deadline + urgent_grace:
+            await asyncio.sleep(_POLL_SECONDS)
         self._closed, in_doubt = True, self.urgent > 0
         for task in self._tasks:
             task.cancel()

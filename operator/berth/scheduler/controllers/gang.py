@@ -38,7 +38,9 @@ class GangController:
             _update(state, gang_info)
             if state.started and not was_started:
                 newly_started += (each.uid for each in gang_info.members(MemberState.RUNNING))
-            since = NEVER if state.starting_since is None or state.paused else state.starting_since
+            since = state.starting_since
+            if since is None or state.paused_at is not None:
+                since = NEVER
             deadline = since + ledger.settings.gangs.start_timeout
             self.deadlines.set(
                 key, deadline if deadline > ledger.now else self._roll_back(gang_info)
@@ -79,12 +81,13 @@ def _update(state: GangState, gang_info: GangInfo) -> None:
     state.repairing = runs and not at_minimum
     # Once nothing of it runs, its next members start afresh.
     state.started = at_minimum or (state.started and runs)
-    was_paused, state.paused = state.paused, _awaits_a_kind(gang_info)
-    undeclared = gang_info.gang is None and not state.paused
+    now, paused = gang_info.ledger.now, _awaits_a_kind(gang_info)
+    undeclared = gang_info.gang is None and not paused
     if state.started or undeclared or gang_info.count(MemberState.SUCCEEDED):
         state.starting_since = None
-    elif was_paused and state.starting_since is not None:
-        state.starting_since = gang_info.ledger.now
+    elif state.starting_since is not None and state.paused_at is not None:
+        state.starting_since = min(now, state.starting_since + now - state.paused_at)
+    state.paused_at = now if paused else None
 
 
 def _awaits_a_kind(gang_info: GangInfo) -> bool:

@@ -13,8 +13,8 @@ class GangState:
     """It has been at its minimum, so it is never rolled back."""
     starting_since: float | None = None
     """When its first Bindings were written, for as long as it may have to be rolled back."""
-    paused: bool = False
-    """It depends on a kind that cannot be read. Its start is timed afresh once that is back."""
+    paused_at: float | None = None
+    """Since when it has depended on a kind that cannot be read. That time does not count."""
     repairing: bool = False
     """Some members run, but fewer than the minimum."""
 
