@@ -151,7 +151,7 @@ class NodeTable:
 
     @property
     def present(self) -> Mask:
-        return self.memo("present", lambda: self.codes(lambda node: True).has_value)
+        return self.memo("present", lambda: np.array([bool(n) for n in self._nodes()], bool))
 
     def label(self, key: str) -> LabelCodes[str]:
         return self.memo(("label", key), lambda: self.codes(partial(_label, key)))
@@ -159,10 +159,7 @@ class NodeTable:
     def codes(self, value: Callable[[Node], T | None]) -> LabelCodes[T]:
         """This goes through all nodes, so the result is one for `memo`."""
         numbers: dict[T | None, int] = {None: 0}
-        values = (
-            value(node_info.node) if node_info and node_info.node else None
-            for node_info in self._rows
-        )
+        values = [value(node) if node else None for node in self._nodes()]
         ids = np.array([numbers.setdefault(each, len(numbers)) for each in values], np.intp)
         given = ids > 0
         return LabelCodes(ids, numbers, given, np.count_nonzero(given) == len(numbers) - 1)
@@ -179,6 +176,9 @@ class NodeTable:
             return column
 
         return self.memo(("image", image), compute) * np.float32(len(sizes) / self.count)
+
+    def _nodes(self) -> list[Node | None]:
+        return [node_info.node if node_info else None for node_info in self._rows]
 
     def _write_row(self, node_info: NodeInfo) -> None:
         row, from_idle, from_future = node_info.row, node_info._from_idle, node_info._from_future
