@@ -52,6 +52,20 @@ async def test_a_status_that_is_never_answered_does_not_keep_the_lease(cluster, 
     assert lease["spec"]["holderIdentity"] == ""
 
 
+async def test_a_leader_that_stops_waits_for_a_slow_binding_and_releases_the_lease(
+    cluster, proxy, new_berth
+):
+    leader = new_berth(proxy.kubeconfig, leader_elect=True, config=ENDLESS)
+    await lead(cluster, leader)
+    proxy.inject("/binding$", delay(4))
+    await cluster.create(node("n1"), pod("p", 1))
+    await cluster.until(lambda: proxy.seen("p/binding"))
+    assert await leader.stop() == 0
+    lease = await cluster.get("Lease", "berth", namespace=NAMESPACE)
+    assert lease["spec"]["holderIdentity"] == ""
+    await cluster.running("p")
+
+
 @pytest.mark.parametrize(
     ("unanswered", "warning"),
     [("/binding$", "leaving the Lease to expire"), ("/leases/", "cannot release the Lease")],

@@ -24,7 +24,10 @@ log = structlog.get_logger()
 
 _DRAIN_SECONDS = 0.5
 """After SIGTERM, queued writes have this long to be sent."""
-_ANSWER_SECONDS = 2.0
+_ANSWER_SECONDS = 7.0
+"""Then those sent have this long to be answered. A busy API server takes seconds, and giving up
+costs a whole lease duration. It is less than a request's timeout, so that a hung write is noticed.
+"""
 
 
 class Replica:
