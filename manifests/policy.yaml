@@ -91,6 +91,7 @@ spec:
           - podgroups.scheduling.volcano.sh
           - queues.scheduling.volcano.sh
           - podgroups.scheduling.x-k8s.io
+          - podgroups.scheduling.sigs.k8s.io
           - reservations.scheduling.koordinator.sh
   variables:
     - name: standIn

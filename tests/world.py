@@ -20,6 +20,7 @@ from berth.model.reservations import Reservation
 from berth.model.settings import Settings
 from berth.model.storage import PV, PVC
 from berth.model.times import timestamp
+from berth.model.workloads import Workload
 from berth.scheduler import decisions
 from berth.scheduler.interpreter import Interpreter
 from berth.scheduler.scheduler import Scheduler
@@ -28,7 +29,7 @@ from tests.objects import volume
 START = 1_800_000_000.0
 CLUSTER_SCOPED = {
     *("Node", "Namespace", "Reservation", "ReservationSet", "Queue", "PersistentVolume"),
-    *("StorageClass", "CSIDriver", "CSINode", "VolumeAttachment"),
+    *("StorageClass", "CSIDriver", "CSINode", "VolumeAttachment", "Topology", "HyperNode"),
 }
 
 
@@ -56,7 +57,7 @@ class World(Interpreter):
         self.decided = []
         self.evicted = []
         self.owners = {}
-        """By UID, the workloads that can be read on demand."""
+        """By UID or by key, the workloads that can be read on demand."""
         self._versions = count(1)
         self.add(*manifests)
         self.restart()
@@ -92,7 +93,8 @@ class World(Interpreter):
                 self.add(manifest)
 
     def read_owner(self, ref):
-        return self.owners.get(ref.uid)
+        known = (each for each in self.all(Workload) if each.key == ref)
+        return self.owners.get(ref.uid or ref) or next(known, None)
 
     def on_evicted(self, victim):
         self.evicted.append(victim)

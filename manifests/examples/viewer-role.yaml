@@ -11,7 +11,7 @@ rules:
   resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
   verbs: [get, list]
 - apiGroups: [berth.dev]
-  resources: [queues, reservations, reservationsets]
+  resources: [queues, reservations, reservationsets, topologies]
   verbs: [get, list]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
@@ -25,3 +25,14 @@ rules:
 - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.koordinator.sh]
   resources: [podgroups, queues, reservations]
   verbs: [list]
+- apiGroups: [scheduling.sigs.k8s.io, scheduling.k8s.io]
+  resources: [podgroups]
+  verbs: [list]
+- apiGroups: [kueue.x-k8s.io, kai.scheduler, topology.volcano.sh]
+  resources: [hypernodes, topologies]
+  verbs: [list]
+- apiGroups: [apps, batch, jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org,
+    trainer.kubeflow.org, ray.io, sparkoperator.k8s.io]
+  resources: [jobs, jobsets, leaderworkersets, mpijobs, pytorchjobs, rayclusters, replicasets,
+    sparkapplications, statefulsets, trainjobs]
+  verbs: [get, list]

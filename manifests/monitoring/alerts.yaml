@@ -55,3 +55,10 @@ spec:
           annotations:
             summary: The API server takes Berth's writes more slowly than they are decided.
             description: Look at its latency, and at API Priority and Fairness.
+        - alert: BerthGangsAreStuck
+          expr: max by (job) (berth_stuck_gangs) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: A running gang has lost a member that it cannot replace in its domain.
+            description: Its other members hold room and do no work. The replacement's condition names the domain.

@@ -35,7 +35,7 @@ async def test_the_base_applies_and_its_pods_pass_the_restricted_level(cluster):
     await cluster.api.send("POST", f"/api/v1/namespaces/{NAMESPACE}/pods", replica, query=DRY_RUN)
     (scope,) = by_kind["ResourceQuota"]["spec"]["scopeSelector"]["matchExpressions"]
     assert template["spec"]["priorityClassName"] in scope["values"]
-    assert config.load(base / "config.yaml") == Settings()
+    assert config.load(base / "config.yaml") == config.load_or_shipped(None)
 
 
 async def test_the_lease_has_a_priority_level_apart_from_the_other_writes(cluster, account):

@@ -47,7 +47,7 @@ def assert_kubelet_accepts(world, pod):
     if pod.constraints.claims and (limits := world.find(pod.node, CSINode)):
         assert all(world.get(name, PVC).bound for name in claims_of([pod]))
         assert len(claims_of([pod, *others])) <= min(limits.counts.values())
-    if node and pod.gang and pod.gang.required_topology:
+    if node and pod.gang and pod.options.topology.required:
         running = (each for each in members(world.ledger, pod) if each.running)
         staying = (each for each in running if each.uid not in world.ledger.preemptor_of)
         nodes = filter(None, (world.find(each.node, Node) for each in staying))
@@ -121,7 +121,7 @@ def assert_nobody_waits_who_fits(world):
             continue
         places = Counter()
         for node in nodes:
-            required = pod.gang and pod.gang.required_topology
+            required = pod.gang and pod.options.topology.required
             places[node.labels[RACK] if required else ""] += _places(world, pod, node, size)
         assert max(places.values(), default=0) < size, f"{pod.name} fits: {pod.condition}"
 

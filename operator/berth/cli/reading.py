@@ -27,7 +27,9 @@ class Target(NamedTuple):
 
 def read(target: Target, reader: Callable[[Client, Settings], Awaitable[T]]) -> T:
     async def main() -> T:
-        settings = configuration.load(target.config, schedulerNames=target.scheduler_names)
+        settings = configuration.load_or_shipped(
+            target.config, schedulerNames=target.scheduler_names
+        )
         login = await Login.load(target.kubeconfig, target.context)
         async with Client(login, before_write=_never, compression=True) as api:
             try:

@@ -79,7 +79,7 @@ def _ledger(
 
     target = Target(kubeconfig, context, names, config)
     ledger = read(
-        target, lambda api, settings: list_once.load_ledger(api, settings, list_once.ACCOUNTED)
+        target, lambda api, settings: list_once.load_ledger(api, settings, for_filters=False)
     )
     cluster.recover_holds(ledger)
     return ledger

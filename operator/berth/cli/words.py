@@ -5,7 +5,7 @@ import time
 from berth.explain.cluster import HoldCause, HoldView, PodActivity
 from berth.model.holds import HoldKind
 from berth.model.objects import ObjectRef
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservation_terms import Owner
 from berth.model.resources import CPU, PODS, Resources, is_extended, quantity
 from berth.model.selectors import Requirement
@@ -27,14 +27,19 @@ HOLD_CAUSES = {
     HoldCause.RECLAIM: "reclaims from another queue",
     HoldCause.HAND_OVER: "is being handed the room",
     HoldCause.VOLUMES: "awaits its volumes",
+    HoldCause.GANG: "for members that do not exist yet",
 }
 
 
 def kind_of(task: Task) -> str:
+    if isinstance(task, ExpectedMember):
+        return "Gang"
     return "Pod" if isinstance(task, Pod) else "Reservation"
 
 
 def name_of(task: Task) -> str:
+    if isinstance(task, ExpectedMember) and task.gang:
+        return f"{task.namespace}/{task.gang.name}"
     return task.path if isinstance(task, Pod) else task.name
 
 
@@ -88,6 +93,8 @@ def until(held: HoldView) -> str:
             return "until it is handed over or ends"
         case HoldKind.ASSUMED:
             return "until it is bound, or its volumes fail"
+        case HoldKind.EXPECTED:
+            return "until they come, or gangs.holdTimeout passes"
         case HoldKind.PIPELINED:
             return f"expected start {moment(held.start)}"
 

@@ -1,7 +1,7 @@
 """Views of the ledger for the CLI: each node's capacity, every hold, and the queue tree."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -17,9 +17,11 @@ from berth.model.reservation_terms import Owner
 from berth.model.resources import Resources, fits, total
 from berth.model.selectors import matches
 from berth.model.tasks import Task
+from berth.model.text import natural_order
 from berth.model.times import NEVER
+from berth.scheduler.controllers import expected_members
 from berth.scheduler.controllers import queue as queue_controller
-from berth.scheduler.planning.forecast import is_finite
+from berth.scheduler.planning.forecast import is_finite, is_sibling
 from berth.scheduler.recovery import recorded_holds
 from berth.scheduler.state.fair_share import FairShares
 
@@ -34,6 +36,7 @@ class HoldCause(StrEnum):
     RECLAIM = "reclaim"
     HAND_OVER = "hand-over"
     VOLUMES = "volumes"
+    GANG = "gang"
 
 
 _CAUSES = {
@@ -99,11 +102,12 @@ def recover_holds(ledger: Ledger) -> None:
         for task, hold in list(recorded_holds(ledger)):
             transaction.hold(task.uid, hold)
         transaction.commit()
+    expected_members.recover(ledger)
 
 
 def nodes(ledger: Ledger) -> list[NodeView]:
     pool = ledger.settings.node_selector
-    node_infos = sorted(ledger.nodes, key=lambda node_info: _natural(node_info.name))
+    node_infos = sorted(ledger.nodes, key=lambda node_info: natural_order(node_info.name))
     return [
         NodeView(node_info.node, _breakdown(node_info))
         for node_info in node_infos
@@ -112,8 +116,17 @@ def nodes(ledger: Ledger) -> list[NodeView]:
 
 
 def holds(ledger: Ledger) -> list[HoldView]:
-    found = (hold_view(ledger, kind, charge) for kind, charge in ledger.all_holds())
-    return sorted(found, key=lambda each: (_natural(each.node), each.holder.path))
+    """The expected members of one gang on one node are shown as one."""
+    found: dict[object, HoldView] = {}
+    for kind, charge in ledger.all_holds():
+        task = charge.task
+        key = (task.gang_key, charge.node) if kind is HoldKind.EXPECTED else task.uid
+        if view := found.get(key):
+            amounts = total((view.amounts, charge.from_start or charge.from_future))
+            found[key] = view._replace(amounts=amounts)
+        else:
+            found[key] = hold_view(ledger, kind, charge)
+    return sorted(found.values(), key=lambda each: (natural_order(each.node), each.holder.path))
 
 
 def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
@@ -146,6 +159,10 @@ def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
     start = awaits[-1].until if awaits else NEVER
     if hold.cause is PipelineCause.AHEAD:
         start = NEVER if hold.start is None else hold.start
+    if kind is HoldKind.EXPECTED and task.gang:
+        result = result._replace(holder=replace(task, name=task.gang.name))
+        if hold.cause is not PipelineCause.AHEAD:
+            return result._replace(why=HoldCause.GANG, awaits=awaits, start=start)
     return result._replace(why=_CAUSES[hold.cause], awaits=awaits, start=start)
 
 
@@ -172,7 +189,7 @@ def _awaited(ledger: Ledger, task: Task, hold: Hold) -> Iterator[Awaited]:
             yield Awaited(other, PodActivity.TO_BE_EVICTED, ledger.now + other.timing.grace)
         elif charge.presence is Presence.RELEASING and other.deleted is not None:
             yield Awaited(other, PodActivity.TERMINATING, other.deleted)
-        elif starved and is_finite(charge):
+        elif starved and is_finite(charge) and not is_sibling(charge, task):
             end = charge.gone_by(grace=False)
             if hold.start is None or end <= hold.start:
                 yield Awaited(other, PodActivity.RUNNING, end)
@@ -199,8 +216,3 @@ def _breakdown(node_info: NodeInfo) -> dict[str, ResourceBreakdown]:
 
 def _occupies(task: Task) -> bool:
     return isinstance(task, Pod) and bool(task.node) and not task.is_placeholder
-
-
-def _natural(name: str) -> list[str]:
-    """Sorts node-2 before node-10."""
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]

@@ -6,7 +6,7 @@ from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold
 from berth.model.objects import Object
 from berth.model.pods import Pod
-from berth.scheduler.decisions import Bind, WriteStatus
+from berth.scheduler.decisions import Bind, ReadWorkload, WriteStatus
 from berth.scheduler.interpreter import Interpreter
 from berth.scheduler.scheduler import Scheduler
 
@@ -34,7 +34,7 @@ class DryRunScheduler:
             self._settle()
 
     def _settle(self) -> None:
-        """Run cycles until none is due, applying only Bindings and status writes.
+        """Run cycles until none is due, applying only Bindings, statuses and reads.
 
         Evictions and volume writes stay in flight, so that they can be shown as upcoming.
         """
@@ -42,7 +42,7 @@ class DryRunScheduler:
             for decision in self._scheduler.run_cycle(self.ledger.now):
                 if isinstance(decision, Bind):
                     self.bound[decision.pod.uid] = decision.hold
-                if isinstance(decision, Bind | WriteStatus):
+                if isinstance(decision, Bind | WriteStatus | ReadWorkload):
                     self._interpreter.carry_out(decision)
             if self._scheduler.next_cycle_at > self.ledger.now:
                 return

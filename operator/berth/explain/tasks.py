@@ -13,7 +13,7 @@ from berth.ledger.index.gang_members import MemberState
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction, excluding
-from berth.model.holds import Allocation, Hold, HoldKind, TaskStatus
+from berth.model.holds import Hold, HoldKind
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.resources import Resources, excess
@@ -24,6 +24,7 @@ from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning import bookings
 from berth.scheduler.planning.job import Job, job_of
+from berth.scheduler.planning.shortfall import Misfit, Shortfall
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import STARTED
 
@@ -163,7 +164,7 @@ class Explainer:
         return replace(result, verdict=Verdict.FITS, reason="", message=f"{message}.")
 
     def _gather(self, result: Explanation, task: Task, hold: Hold | None) -> Explanation:
-        job = job_of(self._ledger, self._context.queue, task)
+        job = job_of(self._context, task)
         result = replace(result, verdict=Verdict.WAITING, gang=_gang_progress(job))
         if hold:
             holds = [self._holds[each.uid] for each in job.members if each.uid in self._holds]
@@ -178,32 +179,29 @@ class Explainer:
         return result
 
     def _diagnose_unschedulable(self, result: Explanation, job: Job) -> Explanation:
-        """Place the members one by one, and diagnose the first that fits on no node."""
-        ledger, placed = self._ledger, 0
+        """Diagnose the task, or the first member that does not fit beside the others."""
+        ledger = self._ledger
         with Transaction(ledger) as transaction:
-            for task in job.needed():
-                pod_filter = PodFilter(ledger, task)
-                if not (feasible := pod_filter.nodes(View.FUTURE)).any():
-                    blockers = pod_filter.diagnose(View.FUTURE).reasons.most_common()
-                    result = replace(
-                        result, blockers=tuple(blockers), misses=_misses(ledger, pod_filter)
-                    )
-                    result = replace(result, in_the_way=self._in_the_way(pod_filter))
-                    break
-                node_info = ledger.nodes.at(int(feasible.argmax()))
-                hold = Hold(Allocation(node_info.name), TaskStatus.ALLOCATED, ledger.now)
-                transaction.hold(task.uid, hold)
-                placed += 1
-        if result.gang and job.is_all_or_nothing:
-            return replace(result, gang=result.gang._replace(fitting=placed))
+            misfit: Misfit | None = Misfit(job.members[0], 0)
+            if job.gang_info:
+                misfit = Shortfall(self._context, job).misfit(transaction)
+            if misfit is None:
+                return result
+            pod_filter = PodFilter(ledger, misfit.task, misfit.within)
+            blockers = tuple(pod_filter.diagnose(View.FUTURE).reasons.most_common())
+            result = replace(result, blockers=blockers, misses=_misses(ledger, pod_filter))
+            result = replace(result, in_the_way=self._in_the_way(pod_filter))
+        if result.gang and not job.elastic:
+            return replace(result, gang=result.gang._replace(fitting=misfit.placed))
         return result
 
     def _in_the_way(self, pod_filter: PodFilter) -> tuple[HoldView, ...]:
         """The holds on the nodes where the task would fit if there were no holds."""
         ledger = self._ledger
         holds = [each for each in self._holds.values() if each.kind is not HoldKind.ASSUMED]
-        excluded = [each.holder.uid for each in holds]
+        excluded = [*{each.holder.uid for each in holds} - ledger.expected.keys()]
         excluded += [uid for each in excluded for uid in ledger.reservations.placeholders[each]]
+        excluded += ledger.expected
         rows = {each.node: ledger.nodes.by_name[each.node].row for each in holds}
         with excluding(ledger, excluded):
             freed = pod_filter.nodes(View.FUTURE)
@@ -214,6 +212,8 @@ def _gang_progress(job: Job) -> GangProgress | None:
     if (gang_info := job.gang_info) is None:
         return None
     minimum = gang_info.gang.minimum if gang_info.gang else None
+    if minimum and (missing := gang_info.missing()):  # Its roles and sub-groups may need more.
+        minimum = max(minimum, gang_info.count(*STARTED) + len(missing))
     return GangProgress(
         gang_info.name,
         minimum,

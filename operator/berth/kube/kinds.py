@@ -1,16 +1,29 @@
 """Every kind of object that Berth reads, with its API path and its parser."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from berth.kube.client.api import Client
-from berth.kube.parse import cluster, fields, gangs, pods, queues, reservations
+from berth.kube.parse import (
+    cluster,
+    fields,
+    gangs,
+    pods,
+    positions,
+    queues,
+    reservations,
+    topologies,
+    workloads,
+)
 from berth.kube.parse import storage as parse_storage
 from berth.kube.parse.values import Json
 from berth.model import storage
 from berth.model.gangs import Gang
 from berth.model.objects import (
     KOORDINATOR,
+    KOORDINATOR_GANGS,
+    KUBERNETES_GANGS,
     PLUGINS,
     VOLCANO,
     CustomObject,
@@ -23,6 +36,9 @@ from berth.model.objects import (
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
+from berth.model.settings import Settings
+from berth.model.topology import HyperNode, Topology
+from berth.model.workloads import Workload
 
 
 def api_root(api_version: str) -> str:
@@ -35,10 +51,23 @@ class Kind:
     name: str
     plural: str
     model: type[Object]
-    parse: Callable[[Json], Object]
+    parser: Callable[[Json], Object]
     optional: bool = False
-    """Its CRD belongs to another project, and may be installed or removed at any time."""
+    """The cluster need not serve it. Its CRD may be installed or removed at any time."""
     decoders: fields.Decoders = fields.WHOLE
+    other_versions: tuple[str, ...] = ()
+    """Those to try, in turn, if this one is not served."""
+
+    def parse(self, raw: Json) -> Object:
+        if self.optional and "kind" not in raw:  # The items of a built-in kind's list have none.
+            raw = raw | {"apiVersion": self.api_version, "kind": self.name}
+        return self.parser(raw)
+
+    @cached_property
+    def versions(self) -> tuple["Kind", ...]:
+        """This kind in each version that Berth can read."""
+        others = (f"{self.group}/{each}" for each in self.other_versions)
+        return self, *(replace(self, api_version=each, other_versions=()) for each in others)
 
     @property
     def group(self) -> str:
@@ -50,7 +79,7 @@ class Kind:
 
     @property
     def key(self) -> KindKey:
-        return self.model, self.group
+        return self.model, self.name if self.model is Workload else self.group
 
     @property
     def root(self) -> str:
@@ -70,6 +99,8 @@ class Kind:
         return f"{root}{scope}/{self.plural}/{name}" if name else f"{root}{scope}/{self.plural}"
 
     def owns(self, value: Object) -> bool:
+        if isinstance(value, Workload):
+            return (value.api_version, value.kind) == (self.api_version, self.name)
         return not isinstance(value, CustomObject) or value.group == self.group
 
 
@@ -107,16 +138,35 @@ KINDS = (
     Kind(_PLUGINS, "PodGroup", "podgroups", Gang, gangs.gang, optional=True),
     Kind(_KOORDINATOR, "Reservation", "reservations", Reservation, reservations.reservation,
          optional=True),
+    Kind(f"{KOORDINATOR_GANGS}/v1alpha1", "PodGroup", "podgroups", Gang, gangs.gang, optional=True),
+    Kind(f"{KUBERNETES_GANGS}/v1beta1", "PodGroup", "podgroups", Gang, gangs.kubernetes_gang,
+         optional=True, other_versions=("v1", "v1alpha3", "v1alpha2")),
+    Kind(_BERTH, "Topology", "topologies", Topology, topologies.topology, optional=True),
+    Kind("kueue.x-k8s.io/v1beta2", "Topology", "topologies", Topology, topologies.topology,
+         optional=True, other_versions=("v1beta1", "v1alpha1")),
+    Kind("kai.scheduler/v1alpha1", "Topology", "topologies", Topology, topologies.topology,
+         optional=True),
+    Kind("topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", HyperNode,
+         topologies.hyper_node, optional=True),
+    *(Kind(version, name, f"{name.lower()}s", Workload, workloads.workload, optional=True)
+      for version, name in positions.INFERRED_KINDS),
     PODS,
 )
 # fmt: on
 
-_BY_NAME = {(kind.api_version, kind.name): kind for kind in KINDS}
+_BY_NAME = {(each.api_version, each.name): each for kind in KINDS for each in kind.versions}
+
+
+def watched(settings: Settings) -> tuple[Kind, ...]:
+    """A kind of workload is watched only if gangs are inferred from it."""
+    return tuple(k for k in KINDS if k.model is not Workload or settings.gangs.watches(k.name))
 
 
 def kind_of(value: Object) -> Kind:
     if type(value) is Pod:
         return PODS
+    if isinstance(value, Gang) and value.api_version:
+        return _BY_NAME[value.api_version, "PodGroup"]
     return next(kind for kind in KINDS if kind.model is type(value) and kind.owns(value))
 
 

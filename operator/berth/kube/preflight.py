@@ -6,7 +6,7 @@ import re
 from berth.errors import SetupError
 from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
-from berth.kube.kinds import KINDS, served
+from berth.kube.kinds import Kind, served, watched
 from berth.model.settings import Settings
 
 _REMEDY = "grant it with `kubectl apply -f manifests/rbac.yaml` and run as berth-system/berth"
@@ -40,7 +40,7 @@ async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None
     async with Client(login, connections=4) as api:
         for attempt in range(1, _TRIES + 1):
             try:
-                await _check_kinds(api)
+                await _check_kinds(api, watched(settings))
                 if leader_elect:
                     await _check_lease(api, settings)
                 return
@@ -56,12 +56,14 @@ async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None
                 await asyncio.sleep(attempt * _PAUSE_SECONDS)
 
 
-async def _check_kinds(api: Client) -> None:
+async def _check_kinds(api: Client, kinds: tuple[Kind, ...]) -> None:
     """Discovery tells what is installed even of a kind that cannot be listed."""
-    versions = list(dict.fromkeys(kind.api_version for kind in KINDS))
-    found = await asyncio.gather(*(served(api, each) for each in versions))
-    installed = [kind for kind in KINDS if kind.name in found[versions.index(kind.api_version)]]
-    for kind in KINDS:
+    versions = list(dict.fromkeys(each.api_version for kind in kinds for each in kind.versions))
+    found = dict(
+        zip(versions, await asyncio.gather(*(served(api, v) for v in versions)), strict=True)
+    )
+    installed = [k for k in kinds if any(k.name in found[each.api_version] for each in k.versions)]
+    for kind in kinds:
         if kind not in installed and not kind.optional:
             raise SetupError(
                 f"the CRD {kind.resource} is not installed: run `kubectl apply -f crds/`"

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from berth.ledger.index.gang_members import GangMembers
+from berth.ledger.index.gang_members import Members
 from berth.ledger.index.node_table import NodeTable
 from berth.ledger.ledger import Ledger
 from berth.model.times import NEVER
@@ -106,7 +106,7 @@ def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
     """Returns the function that loads the copy into an empty ledger, step by step."""
     unavailable = source.unavailable
     objects = [value for store in source.stores.values() for value in store]
-    statuses = dict(source.reservations.assumed)
+    statuses, expected = dict(source.reservations.assumed), dict(source.expected)
     holds, evictions = dict(source.holds), dict(source.preemptor_of)
     backoffs, detaching = dict(source.eviction_backoff), dict(source.storage._detaching.times)
     debits = {uid: dict(each) for uid, each in source.budgets._debits.items()}
@@ -119,6 +119,8 @@ def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
         running = {uid for uid in (*evictions, *backoffs) if (t := ledger.task(uid)) and t.running}
         for uid, status in statuses.items():
             ledger.assume_status(uid, status)
+        for uid, member in expected.items():
+            ledger.expect(uid, member)
         for uid, hold in holds.items():
             if (task := ledger.task(uid)) and ledger.is_pending_for_us(task):
                 ledger._set_hold(uid, hold)
@@ -147,13 +149,11 @@ def _contents(value: object) -> Mapping[Any, object]:
             return dict(value.times)
         case Store():
             return dict(value._by_key)
-        case GangMembers():
-            return _contents((value._roles, value._declarations, value._phases, *value._by_state))
+        case Members():
+            return {name: _contents(each) for name, each in vars(value).items()}
         case tuple():
             return dict(enumerate(map(_contents, value)))
-        case dict() if isinstance(
-            next(iter(value.values()), None), dict | SelectorIndex | GangMembers
-        ):
+        case dict() if isinstance(next(iter(value.values()), None), dict | SelectorIndex | Members):
             return {key: _contents(each) for key, each in value.items() if each}
         case Counter():
             return dict(+value)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from berth.ledger.charges import Charge
 from berth.ledger.events import WakeEvent
+from berth.model.gangs import GangKey
 from berth.model.pods import Pod
-from berth.model.tasks import GangKey
 
 
 @dataclass(slots=True)

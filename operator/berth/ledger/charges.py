@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from berth.model.constraints import HostPort
 from berth.model.holds import Hold, PipelineCause, TaskStatus, VolumeChoice
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservations import Phase, Reservation, ReservationTask
 from berth.model.resources import NOTHING, PODS, Resources, excess, total
 from berth.model.tasks import Task
@@ -130,6 +130,7 @@ def of_hold(task: Task, hold: Hold, queue: str, inside: Reservation | None) -> C
         task.requests,
         Presence.LIVE,
         task.constraints.ports,
+        counted=not (isinstance(task, ExpectedMember) and task.is_share),
         reservation_uid=inside.uid if inside else "",
         volumes=volumes,
         end=_end(hold.since + task.timing.runtime, inside, borrowed_until),

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from berth.ledger.conflicts import ConflictKey
+from berth.model.gangs import GangKey, Path
+from berth.model.objects import ObjectRef
 from berth.model.selectors import PodSelector
-from berth.model.tasks import GangKey
 
 
 class ClusterEvent(Enum):
@@ -14,6 +15,7 @@ class ClusterEvent(Enum):
     QUEUES = auto()
     BUDGETS = auto()
     ATTACHMENTS = auto()
+    TOPOLOGY = auto()
     CAPACITY_FREED = auto()
     """On any node. A task that only lacks capacity is woken by its size instead."""
 
@@ -33,6 +35,19 @@ class GangChanged:
 @dataclass(frozen=True, slots=True)
 class PodGroupChanged:
     key: GangKey
+
+
+@dataclass(frozen=True, slots=True)
+class SubGroupChanged:
+    """The state of one of its members."""
+
+    key: GangKey
+    path: Path
+
+
+@dataclass(frozen=True, slots=True)
+class WorkloadChanged:
+    key: ObjectRef
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +95,8 @@ WakeEvent = (
     | NodeCapacityChanged
     | GangChanged
     | PodGroupChanged
+    | SubGroupChanged
+    | WorkloadChanged
     | EvictionEnded
     | ReservationChanged
     | ClaimChanged

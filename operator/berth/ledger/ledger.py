@@ -5,7 +5,7 @@ No handler adds to or subtracts from a total, so none can forget to. Holds and e
 and undone only through a `Transaction`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -18,11 +18,13 @@ from berth.ledger.events import (
     GangChanged,
     PodGroupChanged,
     ReservationChanged,
+    SubGroupChanged,
+    WorkloadChanged,
 )
-from berth.ledger.index.gang_members import MemberState, member_state
+from berth.ledger.index.gang_members import MemberState, member
 from berth.ledger.index.volumes import DETACH_TIMEOUT
 from berth.ledger.state import LedgerState
-from berth.model.gangs import Gang
+from berth.model.gangs import Gang, GangKey
 from berth.model.holds import Hold, TaskStatus, check_transition
 from berth.model.objects import (
     CustomObject,
@@ -33,13 +35,15 @@ from berth.model.objects import (
     Object,
     Unavailable,
 )
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.queues import Queue
 from berth.model.record import NO_RECORD
 from berth.model.reservations import Reservation, ReservationSet, ReservationStatus
 from berth.model.settings import Settings
-from berth.model.tasks import GangKey, Task
+from berth.model.tasks import Task
 from berth.model.times import NEVER
+from berth.model.topology import HyperNode, Topology
+from berth.model.workloads import Workload
 from berth.util.containers import Deadlines, MultiMap
 from berth.util.store import Tombstones
 
@@ -71,6 +75,8 @@ class Ledger(LedgerState):
         if old and old.uid != value.uid:
             self.remove(type(old), old.uid)
             old = None
+        if type(value) is Pod:
+            value = self.resolved(value)
         store._put(value)
         self._observe(old, value)
 
@@ -89,6 +95,8 @@ class Ledger(LedgerState):
         if kinds != self.unavailable:
             self.unavailable = kinds
             self._derive_all(chain.from_iterable(self._by_queue_label.members.values()))
+            if self.settings.gangs.infer:
+                self._derive_all(chain.from_iterable(self.pods_of.members.values()))
             self._announce_all()
 
     def take_changes(self) -> Changes:
@@ -141,6 +149,12 @@ class Ledger(LedgerState):
             self.reservations._assumed.pop(uid, None)
         self._reservation_changed(uid)
 
+    def expect(self, uid: str, task: ExpectedMember | None) -> None:
+        """Add a member that does not exist yet. None takes it away, and its hold with it."""
+        old = self._expected.get(uid)
+        self._set_expected(uid, task)
+        self._announce_expected(uid, old)
+
     def back_off_eviction(self, uid: str, until: float) -> None:
         self._eviction_backoff.set(uid, until)
         self._derive(uid)
@@ -158,11 +172,13 @@ class Ledger(LedgerState):
             self._set_eviction(uid, None)
         for uid in list(self.reservations.assumed):
             self.assume_status(uid, None)
+        for uid in list(self._expected):
+            self.expect(uid, None)
         self.changes = Changes()
         self._announce_all()
 
     def _announce_all(self) -> None:
-        self.changes.events.add(ClusterEvent.QUEUES)
+        self.changes.events.update((ClusterEvent.QUEUES, ClusterEvent.TOPOLOGY))
         self.changes.gangs.update(self.gangs)
         self.changes.reservations |= dict.fromkeys(self.reservations.effective)
         self.changes.reservations |= dict.fromkeys(self.reservations.sets.by_uid)
@@ -178,6 +194,25 @@ class Ledger(LedgerState):
         else:
             self._holds.pop(uid, None)
         self._derive(uid)
+
+    def _set_expected(self, uid: str, task: ExpectedMember | None) -> None:
+        if old := self._expected.get(uid):
+            self._by_queue_label.discard(old.queue, uid)
+        if task:
+            self._expected[uid] = task
+            self._by_queue_label.add(task.queue, uid)
+        else:
+            self._expected.pop(uid, None)
+            self._holds.pop(uid, None)
+        self._derive(uid)
+
+    def _announce_expected(self, uid: str, old: ExpectedMember | None) -> None:
+        self.changes.tasks[uid] = None
+        for key in {
+            key for each in (old, self._expected.get(uid)) if each and (key := each.gang_key)
+        }:
+            self.changes.gangs.add(key)
+            self.changes.events.add(GangChanged(key))
 
     def _set_eviction(self, victim: str, preemptor: str | None) -> None:
         self._end_eviction(victim, None)
@@ -214,7 +249,9 @@ class Ledger(LedgerState):
                 if old != new:
                     changes.events.add(GangChanged(("", value.name)))
             case Gang():
-                self._pod_group_changed(old, new, (value.namespace, value.name))
+                self._pod_group_changed(old, new, value)
+            case Workload():
+                self._workload_changed(old, new, value)
             case Queue():
                 self._queue_changed(materially=old != new)
             case DisruptionBudget():
@@ -230,6 +267,9 @@ class Ledger(LedgerState):
                     self.storage._recount(value.name)
                     changes.nodes.add(value.name)
                     self.outside_changes += 1
+            case Topology() | HyperNode():
+                self.nodes._memo.clear()
+                changes.events.add(ClusterEvent.TOPOLOGY)
             case Namespace():
                 self.pod_counts._forget_namespaces()
                 changes.events.add(ClusterEvent.NAMESPACES)
@@ -251,6 +291,8 @@ class Ledger(LedgerState):
         for pod, sign in ((old, -1), (new, 1)):
             if pod and pod.placeholder_for:
                 self.reservations.placeholders._apply(pod.placeholder_for, uid, sign)
+        if either.gang or either.position.owner or (old and (old.gang or old.position.owner)):
+            self._index_definers(uid, old, new)
         running = new is not None and new.running
         self.reservations._set_terms(uid, new.terms if new and running else None)
         if not running:
@@ -268,6 +310,24 @@ class Ledger(LedgerState):
             self.outside_changes += 1
         self.changes.tasks[uid] = None
         self._task_changed(uid, old, new)
+
+    def _index_definers(self, uid: str, old: Pod | None, new: Pod | None) -> None:
+        """A workload that was read on demand goes with its last pod."""
+        before, after = self._definers(old), self._definers(new)
+        for was, key in zip(before, after, strict=True):
+            if key and key != was:
+                self.pods_of._apply(key, uid, 1)
+            if was and was != key:
+                self.pods_of._apply(was, uid, -1)
+                workload = was not in self.pods_of and self.workloads.get_by_key(was)
+                if workload and not self.settings.gangs.watches(workload.kind):
+                    self.remove(Workload, workload.uid, may_return=True)
+
+    def _definers(self, pod: Pod | None) -> tuple[Hashable, Hashable]:
+        if pod is None:
+            return None, None
+        ours = pod.scheduler in self.settings.scheduler_names
+        return pod.pod_group_key, pod.position.owner if ours else None
 
     def _is_expected(self, new: Pod) -> bool:
         """Whether the hard rules see of the pod just what they saw before."""
@@ -303,20 +363,50 @@ class Ledger(LedgerState):
                     self._by_queue_label.apply(task.queue, uid, sign)
                 if task and (key := task.gang_key):
                     keys.add(key)
+                    if isinstance(task, Pod) and (named := task.pod_group_key):
+                        self.changes.gangs.add(named[1:])
             self.changes.gangs |= keys
             if keys and _gang_fields(old) != _gang_fields(new):
                 self.changes.events.update(map(GangChanged, keys))
+                self.changes.events.update(chain(_subgroup_events(old), _subgroup_events(new)))
         self._derive(uid)
 
-    def _pod_group_changed(self, old: Gang | None, new: Gang | None, key: GangKey) -> None:
+    def _pod_group_changed(self, old: Gang | None, new: Gang | None, either: Gang) -> None:
+        key: GangKey = either.namespace, either.name
         for group, sign in ((old, -1), (new, 1)):
             if group:
                 self.pod_groups_named._apply(key, group.uid, sign)
         self.changes.gangs.add(key)
         if old != new:
             self.changes.events.update((GangChanged(key), PodGroupChanged(key)))
+            self._resolve_again(either.key)
             members = self.gangs.members(key)
             self._derive_all(task.uid for state in MemberState for task in members.in_state(state))
+
+    def _workload_changed(
+        self, old: Workload | None, new: Workload | None, either: Workload
+    ) -> None:
+        for each, sign in ((old, -1), (new, 1)):
+            if each and each.parent:
+                self._children._apply(each.parent, each.key, sign)
+        if old != new:
+            self.changes.events.add(WorkloadChanged(either.key))
+            for key in (either.key, *self._children[either.key]):
+                self._resolve_again(key)
+        if old != new or (old and new and old.finished != new.finished):
+            pods = (self.pods.by_uid[uid] for uid in self.pods_of[either.key])
+            keys = {key for pod in pods if (key := pod.gang_key)}
+            self.changes.gangs |= keys
+            self.changes.events.update(map(GangChanged, keys))
+
+    def _resolve_again(self, definer: Hashable) -> None:
+        for uid in list(self.pods_of[definer]):
+            pod = self.pods.by_uid[uid]
+            if (new := self.resolved(pod)) is not pod:
+                self.pods._put(new)
+                self._pod_changed(pod, new, new)
+            elif self.unavailable:
+                self._derive(uid)
 
     def _queue_changed(self, *, materially: bool) -> None:
         queues = self.queues
@@ -358,9 +448,9 @@ class Ledger(LedgerState):
         task = self.task(uid)
         if task and task.gang:
             evicted, ours = uid in self._preemptor_of, self.is_responsible_for(task.scheduler)
-            state = member_state(task, self._holds.get(uid), evicted=evicted, ours=ours)
-            self.gangs._replace_member(uid, (task, state))
-        elif uid in self.gangs._state_by_uid:
+            hold = self._holds.get(uid)
+            self.gangs._replace_member(uid, member(task, hold, evicted=evicted, ours=ours))
+        elif uid in self.gangs._by_uid:
             self.gangs._replace_member(uid, None)
         entry = None if task is None or uid in self._excluded else entry_of(self, task)
         deadline = NEVER
@@ -377,6 +467,12 @@ _SAME_CHARGE = {TaskStatus.ALLOCATED, TaskStatus.BINDING}
 def _gang_fields(task: Task | None) -> object:
     """All that the other members of its gang depend on."""
     return task and (task.gang, task.pending, task.running, task.schedulable, task.problem)
+
+
+def _subgroup_events(task: Task | None) -> Iterable[SubGroupChanged]:
+    if not (task and task.gang and (key := task.gang_key)):
+        return ()
+    return (SubGroupChanged(key, each.path) for each in task.gang.subgroups)
 
 
 def _concerns_the_cycle(pod: Pod) -> bool:

@@ -1,12 +1,13 @@
 """What the ledger holds, and the questions that can be asked of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
 from berth.ledger.aggregates import Aggregates
 from berth.ledger.charges import Charge
-from berth.model.gangs import Gang
+from berth.model import membership
+from berth.model.gangs import NO_OPTIONS, Gang, GangKey
 from berth.model.holds import Hold, HoldKind, TaskStatus
 from berth.model.objects import (
     VOLCANO,
@@ -17,7 +18,7 @@ from berth.model.objects import (
     Object,
     Unavailable,
 )
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
 from berth.model.storage import (
@@ -29,7 +30,9 @@ from berth.model.storage import (
     StorageClass,
     VolumeAttachment,
 )
-from berth.model.tasks import DEFAULT_QUEUE, GangKey, Task
+from berth.model.tasks import DEFAULT_QUEUE, Task
+from berth.model.topology import HyperNode, Topology
+from berth.model.workloads import Workload
 from berth.util.containers import Deadlines, ReadOnlyMultiMap
 from berth.util.store import Store
 
@@ -43,10 +46,22 @@ class LedgerState(Aggregates):
         self.pods: Store[Pod] = Store()
         self.pod_groups: Store[Gang] = Store()
         self.pod_groups_named: ReadOnlyMultiMap[GangKey, str] = ReadOnlyMultiMap()
+        self.workloads: Store[Workload] = Store()
+        self.topologies: Store[Topology] = Store()
+        self.hyper_nodes: Store[HyperNode] = Store()
+        self.pods_of: ReadOnlyMultiMap[Hashable, str] = ReadOnlyMultiMap()
+        """By the key of a PodGroup or a workload, the pods that name it."""
+        self._children: ReadOnlyMultiMap[Hashable, Hashable] = ReadOnlyMultiMap()
+        """By the key of a workload, the keys of those that it controls."""
+        self._expected: dict[str, ExpectedMember] = {}
+        self.expected: Mapping[str, ExpectedMember] = MappingProxyType(self._expected)
         stores: dict[type[Object], Store[Any]] = {
             Namespace: self.namespaces,
             Node: Store(),
             Queue: self.queues.objects,
+            Topology: self.topologies,
+            HyperNode: self.hyper_nodes,
+            Workload: self.workloads,
             Gang: self.pod_groups,
             DisruptionBudget: self.budgets.objects,
             StorageClass: self.storage.classes,
@@ -76,7 +91,22 @@ class LedgerState(Aggregates):
         if pod := self.pods._by_uid.get(uid):
             return pod
         reservation = self.reservations._effective.get(uid)
-        return reservation.template if reservation else None
+        return reservation.template if reservation else self._expected.get(uid)
+
+    def owner_of(self, pod: Pod) -> membership.Owner:
+        workload = self.workloads.get_by_key(pod.position.owner)
+        if workload is None or pod.position.owner_uid not in ("", workload.uid):
+            return membership.NO_OWNER
+        return membership.Owner(workload, self.workloads.get_by_key(workload.parent))
+
+    def resolved(self, pod: Pod) -> Pod:
+        """The pod with what its PodGroup and its workload add to it."""
+        owner = self.owner_of(pod) if pod.position.owner else membership.NO_OWNER
+        plain = pod.gang is None and pod.stated is None and pod.options is NO_OPTIONS
+        if plain and not (pod.position.roles or (owner.workload and owner.workload.has_a_say)):
+            return pod
+        pod_group = self.pod_groups.get_by_key(pod.pod_group_key)
+        return membership.resolve(pod, pod_group, owner, self.settings)
 
     def is_responsible_for(self, scheduler: str) -> bool:
         """Whether this instance serves the scheduler name. The primary serves the empty one."""
@@ -110,11 +140,20 @@ class LedgerState(Aggregates):
         """The unavailable kind that would say what the task's gang or queue is, if there is one."""
         if not self.unavailable:
             return None
-        if task.gang and (kind := self.unavailable.get((Gang, task.gang.api_group))):
+        if isinstance(task, Pod) and (kind := self._gang_hidden_by(task)):
             return kind
         queue = self.requested_queue(task)
         unknown = queue not in self.queues._by_name or queue in self.queues.problems
         return self.unavailable.get((Queue, VOLCANO)) if unknown else None
+
+    def _gang_hidden_by(self, pod: Pod) -> Unavailable | None:
+        if key := pod.pod_group_key:
+            return self.unavailable.get((Gang, key[0]))
+        owner = pod.position.owner
+        if owner and not (pod.gang or self.owner_of(pod).workload):
+            ours = self.is_responsible_for(pod.scheduler)
+            return self.unavailable.get((Workload, owner.kind)) if ours else None
+        return None
 
     def queue_hidden_by(self, task: Task) -> Unavailable | None:
         """The kind that would say which queue the task is in, if it has never been listed."""
@@ -128,7 +167,8 @@ class LedgerState(Aggregates):
 
     def all_holds(self) -> Iterator[tuple[HoldKind, Charge]]:
         for uid, hold in self.holds.items():
-            yield HoldKind.PIPELINED if hold.pipelined else HoldKind.ASSUMED, self.charges[uid]
+            kind = HoldKind.PIPELINED if hold.pipelined else HoldKind.ASSUMED
+            yield HoldKind.EXPECTED if uid in self._expected else kind, self.charges[uid]
         for uid in self.reservations.effective:
             if uid in self.charges and uid not in self.holds:
                 yield HoldKind.RESERVATION, self.charges[uid]

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from berth.ledger.events import EvictionEnded, GangChanged
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold, TaskStatus, check_transition
+from berth.model.pods import ExpectedMember
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -21,6 +22,7 @@ class Transaction:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self._set_hold, self._set_eviction = ledger._set_hold, ledger._set_eviction
+        self._set_expected = ledger._set_expected
         self._log: list[tuple[Undo, Any, Any]] = []
 
     def __enter__(self) -> Self:
@@ -38,6 +40,13 @@ class Transaction:
         """Count a pod as being released, and debit its budgets. `preemptor=None` undoes it."""
         self._log.append((self._set_eviction, victim, self.ledger._preemptor_of.get(victim)))
         self._set_eviction(victim, preemptor)
+
+    def expect(self, uid: str, task: ExpectedMember | None) -> None:
+        """Add or replace a member that does not exist yet. None takes it away, with its hold."""
+        if task is None:
+            self.hold(uid, None)
+        self._log.append((self._set_expected, uid, self.ledger._expected.get(uid)))
+        self._set_expected(uid, task)
 
     def exclude(self, uids: Iterable[str]) -> None:
         """Leave the charges of these tasks out. This cannot be committed."""
@@ -70,6 +79,8 @@ class Transaction:
                 holds[key] = before
             elif undo is self._set_eviction:
                 evictions[key] = before
+            elif undo is self._set_expected:
+                self.ledger._announce_expected(key, before)
             elif undo == self.ledger._set_excluded:
                 raise AssertionError("an exclusion cannot be committed")
         for uid, hold in holds.items():
@@ -86,6 +97,8 @@ class Transaction:
         released = TaskStatus.PENDING if promised else TaskStatus.FAILED
         old = before.status if before else TaskStatus.PENDING
         check_transition(old, after.status if after else released)
+        if (moved := ledger._expected.get(uid)) and moved.gang_key and before != after:
+            ledger.changes.gangs.add(moved.gang_key)  # Another member's record lists its node.
         if after is None and (task := ledger.task(uid)) and (key := task.gang_key):
             ledger.changes.gangs.add(key)
             if not promised:  # The members that were to bind with it cannot any more.

@@ -13,6 +13,7 @@ class HoldKind(StrEnum):
     OPERATING_POD = "operating-pod"
     PIPELINED = "pipelined"
     ASSUMED = "assumed"
+    EXPECTED = "expected-member"
 
 
 class TaskStatus(IntEnum):

@@ -11,6 +11,8 @@ from berth.model.selectors import Labels, Selector
 VOLCANO = "scheduling.volcano.sh"
 PLUGINS = "scheduling.x-k8s.io"
 KOORDINATOR = "scheduling.koordinator.sh"
+KOORDINATOR_GANGS = "scheduling.sigs.k8s.io"
+KUBERNETES_GANGS = "scheduling.k8s.io"
 """The API groups of other projects whose objects Berth reads."""
 
 
@@ -55,7 +57,7 @@ class Object:
 
 
 KindKey = tuple[type[Object], str]
-"""A kind, by its model and its API group."""
+"""A kind, by its model and its API group. A kind of workload has its name in place of the group."""
 
 
 class Unavailable(NamedTuple):
@@ -87,14 +89,6 @@ class Node(Object):
     images: Mapping[str, int] = field(default_factory=dict)
     features: frozenset[str] = frozenset()
     """What its kubelet declares."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Workload(Object):
-    """An object of any kind that owns pods or a PodGroup. It is read on demand, and not watched."""
-
-    schedulers: frozenset[str]
-    """The scheduler names in its spec and pod templates."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,15 +1,27 @@
-"""A pod."""
+"""A pod, and one that is only expected."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from berth.model.gangs import NO_OPTIONS, GangKey, GangOptions, Membership
 from berth.model.holds import Hold, TaskStatus
-from berth.model.record import NO_RECORD, Record
+from berth.model.record import NO_RECORD, ExpectedRoom, Record
 from berth.model.reservation_terms import NO_AFFINITY, Owner, ReservationAffinity, ReservationTerms
 from berth.model.selectors import matches
-from berth.model.tasks import GangKey, Task
+from berth.model.tasks import ScheduledCondition, Task
 from berth.model.times import NEVER
+from berth.model.workloads import NO_POSITION, Position
 
 _FINAL = ("Succeeded", "Failed")
+
+
+class Stated(NamedTuple):
+    """The fields that a pod's PodGroup and workload add to, as the pod alone has them."""
+
+    gang: Membership | None
+    queue: str
+    problem: ScheduledCondition | None
+    warning: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,6 +31,11 @@ class Pod(Task):
     gated: bool = False
     warning: str = ""
     """What is wrong with it that need not keep it from running."""
+
+    options: GangOptions = NO_OPTIONS
+    position: Position = NO_POSITION
+    stated: Stated | None = field(default=None, compare=False)
+    """Set by the ledger, if it has changed any of those fields."""
 
     reservation_affinity: ReservationAffinity = NO_AFFINITY
     terms: ReservationTerms | None = None
@@ -58,7 +75,14 @@ class Pod(Task):
 
     @property
     def gang_key(self) -> GangKey | None:
-        return None if self.gang is None else (self.namespace, self.gang.name)
+        gang = self.gang
+        return None if gang is None else (gang.namespace or self.namespace, gang.name)
+
+    @property
+    def pod_group_key(self) -> tuple[str, str, str] | None:
+        """The key of the PodGroup that it names."""
+        gang = self.stated.gang if self.stated else self.gang
+        return (gang.api_group, self.namespace, gang.name) if gang and gang.api_group else None
 
     @property
     def is_placeholder(self) -> bool:
@@ -85,18 +109,20 @@ class Pod(Task):
         hold = self.record.hold
         return hold.source.uid if hold and hold.source else ""
 
-    def record_for_binding(self, hold: Hold) -> Record | None:
+    def record_for_binding(self, hold: Hold, expected: ExpectedRoom | None) -> Record | None:
         """What must be written before the Binding, if anything.
 
         A loan or a charge to a Reservation outlasts the hold, and a tenant can edit annotations.
+        So does the room that is held for the members that it will bring.
         The terms of an earlier attempt must go, or they would pass for those of this one.
         """
         consumes = hold.source and not (hold.from_operating_pod or self.placeholder_for)
         lasts = consumes or hold.allocation.borrowed_until != NEVER
         wanted, old = hold.recorded(TaskStatus.BINDING) if lasts else None, self.record.hold
-        if wanted == (old if old and old.status is TaskStatus.BINDING else None):
+        same_terms = wanted == (old if old and old.status is TaskStatus.BINDING else None)
+        if same_terms and expected == self.record.expected:
             return None
-        return self.record._replace(hold=wanted)
+        return self.record._replace(hold=wanted, expected=expected)
 
     def owns(self, offer: ReservationTerms) -> bool:
         return any(self._is(owner) for owner in offer.owners)
@@ -107,3 +133,11 @@ class Pod(Task):
             and (owner.pod is None or owner.pod.covers(self.ref))
             and (owner.controller is None or any(map(owner.controller.covers, self.controllers)))
         )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExpectedMember(Pod):
+    """A member of a gang that does not exist yet. It is placed with the others, and never bound."""
+
+    is_share: bool = False
+    """It stands for a share of `minResources`, since the pods' sizes are not known."""

@@ -1,9 +1,10 @@
 """The record in a pod's status: what Berth must know of the pod after a restart."""
 
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from berth.model.holds import Hold, TaskStatus
+from berth.model.holds import Hold, PipelineCause, TaskStatus
 
 
 class FailedStep(StrEnum):
@@ -20,12 +21,31 @@ class Eviction(NamedTuple):
     """How many pods go together. Fewer left means that the eviction was cut short."""
 
 
+class ExpectedShape(NamedTuple):
+    requests: tuple[tuple[str, int], ...]
+    nodes: tuple[tuple[str, int], ...]
+    """Each with the number of members of this size that hold room on it."""
+
+    def each_node(self) -> Iterator[str]:
+        return (name for name, count in self.nodes for _ in range(count))
+
+
+class ExpectedRoom(NamedTuple):
+    """The room that is held for a gang's members that do not exist yet. One member records it."""
+
+    shapes: tuple[ExpectedShape, ...]
+    total: tuple[tuple[str, int], ...]
+    cause: PipelineCause
+    until: float
+
+
 class Record(NamedTuple):
     hold: Hold | None = None
     """A waiting pod's hold. For a bound pod, the hold that it was bound with, if that matters."""
     failed_step: FailedStep | None = None
     gang_started: bool = False
     eviction: Eviction | None = None
+    expected: ExpectedRoom | None = None
 
     @property
     def has_terms(self) -> bool:
@@ -36,10 +56,11 @@ class Record(NamedTuple):
         return self.hold is not None and self.hold.since != 0
 
     def once_bound(self, node: str) -> "Record":
-        """What still applies of a waiting pod's record: the terms that it was bound with."""
+        """What still applies of a waiting pod's record: its terms, and its gang's room."""
         hold = self.hold
         applies = hold and hold.status is TaskStatus.BINDING and hold.node == node
-        return Record(hold) if applies else NO_RECORD
+        kept = Record(hold if applies else None, expected=self.expected)
+        return NO_RECORD if kept == NO_RECORD else kept
 
 
 NO_RECORD = Record()

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from berth.model.gangs import GangKey
 from berth.model.objects import CustomObject, ObjectRef
 from berth.model.pods import Pod
 from berth.model.reservation_terms import ReservationTerms
 from berth.model.resources import PODS, Resources
-from berth.model.tasks import GangKey, ScheduledCondition, Task, Timing
+from berth.model.tasks import ScheduledCondition, Task, Timing
 from berth.model.times import NEVER
 
 

@@ -22,6 +22,9 @@ def _selector(value: object) -> Selector:
 Duration = Annotated[float, BeforeValidator(_seconds)]
 Period = Annotated[Duration, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0, le=1000, strict=True)]
+InferredKind = Literal[
+    "JobSet", "TrainJob", "LeaderWorkerSet", "PyTorchJob", "MPIJob", "RayCluster", "Job"
+]
 
 
 class Section(BaseModel):
@@ -56,6 +59,13 @@ class Reservations(Section):
 
 class Gangs(Section):
     start_timeout: Period = 120
+    infer: frozenset[InferredKind] = frozenset()
+    hold_timeout: Period = 600
+    restart_after: Duration = 300
+
+    def watches(self, kind: str) -> bool:
+        """Whether this kind of workload is watched. A TrainJob's pods belong to a JobSet."""
+        return kind in self.infer or (kind == "JobSet" and "TrainJob" in self.infer)
 
 
 class Preemption(Section):

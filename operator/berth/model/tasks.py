@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from berth.model.constraints import UNCONSTRAINED, Constraints
+from berth.model.gangs import GangKey, Membership
 from berth.model.objects import Object, ObjectRef
 from berth.model.resources import Resources
 from berth.model.selectors import Labels
@@ -14,8 +15,6 @@ from berth.model.times import NEVER
 DEFAULT_QUEUE = "default"
 UNKNOWN_QUEUE = ""
 """What is charged for a task whose queue cannot be told. No real queue has this name."""
-
-GangKey = tuple[str, str]
 
 
 class Reason(StrEnum):
@@ -42,17 +41,6 @@ class ScheduledCondition(NamedTuple):
     reason: str
     message: str
     node: str = ""
-
-
-class Membership(NamedTuple):
-    """A pod's place in a gang, which either the pods' annotations or a PodGroup declare."""
-
-    name: str
-    api_group: str = ""
-    minimum: int = 0
-    role: str = ""
-    required_topology: str = ""
-    preferred_topology: str = ""
 
 
 class Timing(NamedTuple):

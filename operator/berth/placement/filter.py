@@ -20,6 +20,8 @@ from berth.placement.resources import Free
 from berth.placement.volumes import pvcs, restrictions
 from berth.placement.volumes.binding import VolumePlan
 
+OUTSIDE_DOMAIN = "node(s) were outside the gang's topology domain"
+
 
 class Diagnosis(NamedTuple):
     nodes: int
@@ -44,7 +46,7 @@ class PodFilter:
     def __init__(self, ledger: Ledger, task: Task, within: Mask | None = None) -> None:
         self._ledger = ledger
         self.task = task
-        self._within = within
+        self.within = within
         self.eligible = eligibility.eligible(ledger, task.constraints.nodes)
         if within is not None:
             self.eligible = self.eligible & within
@@ -86,8 +88,8 @@ class PodFilter:
         """Every filter's result, in kube-scheduler's order."""
         ledger, task = self._ledger, self.task
         yield from eligibility.refusals(ledger, task.constraints.nodes)
-        if self._within is not None:
-            yield FilterFailure("node(s) were outside the gang's topology domain", ~self._within)
+        if self.within is not None:
+            yield FilterFailure(OUTSIDE_DOMAIN, ~self.within)
         yield from ports.refusals(ledger, task, view)
         free = free or resources.free(ledger.nodes, task.requests, view)
         yield from resources.refusals(task.requests, free)

@@ -1,13 +1,15 @@
 """Inter-pod affinity and anti-affinity: the incoming pod's terms and those of existing pods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from berth.ledger.charges import Presence
+from berth.ledger.charges import Charge, Presence
 from berth.ledger.events import ClusterEvent
-from berth.ledger.index.node_table import Mask, Scores
+from berth.ledger.index.node_table import LabelCodes, Mask, Scores
+from berth.ledger.index.pod_counts import CountKey
 from berth.ledger.ledger import Ledger
+from berth.model.constraints import PodTerm
 from berth.model.pods import Pod
 from berth.model.selectors import PodSelector
 from berth.model.tasks import Task
@@ -30,12 +32,29 @@ def anti_affinity_filter(ledger: Ledger, task: Task, view: View) -> Iterator[Fil
             yield FilterFailure(EXISTING, taken, (held, ClusterEvent.NAMESPACES), counts)
 
 
-def affinity_filter(ledger: Ledger, task: Task, view: View) -> FilterFailure:
-    terms = task.constraints.affinity
-    wanted = PodSelector(
+def repelling(ledger: Ledger, task: Task) -> Iterator[tuple[LabelCodes[str], Iterable[Charge]]]:
+    """For each anti-affinity rule that spans nodes, its topology and the pods that it counts."""
+    counts = ledger.pod_counts
+    own: list[tuple[PodTerm, CountKey]] = [(t, t.pods) for t in task.constraints.anti_affinity]
+    for term, key in own + [(each.term, each) for each in counts.terms_about(task, repel=True)]:
+        if not (topology := ledger.nodes.label(term.topology)).unique:
+            yield (
+                topology,
+                (e for e in counts.counted_in(key) if e.presence is not Presence.RELEASING),
+            )
+
+
+def wanted_by(terms: tuple[PodTerm, ...]) -> PodSelector:
+    """A pod satisfies required affinity only if it matches all the terms."""
+    return PodSelector(
         tuple(requirement for term in terms for requirement in term.pods.labels),
         tuple(scope for term in terms for scope in term.pods.scopes),
     )
+
+
+def affinity_filter(ledger: Ledger, task: Task, view: View) -> FilterFailure:
+    terms = task.constraints.affinity
+    wanted = wanted_by(terms)
     topologies = [ledger.nodes.label(term.topology) for term in terms]
     cached = ledger.pod_counts.of(wanted)
     # A PROMISED charge (a pipelined task or a Reservation) may be revoked, so a pod that binds now

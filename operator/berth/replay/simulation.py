@@ -8,12 +8,13 @@ from itertools import count
 
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import Constraints, NodeRules
+from berth.model.gangs import Membership
 from berth.model.holds import Hold
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.selectors import Requirement
 from berth.model.settings import Settings
-from berth.model.tasks import DEFAULT_QUEUE, Membership, Timing
+from berth.model.tasks import DEFAULT_QUEUE, Timing
 from berth.model.times import NEVER
 from berth.replay.workload import MODEL, Job, Workload
 from berth.scheduler import decisions

@@ -4,6 +4,7 @@ from berth.kube.client.api import Json
 
 ZONES = ("zone-a", "zone-b")
 NODES_PER_RACK = 2
+RACKS_PER_BLOCK = 2
 GPU_EVERY = 3
 
 PLAIN = {"cpu": "8", "memory": "32Gi"}
@@ -11,13 +12,14 @@ WITH_GPUS = {"cpu": "32", "memory": "256Gi", "nvidia.com/gpu": "8"}
 
 
 def fleet(count: int) -> list[Json]:
-    """Nodes dealt out to the zones in turn, two to a rack. Every third has GPUs."""
+    """Nodes dealt out to the zones in turn: two to a rack, four to a block. Each third has GPUs."""
     return [_node(index) for index in range(count)]
 
 
 def _node(index: int) -> Json:
     name = f"node-{index + 1}"
     place, zone = divmod(index, len(ZONES))
+    rack = place // NODES_PER_RACK
     size = WITH_GPUS if (index + 1) % GPU_EVERY == 0 else PLAIN
     resources = size | {"ephemeral-storage": "100Gi", "pods": "110"}
     labels = {
@@ -25,7 +27,8 @@ def _node(index: int) -> Json:
         "kubernetes.io/os": "linux",
         "kubernetes.io/arch": "amd64",
         "topology.kubernetes.io/zone": ZONES[zone],
-        "sandbox.berth.dev/rack": f"{ZONES[zone]}-rack-{place // NODES_PER_RACK + 1}",
+        "sandbox.berth.dev/block": f"{ZONES[zone]}-block-{rack // RACKS_PER_BLOCK + 1}",
+        "sandbox.berth.dev/rack": f"{ZONES[zone]}-rack-{rack + 1}",
     }
     return {
         "apiVersion": "v1",

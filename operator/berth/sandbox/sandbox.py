@@ -11,7 +11,7 @@ from berth.kube.client.api import Client, Json
 from berth.sandbox.berth_process import BerthProcess
 from berth.sandbox.control_plane import ControlPlane
 from berth.sandbox.fleet import fleet
-from berth.sandbox.install import install
+from berth.sandbox.install import install, shipped
 from berth.sandbox.kubelets import Kubelets
 from berth.sandbox.provisioner import PROVISIONER, Provisioner
 
@@ -54,6 +54,8 @@ async def open_sandbox(
         async with (
             Kubelets(api) as kubelets,
             Provisioner(api),
-            BerthProcess(plane, account, config=config) as berth,
+            BerthProcess(
+                plane, account, config=config or shipped("manifests") / "config.yaml"
+            ) as berth,
         ):
             yield Sandbox(plane, api, kubelets, berth)

@@ -81,6 +81,8 @@ class Evict:
     promised: tuple[str, ...]
     """The UIDs of the tasks whose promises these evictions are for."""
     victims: tuple[Victim, ...]
+    recorded_on: str = ""
+    """A pod with no promise of its own, whose record lists those of expected members."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +126,14 @@ class ReadOwner:
 
 
 @dataclass(frozen=True, slots=True)
+class ReadWorkload:
+    """Read the owner of a pod by its key. Answered by `Scheduler.workload_read`."""
+
+    pod: Pod
+    key: ObjectRef
+
+
+@dataclass(frozen=True, slots=True)
 class Event:
     target: Object
     reason: str
@@ -153,5 +163,6 @@ Decision = (
     | ApplySetMember
     | Delete
     | ReadOwner
+    | ReadWorkload
     | Event
 )

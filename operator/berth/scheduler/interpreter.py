@@ -11,11 +11,12 @@ from typing import Any, TypeVar, assert_never
 
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold
-from berth.model.objects import Object, ObjectRef, Workload
+from berth.model.objects import Object, ObjectRef
 from berth.model.pods import Pod
 from berth.model.record import Eviction
 from berth.model.reservations import ReservationStatus
 from berth.model.storage import PV, PVC
+from berth.model.workloads import Workload
 from berth.scheduler.decisions import (
     ApplySetMember,
     Bind,
@@ -29,6 +30,7 @@ from berth.scheduler.decisions import (
     Evict,
     InternalError,
     ReadOwner,
+    ReadWorkload,
     Status,
     UpdatePodCondition,
     UpdateRecord,
@@ -112,6 +114,8 @@ class Interpreter:
                     self.drop(value)
             case ReadOwner(_, owner):
                 self.scheduler.owner_read(decision, self.read_owner(owner))
+            case ReadWorkload(_, key):
+                self.scheduler.workload_read(decision, self.read_owner(key))
             case Event():
                 pass
             case _:
@@ -119,7 +123,7 @@ class Interpreter:
 
     def eviction_steps(self, decision: Evict) -> Iterator[None]:
         """Yields between writes, where a crash may come."""
-        for uid in decision.promised:
+        for uid in (*decision.promised, *filter(None, [decision.recorded_on])):
             self._sync_condition(uid)
             yield
         refused: list[Victim] = []
@@ -142,7 +146,7 @@ class Interpreter:
         scheduler, pod = self.scheduler, self.read(Pod, uid)
         if not (pod and pod.pending and scheduler.is_current_hold(uid, hold)):
             return
-        if (terms := pod.record_for_binding(hold)) is not None:
+        if (terms := pod.record_for_binding(hold, scheduler.expected_room(pod))) is not None:
             pod = self._write(replace(pod, record=terms))
         refusal = "refused" if self.refuses_bind(pod) else ""
         if obstacle := scheduler.bind_obstacle(uid) or refusal:

@@ -11,6 +11,7 @@ from berth.model.pods import Pod
 from berth.model.tasks import Task
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation, recheck
+from berth.scheduler.controllers import expected_members
 from berth.scheduler.planning import reservation_match
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
@@ -36,6 +37,7 @@ def recover(context: Context) -> None:
         elif isinstance(task, Pod):
             with IsolateErrors(context, task):
                 _recover_assumed(context, task, hold)
+    context.gangs.expectations = expected_members.recover(ledger)
 
 
 def recorded_holds(ledger: Ledger) -> Iterator[tuple[Task, Hold]]:

@@ -8,19 +8,21 @@ from itertools import chain
 from berth.ledger.events import ClusterEvent
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold, TaskStatus
-from berth.model.objects import Workload
 from berth.model.pods import Pod
-from berth.model.record import FailedStep, Record
+from berth.model.record import ExpectedRoom, FailedStep, Record
 from berth.model.tasks import Reason, ScheduledCondition
+from berth.model.workloads import Workload
 from berth.scheduler import recovery
 from berth.scheduler.actions import allocate, starvation
 from berth.scheduler.binding import allocation, dry_run, permit
 from berth.scheduler.controllers import queue as queue_controller
+from berth.scheduler.controllers import workloads
 from berth.scheduler.controllers.dispatch import ReservationDispatcher
+from berth.scheduler.controllers.expected_members import ExpectedMemberController
 from berth.scheduler.controllers.gang import GangController
 from berth.scheduler.controllers.pod_group import PodGroupController
 from berth.scheduler.controllers.running_pods import RunningPodController
-from berth.scheduler.decisions import Decision, DryRunBindings, PodStatus, ReadOwner
+from berth.scheduler.decisions import Decision, DryRunBindings, PodStatus, ReadOwner, ReadWorkload
 from berth.scheduler.preemption import evictions
 from berth.scheduler.requeue import events
 from berth.scheduler.state.context import Context, Step
@@ -34,6 +36,7 @@ class Scheduler:
         self.ledger = ledger
         self.context = context = Context(ledger)
         self._gangs = GangController(context)
+        self._expected = ExpectedMemberController(context)
         self._pod_groups = PodGroupController(context)
         self._reservations = ReservationDispatcher(context)
         self._running_pods = RunningPodController(context)
@@ -50,17 +53,21 @@ class Scheduler:
 
         # 1. Take in what has happened, and wake the tasks that it could help.
         changes, steps = ledger.take_changes(), set(context.steps.due(now))
-        gangs = changes.gangs.union(self._gangs.deadlines.due(now))
+        gangs = changes.gangs.union(
+            self._gangs.deadlines.due(now), self._expected.deadlines.due(now)
+        )
         if ClusterEvent.QUEUES in changes.events:
             gangs.update(ledger.pod_groups_named.members)
-        started = self._gangs.reconcile(gangs)
+        to_record = self._gangs.reconcile(gangs)
+        to_record += self._expected.reconcile(gangs)
+        workloads.observe(context, changes.tasks)
         node_infos = events.handle_changes(context, changes)
         context.queue.advance(now)
         while self._write_results:
             self._write_results.popleft()()
         if Step.FLUSH_UNSCHEDULABLE in steps:
             events.flush_unschedulable(context.queue, now)
-        self._running_pods.observe(chain(changes.tasks, started))
+        self._running_pods.observe(chain(changes.tasks, to_record))
         # 2. Expire, consume and resize Reservations.
         self._reservations.run(changes, node_infos)
         # 3. Reconcile the pipelined tasks, and 4. allocate the others, preempting where it pays.
@@ -73,6 +80,9 @@ class Scheduler:
         self._running_pods.reconcile()
         self._pod_groups.update_status(gangs | context.gangs.attempted, changes.gone)
         context.gangs.attempted.clear()
+        if ClusterEvent.TOPOLOGY in changes.events:
+            for each in chain(ledger.topologies, ledger.hyper_nodes):
+                context.sink.warn_of_problem(each)
         if Step.QUEUE_STATUS in steps:
             queue_controller.update_status(ledger, context.shares, context.sink)
         if changes and ledger.queues.objects:
@@ -95,7 +105,9 @@ class Scheduler:
             self.context.steps.next,
             self._reservations.deadlines.next,
             self._gangs.deadlines.next,
+            self._expected.deadlines.next,
             self._pod_groups.deadlines.next,
+            self.context.workload_reads.deadlines.next,
         )
 
     # What the writers ask just before they write
@@ -119,6 +131,9 @@ class Scheduler:
     def status_after_failed_bind(self, pod: Pod, message: str) -> PodStatus:
         condition = ScheduledCondition(Reason.ERROR, f"PodBindFailure: {message}")
         return self.context.pod_status(pod, condition, None, FailedStep.BINDING)
+
+    def expected_room(self, pod: Pod) -> ExpectedRoom | None:
+        return self.context.expected_room(pod)
 
     def record_of(self, uid: str) -> Record | None:
         """The record that a running pod should have, if its status is out of date."""
@@ -146,6 +161,10 @@ class Scheduler:
 
     def owner_read(self, decision: ReadOwner, owner: Workload | None) -> None:
         self._write_results.append(partial(self._pod_groups.on_owner_read, decision, owner))
+
+    def workload_read(self, decision: ReadWorkload, found: Workload | None) -> None:
+        """The ledger takes it in at once, so that the next cycle sees all that follows from it."""
+        workloads.on_read(self.context, decision, found)
 
     def _add_result(self, uid: str, hold: Hold, act: Callable[[Context, Pod], None]) -> None:
         def if_current() -> None:

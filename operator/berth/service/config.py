@@ -20,6 +20,7 @@ _WORDS = {
     "frozen_set_type": "should be a list",
     "too_short": "should not be empty",
 }
+_SHIPPED_KINDS = ("JobSet", "TrainJob", "LeaderWorkerSet", "PyTorchJob", "MPIJob", "RayCluster")
 
 
 class _Loader(yaml.SafeLoader):
@@ -49,6 +50,11 @@ def read_yaml(path: Path) -> list[Any]:
         raise SetupError(f"{path}{line}: {error.problem}{_unseen(content)}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise SetupError(f"{path} is not YAML in UTF-8: {' '.join(str(error).split())}") from None
+
+
+def load_or_shipped(path: Path | None, **overrides: object) -> Settings:
+    """With no file, the settings that manifests/config.yaml gives."""
+    return load(path, **overrides, gangs=None if path else {"infer": _SHIPPED_KINDS})
 
 
 def load(path: Path | None, **overrides: object) -> Settings:

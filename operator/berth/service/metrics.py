@@ -5,7 +5,7 @@ import time
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from berth.kube.kinds import KINDS
+from berth.kube.kinds import watched
 from berth.kube.write.queue import WriteQueue
 from berth.ledger.ledger import Ledger
 from berth.model.holds import HoldKind
@@ -15,6 +15,7 @@ from berth.model.tasks import Reason
 from berth.scheduler.controllers import queue as queue_controller
 from berth.scheduler.scheduler import Scheduler
 from berth.scheduler.state.fair_share import FairShares
+from berth.scheduler.state.gang_state import GangStates
 
 _LATENCIES = (0.5, 1, 2, 5, 10, 30, 60, 300, 900, 3600, 14400)
 _CYCLE_TIMES = (0.0005, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
@@ -46,6 +47,8 @@ class Metrics:
         self._writes = gauge("queued_writes", "Writes that are not done yet.", "lane")
         self._backed_off = gauge("backed_off_namespaces", "Namespaces whose writes keep failing.")
         self._unavailable = gauge("kind_unavailable", "1 for a kind that cannot be read.", "kind")
+        self._stuck = gauge("stuck_gangs", "Gangs whose replacement fits nowhere in their domain.")
+        self._searches = gauge("unfinished_searches", "Gangs whose last search ran out of steps.")
         self._latency = histogram(
             "pod_wait_seconds", "From a pod's creation to its bind.", _LATENCIES
         )
@@ -55,7 +58,7 @@ class Metrics:
         self._passed, self._not_passed = dry_runs.labels("passed"), dry_runs.labels("failed")
         self._evictions = counter("evictions", "Pods that Berth deleted to make room.", "reason")
         self._shed = counter("events_shed", "Events dropped because too many were waiting.")
-        for reason in ("Preempted", "HandedOver", "GangRolledBack"):
+        for reason in ("Preempted", "HandedOver", "GangRolledBack", "GangRestarted"):
             self._evictions.labels(reason)
         for kind in HoldKind:
             self._holds.labels(kind)
@@ -89,11 +92,14 @@ class Metrics:
             reasons.update(status.condition.reason for status in statuses)
         for reason in Reason:
             self._pending.labels(reason).set(reasons[reason])
+        gangs = scheduler.context.gangs if scheduler else GangStates()
+        self._stuck.set(sum(each.stuck_since is not None for each in gangs.by_key.values()))
+        self._searches.set(len(gangs.searches))
         self._writes.labels("urgent").set(write_queue.urgent if write_queue else 0)
         self._writes.labels("status").set(write_queue.statuses.waiting if write_queue else 0)
         self._writes.labels("event").set(write_queue.events.waiting if write_queue else 0)
         self._backed_off.set(len(write_queue.breakers.namespaces()) if write_queue else 0)
-        for each in KINDS:
+        for each in watched(ledger.settings):
             if not each.essential:
                 self._unavailable.labels(each.resource).set(each.key in ledger.unavailable)
         self._queues.clear()

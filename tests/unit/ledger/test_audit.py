@@ -47,7 +47,7 @@ CORRUPTIONS = {
     "attach counts": lambda ledger: add_one(first(ledger.storage._slots).free),
     "victims_of": lambda ledger: ledger.victims_of._apply("nobody", "ghost", 1),
     "budgets.by_namespace": lambda ledger: ledger.budgets._by_namespace.clear(),
-    "gangs.state_by_uid": lambda ledger: ledger.gangs._state_by_uid.popitem(),
+    "gangs.by_uid": lambda ledger: ledger.gangs._by_uid.popitem(),
     "reservations.on_node": lambda ledger: ledger.reservations.on_node._apply("n1", "ghost", 1),
     "node cache": lambda ledger: ledger.nodes._memo._entries.update(stale=(1, lambda: 2)),
 }

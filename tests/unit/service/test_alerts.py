@@ -22,6 +22,7 @@ HEALTHY = {
     f'berth_binds_total{{{A},result="failed"}}': "0+1x60",
     f'berth_queued_writes{{{A},lane="urgent"}}': "9x60",
     f"berth_events_shed_total{{{A}}}": "0x60",
+    f"berth_stuck_gangs{{{A}}}": "0x54 1x5",
 }
 GPU_POOL = 'alertname="BerthHasNoLeader",job="berth-gpu",severity="critical"'
 WARNING = 'severity="warning"'
@@ -50,6 +51,10 @@ CASES = {
     "binds fail": (
         {f'berth_binds_total{{{A},result="failed"}}': "0+20x60"},
         f'alertname="BerthBindsAreFailing",job="berth",{WARNING}',
+    ),
+    "a gang is stuck": (
+        {f"berth_stuck_gangs{{{A}}}": "1x60"},
+        f'alertname="BerthGangsAreStuck",job="berth",{WARNING}',
     ),
     "writes pile up": (
         {f'berth_queued_writes{{{A},lane="urgent"}}': "500x60"},

@@ -10,6 +10,7 @@ from berth.cli.manifests.defaults import POLICIES, Admission
 from berth.cli.manifests.load import Document
 from berth.cli.manifests.validate import review, suggest
 from berth.kube import kinds
+from berth.kube.parse import workloads
 from berth.kube.parse.values import EMPTY, Invalid, Json
 from berth.kube.wellknown import REVISION
 from berth.ledger.ledger import Ledger
@@ -19,8 +20,14 @@ from berth.model.reservations import Reservation, ReservationSet
 from berth.model.storage import PV, PVC
 from berth.model.tasks import Task
 from berth.model.times import timestamp
+from berth.model.workloads import Workload
 
-_READ = {(kind.api_version, kind.name) for kind in kinds.KINDS}
+_READ = {
+    (each.api_version, each.name)
+    for kind in kinds.KINDS
+    for each in kind.versions
+    if kind.model is not Workload
+}
 _KNOWN = {*_READ, *POLICIES, *expand.WORKLOADS}
 _NAMESPACED = {
     *("Pod", "PersistentVolumeClaim", "PodGroup", "PodDisruptionBudget", "LimitRange"),
@@ -85,6 +92,7 @@ def draft(
         raw = created(raw)
         if (raw["apiVersion"], raw["kind"]) in expand.WORKLOADS:
             made = list(expand.pods_of(raw))
+            yield workloads.workload(expand.controller_of(raw))
         else:
             yield (value := kinds.parse(admission.admit(raw)))
             made = list(expand.ephemeral_claims(raw)) if isinstance(value, Pod) else []

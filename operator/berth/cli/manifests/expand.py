@@ -15,21 +15,42 @@ WORKLOADS = {
     ("batch/v1", "CronJob"),
 }
 _HASH = "draft"
+_INDEX_LABELS = {
+    "Job": "batch.kubernetes.io/job-completion-index",
+    "StatefulSet": "apps.kubernetes.io/pod-index",
+}
+
+
+def controller_of(workload: Json) -> Json:
+    """The object that would own the pods. A Deployment passes its annotations on to it."""
+    metadata = workload["metadata"]
+    if workload["kind"] == "Deployment":
+        name = f"{metadata['name']}-{_HASH}"
+        return workload | {"kind": "ReplicaSet", "metadata": metadata | {"name": name}}
+    if workload["kind"] == "CronJob":
+        job = workload["spec"]["jobTemplate"]
+        own = {key: job.get("metadata", EMPTY).get(key) for key in ("labels", "annotations")}
+        return workload | {"kind": "Job", "metadata": metadata | own, "spec": job["spec"]}
+    return workload
 
 
 def pods_of(workload: Json) -> Iterator[Json]:
     """Yield all of a workload's pods, each preceded by the PVCs created for it."""
-    kind, metadata, spec = workload["kind"], workload["metadata"], workload["spec"]
-    name, labels = metadata["name"], {}
-    owner = {"apiVersion": workload["apiVersion"], "kind": kind, "name": name}
+    controller = controller_of(workload)
+    kind, metadata, spec = controller["kind"], workload["metadata"], controller["spec"]
+    name, labels, index_label = metadata["name"], {}, _INDEX_LABELS.get(kind)
+    owner = {
+        "apiVersion": workload["apiVersion"],
+        "kind": kind,
+        "name": controller["metadata"]["name"],
+    }
     count = spec.get("replicas", 1)
-    if kind in ("Job", "CronJob"):
-        spec = spec["jobTemplate"]["spec"] if kind == "CronJob" else spec
+    if kind == "Job":
         parallelism = spec.get("parallelism", 1)
         count = min(parallelism, spec.get("completions", parallelism))
-        owner["kind"], labels = "Job", {"job-name": name, "batch.kubernetes.io/job-name": name}
-    elif kind == "Deployment":
-        owner |= {"kind": "ReplicaSet", "name": f"{name}-{_HASH}"}
+        labels = {"job-name": name, "batch.kubernetes.io/job-name": name}
+        index_label = index_label if spec.get("completionMode") == "Indexed" else None
+    elif workload["kind"] == "Deployment":
         labels = {"pod-template-hash": _HASH}
     if not 0 <= count <= MOST_REPLICAS:
         raise Invalid(f"it has {count} pods, and explain takes 0 to {MOST_REPLICAS}")
@@ -40,7 +61,9 @@ def pods_of(workload: Json) -> Iterator[Json]:
         own: Json = {
             "name": f"{stem}{index}",
             "namespace": metadata["namespace"],
-            "labels": inner.get("labels", EMPTY) | labels,
+            "labels": inner.get("labels", EMPTY)
+            | labels
+            | ({index_label: str(index)} if index_label else {}),
             "annotations": inner.get("annotations", EMPTY),
             "ownerReferences": [owner | {"uid": metadata["uid"], "controller": True}],
         }

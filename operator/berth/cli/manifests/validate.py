@@ -67,6 +67,7 @@ _SPECS = {
     "Reservation": _RESERVATION,
     "ReservationSet": {"replicas": int, "topologyKey": str, "template": {"spec": _RESERVATION}},
     "PodGroup": {"minMember": int, "minResources": QUANTITIES, "queue": str},
+    "Topology": {"levels": [{"nodeLabel": str}]},
     "Queue": {
         "parent": str,
         "deserved": QUANTITIES,

@@ -11,9 +11,10 @@ from operator import attrgetter
 import structlog
 
 from berth.kube.client.api import Client, Json
-from berth.kube.kinds import KINDS, Kind, kind_of
+from berth.kube.kinds import Kind, kind_of, watched
 from berth.ledger.ledger import Ledger
 from berth.model.objects import CustomObject, Object, Unavailable
+from berth.model.pods import Pod
 
 log = structlog.get_logger()
 
@@ -24,7 +25,7 @@ class Ingest:
         self.changed = asyncio.Event()
         self.synced = asyncio.Event()
         """Set while each kind is either current or marked in the ledger as unavailable."""
-        self.stale: Collection[Kind] = KINDS
+        self.stale: Collection[Kind] = watched(ledger.settings)
         """The kinds that keep `synced` clear. Safe to read from another thread."""
         self._unreadable: defaultdict[Kind, dict[str, int]] = defaultdict(dict)
 
@@ -57,6 +58,8 @@ class Ingest:
         """
         model: type = type(value)
         known, content = self.ledger.stores[model].by_uid.get(value.uid), _content(model)
+        if type(value) is Pod:
+            value = self.ledger.resolved(value)
         if known is None or isinstance(value, CustomObject) or content(known) != content(value):
             return False
         self.ledger.put(value)

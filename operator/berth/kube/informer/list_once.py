@@ -8,22 +8,27 @@ from typing import TypeVar
 import structlog
 
 from berth.kube.client.api import ApiError, Client, Json
+from berth.kube.informer import owners
 from berth.kube.informer.ingest import Ingest
-from berth.kube.kinds import KINDS, Kind, api_root, served
+from berth.kube.kinds import Kind, api_root, served, watched
 from berth.ledger.ledger import Ledger
 from berth.model.gangs import Gang
-from berth.model.objects import Node
+from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, Node
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation
 from berth.model.settings import Settings
+from berth.model.topology import HyperNode, Topology
+from berth.model.workloads import Workload
+from berth.scheduler.controllers.workloads import needs_owner
 
 log = structlog.get_logger()
 
 T = TypeVar("T")
 
-ACCOUNTED = tuple(kind for kind in KINDS if kind.model in (Node, Pod, Reservation, Queue, Gang))
+_ACCOUNTED = (Node, Pod, Reservation, Queue, Gang, Workload)
 """The kinds needed to account for capacity. Filtering nodes for a pod needs the others too."""
+_NEWER_GROUPS = (KOORDINATOR_GANGS, KUBERNETES_GANGS)
 
 
 class Forbidden(Exception):
@@ -33,25 +38,54 @@ class Forbidden(Exception):
         super().__init__(f"you may not list {', '.join(self.resources[:3])}{more}")
 
 
-async def load_ledger(api: Client, settings: Settings, kinds: Iterable[Kind] = KINDS) -> Ledger:
+async def load_ledger(api: Client, settings: Settings, *, for_filters: bool = True) -> Ledger:
     ingest = Ingest(Ledger(settings, time.time()))
     unavailable: list[Kind] = []
 
     async def read(kind: Kind) -> None:
-        try:
-            async for page in api.pages(kind.path(), decoder=kind.decoders.page):
-                for raw in page["items"]:
-                    ingest.put(kind, raw)
-        except ApiError as error:
-            if kind.essential or error.status in (401, 403, 404):
-                await _unless_absent(api, error, kind.api_version, kind.plural)
-            else:
-                log.warning("going on without a kind", kind=kind.resource, error=str(error))
-                unavailable.append(kind)
+        for each in kind.versions:
+            try:
+                async for page in api.pages(each.path(), decoder=each.decoders.page):
+                    for raw in page["items"]:
+                        ingest.put(each, raw)
+                return
+            except ApiError as error:
+                if not await _is_absent(api, error, each):
+                    log.warning("going on without a kind", kind=kind.resource, error=str(error))
+                    if error.status != 403 or kind.model is Workload:
+                        unavailable.append(kind)
+                    return
 
+    kinds = (kind for kind in watched(settings) if for_filters or kind.model in _ACCOUNTED)
     await gather_forbidden(map(read, kinds))
     ingest.mark((), [(kind, False) for kind in unavailable])
+    await _read_owners(api, ingest.ledger)
     return ingest.ledger
+
+
+async def _is_absent(api: Client, error: ApiError, kind: Kind) -> bool:
+    """False if the command can go on without the kind. Raises if it cannot."""
+    if not (kind.essential or error.status in (401, 403, 404)):
+        return False
+    try:
+        await _unless_absent(api, error, kind.api_version, kind.plural)
+    except Forbidden:
+        # A role that was made for release 0.1.0 has none of these.
+        if kind.model in (Topology, HyperNode, Workload) or kind.group in _NEWER_GROUPS:
+            return False
+        raise
+    return True
+
+
+async def _read_owners(api: Client, ledger: Ledger) -> None:
+    """Those that the scheduler reads on demand."""
+    pods = (pod for pod in ledger.pods if needs_owner(ledger, pod))
+    keys = {
+        key for pod in pods if (key := pod.position.owner) and not ledger.owner_of(pod).workload
+    }
+    for found in await asyncio.gather(*(owners.by_key(api, key) for key in keys)):
+        if found:
+            ledger.put(found)
 
 
 async def items(api: Client, api_version: str, plural: str, namespace: str = "") -> list[Json]:

@@ -1,14 +1,21 @@
-"""Owners of any kind, read on demand and cached. No kind of workload is watched."""
+"""Owners of any kind, read on demand."""
 
 import re
 import time
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from urllib.parse import quote
+
+import structlog
 
 from berth.kube.client.api import ApiError, Client
 from berth.kube.kinds import api_root, served
 from berth.kube.parse import workloads
-from berth.model.objects import ObjectRef, Workload
+from berth.model.objects import ObjectRef
+from berth.model.workloads import Workload
+
+log = structlog.get_logger()
 
 KEPT_SECONDS = 60.0
 _MOST_KEPT = 4096
@@ -32,18 +39,40 @@ class Owners:
         return self._kept[ref][1]
 
 
+async def by_key(api: Client, key: ObjectRef) -> Workload | None:
+    """As `Owners.get`, but not cached, for a pod's workload. The plurals of those are regular."""
+    scope = f"{api_root(key.api_version)}/namespaces/{key.namespace}"
+    with _none_if_refused(key):
+        return await _get(api, f"{scope}/{key.kind.lower()}s", key.name)
+    return None
+
+
 async def _read(api: Client, ref: ObjectRef) -> Workload | None:
     """A tenant wrote the reference, so no part of it may change the shape of the path."""
-    if not _API_VERSION.fullmatch(ref.api_version) or ref.name in ("", ".", ".."):
+    if not _API_VERSION.fullmatch(ref.api_version):
         return None
+    with _none_if_refused(ref):
+        if resource := (await served(api, ref.api_version)).get(ref.kind):
+            scope = f"/namespaces/{ref.namespace}" if resource["namespaced"] else ""
+            found = await _get(
+                api, f"{api_root(ref.api_version)}{scope}/{resource['name']}", ref.name
+            )
+            return found if found and found.uid == ref.uid else None
+    return None
+
+
+async def _get(api: Client, collection: str, name: str) -> Workload | None:
+    if name in ("", ".", ".."):
+        return None
+    raw = await api.get(f"{collection}/{quote(name, safe='')}")
+    return workloads.workload(raw) if raw else None
+
+
+@contextmanager
+def _none_if_refused(ref: ObjectRef) -> Iterator[None]:
     try:
-        if (resource := (await served(api, ref.api_version)).get(ref.kind)) is None:
-            return None
-        scope = f"/namespaces/{ref.namespace}" if resource["namespaced"] else ""
-        name = quote(ref.name, safe="")
-        raw = await api.get(f"{api_root(ref.api_version)}{scope}/{resource['name']}/{name}")
+        yield
     except ApiError as error:
-        if error.refused and error.status != 429:
-            return None
-        raise
-    return workloads.workload(raw) if raw and raw["metadata"].get("uid") == ref.uid else None
+        if not error.refused or error.status in (401, 429):
+            raise
+        log.warning("may not read an owner", kind=ref.kind, name=ref.name, error=str(error))

@@ -7,7 +7,7 @@ No error reaches kopf, which gives up on some: they are logged and tried again h
 import asyncio
 import json
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 
@@ -41,6 +41,8 @@ class Reflector:
     ) -> None:
         """`changed` is called when `current` changes, and for each page of a list."""
         self.kind, self._api, self._ingest, self._changed = kind, api, ingest, changed
+        self._served = kind
+        """The kind in the version that is being read."""
         self.current = False
         self.listed = False
         """Whether a list has ever come to its end."""
@@ -66,6 +68,7 @@ class Reflector:
 
     async def list(self) -> int:
         """Make the ledger match a list, however many tries it takes. Returns the list's version."""
+        others = self._other_versions()
         while True:
             self.doubt()
             self._unhandled.clear()
@@ -74,7 +77,11 @@ class Reflector:
                 self._version = await self._load()
             except ApiError as error:
                 if self.kind.optional and await self._is_absent(error):
+                    if other := next(others, None):
+                        self._served = other
+                        continue
                     await self._await_definition()
+                    others = self._other_versions()
                 else:
                     self._absent = False
                     await self._failed(error)
@@ -93,7 +100,7 @@ class Reflector:
         opened_at = told_at = time.monotonic()
         try:
             if not self._expired:
-                path = self.kind.path()
+                path = self._served.path()
                 async with self._api.watch(path, query | {"allowWatchBookmarks": "true"}) as watch:
                     self._watch = watch
                     self._to_confirm.set()
@@ -156,7 +163,7 @@ class Reflector:
 
         Events that are only late do not count. If any are lost, the kind is listed again.
         """
-        ingest, kind, doubts = self._ingest, self.kind, self._doubts
+        ingest, kind, doubts = self._ingest, self._served, self._doubts
         if self._absent or not self.current:
             return ()
         try:
@@ -173,7 +180,7 @@ class Reflector:
 
     async def _check(self) -> None:
         """That no event is due takes a second to show, so a few objects are compared instead."""
-        ingest, kind = self._ingest, self.kind
+        ingest, kind = self._ingest, self._served
         if kind is PODS or len(ingest.ledger.stores[kind.model]) > _FEW_OBJECTS:
             await self._catch_up(await versions.latest(self._api, kind))
         elif any((diff := await versions.compare(self._api, ingest, kind)).missed()):
@@ -183,7 +190,7 @@ class Reflector:
         """Return once the ledger has every event up to this version, or a new doubt has come."""
         doubts = self._doubts
         while doubts == self._doubts and self._version < version:
-            due = await versions.next_event(self._api, self.kind, self._version)
+            due = await versions.next_event(self._api, self._served, self._version)
             if due is None or due > version:
                 break
             await self._await_event(due, doubts)
@@ -227,7 +234,7 @@ class Reflector:
     # Lists and events
 
     async def _load(self) -> int:
-        ingest, kind = self._ingest, self.kind
+        ingest, kind = self._ingest, self._served
         # UIDs are never reused, so one that was known before the list and is not in it is gone.
         vanished, count = ingest.uids(kind), 0
         async with aclosing(self._api.pages(kind.path(), decoder=kind.decoders.page)) as pages:
@@ -246,19 +253,22 @@ class Reflector:
     def _remove(self, uids: set[str], *, may_return: bool = False) -> None:
         self._vanished |= uids
         for uid in uids:
-            self._ingest.remove(self.kind, uid, may_return=may_return)
+            self._ingest.remove(self._served, uid, may_return=may_return)
+
+    def _other_versions(self) -> Iterator[Kind]:
+        return iter([each for each in self.kind.versions if each is not self._served])
 
     async def _is_absent(self, error: ApiError) -> bool:
         """A role that leaves out a kind gets 403 for it, installed or not."""
         with suppress(ApiError):
             if error.status == 403:
-                return self.kind.name not in await served(self._api, self.kind.api_version)
+                return self.kind.name not in await served(self._api, self._served.api_version)
         return error.status == 404
 
     async def _await_definition(self) -> None:
         """The kind is not installed, so it has no objects. Return when that may have changed."""
         # A version that is no longer served keeps its objects, and may be served again.
-        self._remove(self._ingest.uids(self.kind), may_return=True)
+        self._remove(self._ingest.uids(self._served), may_return=True)
         self._absent = self.listed = True
         self._confirm(self._doubts)
         # A definition is there a moment before its kind is served, or may lack this version.
@@ -272,7 +282,7 @@ class Reflector:
 
     def _receive(self, line: bytes) -> bytes:
         """Decode and parse one event. Returns what kopf is to be told of it, if anything."""
-        ingest, kind = self._ingest, self.kind
+        ingest, kind = self._ingest, self._served
         if self._expired:
             return b""
         try:

@@ -3,7 +3,7 @@
 kopf decides when to list and when to resume a watch, and its handlers take every change that
 matters into the ledger. Its requests go to `_Session`, which stands in for aiohttp's:
 
-- Discovery is answered from `KINDS`, so every kind has a watcher whether it is installed or not.
+- Discovery is answered from the reflectors, so each has a watcher, installed or not.
 - A list is loaded straight into the ledger, and kopf gets its version and no items.
 - A watch gives kopf the UID and version of each change. The parsed object waits in the reflector,
   since kopf would decode it slowly, and fail if it is deeply nested.
@@ -161,14 +161,15 @@ class _Session:
 
 def _discovery(kinds: Sequence[Kind]) -> dict[str, Json]:
     documents: dict[str, Json] = {"/api": {"versions": ["v1"]}}
-    groups = {}
+    groups: dict[str, Json] = {}
     for kind in kinds:
         resource = {"name": kind.plural, "kind": kind.name, "singularName": "", "namespaced": False}
         listed = documents.setdefault(kind.root, {"resources": []})
         listed["resources"].append(resource | {"verbs": ["list", "watch"]})
         if kind.group:
             version = {"version": kind.version}
-            groups[kind.group] = {"versions": [version], "preferredVersion": version}
+            group = groups.setdefault(kind.group, {"versions": [], "preferredVersion": version})
+            group["versions"] += [version] * (version not in group["versions"])
     documents["/apis"] = {"groups": [each | {"name": name} for name, each in groups.items()]}
     return documents
 

@@ -38,6 +38,7 @@ POD = {
         **_whole("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
         **_whole("resources", "overhead", "resourceClaims", "hostNetwork", "hostUsers"),
         **_whole("activeDeadlineSeconds", "terminationGracePeriodSeconds", "restartPolicy"),
+        **_whole("schedulingGroup", "workloadRef"),
         "containers": _CONTAINERS,
         "initContainers": _CONTAINERS,
         "volumes": [

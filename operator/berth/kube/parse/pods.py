@@ -5,7 +5,16 @@ from contextlib import suppress
 from functools import lru_cache
 from sys import intern
 
-from berth.kube.parse import gangs, limits, queues, record, requests, reservation_annotations
+from berth.kube.parse import (
+    gang_options,
+    gangs,
+    limits,
+    positions,
+    queues,
+    record,
+    requests,
+    reservation_annotations,
+)
 from berth.kube.parse.constraints import constraints
 from berth.kube.parse.values import (
     EMPTY,
@@ -35,6 +44,7 @@ MOST_RESOURCES = 64
 
 Parser = Callable[..., object]
 
+_KOORDINATOR_NETWORK = f"{gang_options.KOORDINATOR_PREFIX}network-topology-spec"
 _RULES = ("affinity", "topologySpreadConstraints")
 _FALLBACKS = ((), _RULES, (*_RULES, "volumes"))
 _SYSTEM_CRITICAL = 2_000_000_000
@@ -71,9 +81,12 @@ def pod(raw: Json) -> Pod:
         # Parsed separately, so that an error in another annotation does not drop this deadline.
         with suppress(Invalid):
             fields["timing"] = fields["timing"]._replace(borrowed_until=instant(text))
-    if annotations or labels:
+    if controllers or labels:
+        fields["position"] = positions.position(namespace, labels, annotations, controllers)
+    if annotations or labels or "schedulingGroup" in spec:
         attempt("queue", queues.queue_name, labels, annotations)
-        attempt("gang", gangs.membership, labels, annotations, namespace)
+        attempt("gang", gangs.membership, labels, annotations, spec)
+        attempt("options", gang_options.options, labels, annotations, namespace)
         if any(key.startswith(reservation_annotations.PREFIXES) for key in (*labels, *annotations)):
             if not node:
                 attempt(
@@ -89,6 +102,12 @@ def pod(raw: Json) -> Pod:
         fields["problem"] = ScheduledCondition(Reason.INVALID, f"The pod is not valid: {causes}.")
     elif spec.get("resourceClaims"):
         fields["problem"] = ScheduledCondition(Reason.UNSUPPORTED, NO_DRA)
+    if spec.get("workloadRef"):
+        fields["warning"] = "Berth does not read spec.workloadRef. Use berth.dev/gang."
+    elif _KOORDINATOR_NETWORK in annotations:
+        fields["warning"] = (
+            f"Berth does not read {_KOORDINATOR_NETWORK}. Use berth.dev/gang-topology-required."
+        )
     priority = spec.get("priority", 0)
     return Pod(
         **fields,

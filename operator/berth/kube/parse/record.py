@@ -11,10 +11,11 @@ from typing import TypeVar
 
 from berth.kube.parse.values import Invalid, Json, instant, json_annotation
 from berth.model import sentences
+from berth.model.gangs import LARGEST_GANG
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
-from berth.model.record import NO_RECORD, Eviction, FailedStep, Record
+from berth.model.record import NO_RECORD, Eviction, ExpectedRoom, ExpectedShape, FailedStep, Record
 from berth.model.tasks import ScheduledCondition
 from berth.model.times import NEVER, timestamp
 
@@ -45,6 +46,10 @@ _SCHEMA = {
     "failedStep": str,
     "gangStarted": bool,
     "eviction": {"for": str, "gangSize": int},
+    "expected": {
+        "room": [{"requests": {str: int}, "nodes": {str: int}}],
+        **{"total": {str: int}, "cause": str, "until": str},
+    },
 }
 
 
@@ -63,6 +68,7 @@ def encode(record: Record, pod: Pod, condition: ScheduledCondition | None) -> Js
         failedStep=record.failed_step,
         gangStarted=record.gang_started,
         eviction=eviction and _given(**{"for": eviction.preemptor}, gangSize=eviction.gang_size),
+        expected=record.expected and _encode_expected(record.expected),
     )
     message = json.dumps(fields, separators=(",", ":"))
     return {"type": CONDITION, "status": "True", "reason": "Recorded", "message": message}
@@ -109,6 +115,7 @@ def _parse(message: str) -> tuple[str, Record]:
             FailedStep(raw["failedStep"]) if "failedStep" in raw else None,
             raw.get("gangStarted", False),
             Eviction(eviction["for"], eviction.get("gangSize")) if eviction else None,
+            _decode_expected(raw["expected"]) if "expected" in raw else None,
         )
     except (Invalid, KeyError, ValueError):
         return "", NO_RECORD
@@ -142,6 +149,28 @@ def _decode_hold(raw: Json) -> Hold:
         _named(_CAUSES, raw["cause"]),
         instant(raw["start"]) if "start" in raw else None,
     )
+
+
+def _encode_expected(expected: ExpectedRoom) -> Json:
+    return _given(
+        room=[{"requests": dict(e.requests), "nodes": dict(e.nodes)} for e in expected.shapes],
+        total=dict(expected.total),
+        cause=_CAUSES[expected.cause],
+        until=expected.until != NEVER and timestamp(expected.until),
+    )
+
+
+def _decode_expected(raw: Json) -> ExpectedRoom:
+    shapes = tuple(
+        ExpectedShape(tuple(sorted(each["requests"].items())), tuple(each["nodes"].items()))
+        for each in raw["room"]
+    )
+    amounts = [amount for each in shapes for _, amount in (*each.requests, *each.nodes)]
+    if min(amounts, default=1) < 1 or sum(n for e in shapes for _, n in e.nodes) > LARGEST_GANG:
+        raise Invalid("the expected room is out of range")
+    until = instant(raw["until"]) if "until" in raw else NEVER
+    total = tuple(sorted(raw["total"].items()))
+    return ExpectedRoom(shapes, total, _named(_CAUSES, raw["cause"]), until)
 
 
 def _named(names: Mapping[T, str], name: str) -> T:

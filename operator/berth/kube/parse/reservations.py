@@ -29,6 +29,7 @@ from berth.kube.parse.values import (
     typed,
 )
 from berth.kube.wellknown import REVISION
+from berth.model.gangs import Membership
 from berth.model.objects import ObjectRef
 from berth.model.reservation_terms import BERTH_PREFIX, KOORDINATOR_PREFIX, ReservationTerms
 from berth.model.reservations import (
@@ -43,7 +44,7 @@ from berth.model.reservations import (
 )
 from berth.model.resources import NOTHING, PODS
 from berth.model.selectors import int64
-from berth.model.tasks import Membership, Reason, ScheduledCondition, Timing
+from berth.model.tasks import Reason, ScheduledCondition, Timing
 from berth.model.times import NEVER
 
 _DEFAULT_TTL = "24h"

@@ -10,6 +10,7 @@ from typing import Any
 
 from berth.kube.wellknown import MANAGER
 from berth.model.resources import CPU
+from berth.model.selectors import int64
 from berth.model.times import parse_duration, parse_instant
 
 Json = dict[str, Any]
@@ -72,6 +73,15 @@ def checked_name(text: str, what: str) -> str:
     if len(text) > 253 or not (text.isascii() and text.isprintable()):
         raise Invalid(f"{what}: {quote(text)} is not a name")
     return text
+
+
+def positive_integer(text: str | None, where: str) -> int:
+    """Zero if it is not given."""
+    if text is None:
+        return 0
+    if (number := int64(text.strip()) or 0) < 1:
+        raise Invalid(f"{where}: {quote(text)} is not a positive integer")
+    return number
 
 
 def at_most(limit: int, items: Sized, what: str) -> None:

@@ -42,7 +42,13 @@ async def bind(context: WriteContext, decision: Bind) -> None:
             async with context.write_queue.slot(decision.pod, "binding"):
                 await context.ingest.synced.wait()
                 pod, recorded = _to_be_bound(context, uid, hold), True
-                if pod and (terms := pod.record_for_binding(hold)) is not None:
+                if (
+                    pod
+                    and (
+                        terms := pod.record_for_binding(hold, context.scheduler.expected_room(pod))
+                    )
+                    is not None
+                ):
                     recorded = await pod_status.write_record(context, pod, terms)
                     pod = _to_be_bound(context, uid, hold)
                 if pod is None:

@@ -6,7 +6,15 @@ from typing import assert_never
 
 import structlog
 
-from berth.kube.write import bindings, evictions, owned_objects, pod_status, statuses, volumes
+from berth.kube.write import (
+    bindings,
+    evictions,
+    owned_objects,
+    owners,
+    pod_status,
+    statuses,
+    volumes,
+)
 from berth.kube.write.context import WriteContext
 from berth.kube.write.lane import FlowKey
 from berth.kube.write.queue import Write
@@ -25,7 +33,7 @@ def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
             start(bindings.dry_run(context, decision))
         case decisions.UpdatePodCondition(pod, status):
             # A hold or a failure that is not written down would not survive a restart.
-            urgent = bool(status.record.hold or status.record.failed_step)
+            urgent = bool(status.record.hold or status.record.failed_step or status.record.expected)
             write = partial(pod_status.sync_condition, context, pod.uid)
             _post(context, pod, "status", write, first=urgent)
         case decisions.UpdateRecord(pod):
@@ -50,7 +58,9 @@ def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
         case decisions.Delete(target):
             _post(context, target, "delete", partial(owned_objects.delete, context, decision))
         case decisions.ReadOwner(target):
-            _post(context, target, "owner", partial(_read_owner, context, decision))
+            _post(context, target, "owner", partial(owners.read_owner, context, decision))
+        case decisions.ReadWorkload():
+            start(owners.read_workload(context, decision))
         case decisions.InternalError(subject, error):
             log.error("ran into a bug", subject=subject.path, exc_info=error)
         case _:
@@ -68,8 +78,3 @@ def _post(
 ) -> None:
     flow, key = FlowKey(about.namespace, request), (about.uid, request, part)
     context.write_queue.enqueue_status(flow, key, write, first=first)
-
-
-async def _read_owner(context: WriteContext, decision: decisions.ReadOwner) -> None:
-    workload = await context.owners.get(context.api, decision.owner)
-    context.report_result(lambda scheduler: scheduler.owner_read(decision, workload))

@@ -33,7 +33,7 @@ _TRIES = 5
 async def evict(context: WriteContext, decision: Evict) -> None:
     victims = decision.victims
     await context.ingest.synced.wait()
-    promised = filter(None, map(context.pod, decision.promised))
+    promised = filter(None, map(context.pod, (*decision.promised, decision.recorded_on)))
     writes = (_persist(context, pod, "status", _write_promise, pod) for pod in promised)
     if error := next(filter(None, await asyncio.gather(*writes)), None):
         _give_up(context, victims, [error] + [None] * (len(victims) - 1))

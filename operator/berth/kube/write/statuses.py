@@ -3,12 +3,12 @@
 import time
 from typing import Any
 
-from berth.kube.client.api import MERGE_PATCH, ApiError, Json
+from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
 from berth.kube.kinds import kind_of, path_of
-from berth.kube.parse.gangs import PHASES
+from berth.kube.parse.gangs import PHASES, scheduled_condition
 from berth.kube.write.context import WriteContext
 from berth.model.gangs import Gang, GangPhase, GangStatus
-from berth.model.objects import VOLCANO, CustomObject
+from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, VOLCANO, CustomObject
 from berth.model.queues import Queue, QueueStatus
 from berth.model.reservations import Condition, Reservation, ReservationStatus, SetStatus
 from berth.model.resources import Resources, describe, quantity
@@ -23,19 +23,30 @@ async def write(context: WriteContext, decision: WriteStatus) -> None:
     old, new = _encode(target, target.status), _encode(target, decision.status)
     if old == new:
         return
-    if isinstance(target, Gang) and target.group == VOLCANO:
-        # It has no status subresource. Its conditions are stamped here, so as not to differ above.
-        path, stamp = path_of(target), {"lastTransitionTime": timestamp(time.time())}
+    path, content_type = f"{path_of(target)}/status", MERGE_PATCH
+    if isinstance(target, Gang) and "conditions" in new:
+        # Conditions are stamped here, so as not to differ above.
+        stamp = {"lastTransitionTime": timestamp(time.time())}
         new["conditions"] = [each | stamp for each in new["conditions"]]
-    else:
-        path = f"{path_of(target)}/status"
+        if target.group == KUBERNETES_GANGS:  # Its other conditions are kept.
+            content_type = STRATEGIC_PATCH
     body = {"metadata": {"resourceVersion": str(target.version)}, "status": _merge_patch(old, new)}
     try:
-        reply = await context.api.request("PATCH", path, body, content_type=MERGE_PATCH)
+        if isinstance(target, Gang) and not await _has_subresource(context, target):
+            path = path_of(target)
+        reply = await context.api.request("PATCH", path, body, content_type=content_type)
     except ApiError as error:
         await context.resolve_conflict(target, error)
     else:
         context.ingest.put(kind_of(target), reply)
+
+
+async def _has_subresource(context: WriteContext, group: Gang) -> bool:
+    """Volcano's PodGroup has no status subresource, and Koordinator's has one in some releases."""
+    if group.group != KOORDINATOR_GANGS:
+        return group.group != VOLCANO
+    found = await context.api.get(kind_of(group).root) or {"resources": []}
+    return any(each["name"] == "podgroups/status" for each in found["resources"])
 
 
 def _encode(target: CustomObject, status: object) -> Json:
@@ -46,7 +57,9 @@ def _encode(target: CustomObject, status: object) -> Json:
         case SetStatus():
             return status._asdict()
         case GangStatus():
-            return _gang(status, target.group)
+            assert isinstance(target, Gang)
+            own = target.group == KUBERNETES_GANGS
+            return _kubernetes_gang(status, target) if own else _gang(status, target.group)
         case QueueStatus():
             assert isinstance(target, Queue)
             return _queue(status, target.group)
@@ -98,6 +111,17 @@ def _gang(status: GangStatus, group: str) -> Json:
         elif status.phase in (GangPhase.RUNNING, GangPhase.FINISHED):
             fields["conditions"] = [{"status": "True", "type": "Scheduled"}]
     return fields
+
+
+def _kubernetes_gang(status: GangStatus, group: Gang) -> Json:
+    reasons = {GangPhase.RUNNING: "Scheduled", GangPhase.SCHEDULING: "Unschedulable"}
+    condition = {
+        "type": scheduled_condition(group.api_version),
+        "status": str(status.phase is GangPhase.RUNNING),
+        "reason": reasons.get(status.phase, "SchedulerError"),
+        "message": status.message,
+    }
+    return {"conditions": [condition]}
 
 
 def _queue(status: QueueStatus, group: str) -> Json:

@@ -10,16 +10,17 @@ from berth.ledger.events import EvictionEnded
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.transaction import Transaction, release
 from berth.model.holds import Hold, PipelineCause, TaskStatus
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.resources import fits
 from berth.model.tasks import Task
-from berth.scheduler.actions import starvation
+from berth.scheduler.actions import restart, starvation
 from berth.scheduler.binding import dry_run, permit
 from berth.scheduler.controllers import reservation as reservation_controller
-from berth.scheduler.planning import bookings, unschedulable
+from berth.scheduler.controllers import workloads
+from berth.scheduler.planning import bookings, expected_members, planner, unschedulable
 from berth.scheduler.planning.admission import is_admissible, pre_enqueue
 from berth.scheduler.planning.job import Job, job_of
-from berth.scheduler.planning.planner import Plan, Planner
+from berth.scheduler.planning.planner import Plan
 from berth.scheduler.preemption import evictions
 from berth.scheduler.requeue import freed_capacity, gang_throttle
 from berth.scheduler.state.context import Context
@@ -61,9 +62,13 @@ def run(context: Context, keep_going: Callable[[], bool]) -> None:
 def schedule_job(context: Context, task: Task) -> None:
     """One attempt at the job that the task belongs to."""
     ledger = context.ledger
-    if not ledger.is_pending_for_us(task) or _continue_binding(context, task):
+    if not ledger.is_pending_for_us(task) or _awaits_owner(context, task):
         return
-    job = job_of(ledger, context.queue, task)
+    if _continue_binding(context, task):
+        return
+    job = job_of(context, task)
+    if job.gang_info and not job.elastic:
+        context.gangs.could_fit.pop(job.gang_info.key, None)
     for each in job.members:
         if each.uid in ledger.victims_of:
             # Until the evictions show, the plan that they were made for stands as it is.
@@ -76,13 +81,28 @@ def schedule_job(context: Context, task: Task) -> None:
             transaction.hold(uid, None)
         result = wait or _plan(context, transaction, job, promises)
         if isinstance(result, Plan):
-            _commit(context, transaction, job, result)
+            _commit(context, transaction, job, result, promises)
+            return
+        if result is None and restart.on_failure(context, transaction, job):
             return
         starved = any(hold.cause is PipelineCause.AHEAD for hold in promises.values())
         if result is None and starved and starvation.renew(context, transaction, job, promises):
             return
         transaction.commit()
     context.park(job.members, result or unschedulable.diagnose(context, job))
+
+
+def _awaits_owner(context: Context, task: Task) -> bool:
+    """A hold from before a restart is kept meanwhile."""
+    if not (isinstance(task, Pod) and task.position.owner):
+        return False
+    hold, wait = context.ledger.holds.get(task.uid), workloads.awaited(context, task)
+    if wait is None or (hold and hold.status is TaskStatus.BINDING):
+        return False
+    if hold and wait.condition:
+        release(context.ledger, [task.uid])
+    context.park([task], wait)
+    return True
 
 
 def _continue_binding(context: Context, task: Task) -> bool:
@@ -105,23 +125,46 @@ def _plan(
     if booked := bookings.booking(context.ledger, job):
         result = bookings.place(transaction, job, booked)
         return result if isinstance(result, WaitCondition) else Plan(result, {}, [])
-    return Planner(context, transaction, job, promises).plan()
+    expectation = job.gang_info and context.gangs.expectations.get(job.gang_info.key)
+    if not expectation or job.missing.expected:
+        return planner.plan(context, transaction, job, promises)
+    savepoint, loan = transaction.savepoint(), expected_members.Loan(transaction, job, promises)
+    if (plan := planner.plan(context, transaction, job, {**promises, **loan.promises})) is None:
+        transaction.roll_back(savepoint)
+        return None
+    for uid in loan.settle(expectation, plan.members):
+        context.queue.activate(uid)
+    return plan
 
 
-def _commit(context: Context, transaction: Transaction, job: Job, plan: Plan) -> None:
+def _commit(
+    context: Context, transaction: Transaction, job: Job, plan: Plan, promises: Mapping[str, Hold]
+) -> None:
     ledger, members = context.ledger, plan.members
-    hold, pods = ledger.holds[members[0].uid], [each for each in members if isinstance(each, Pod)]
+    hold = ledger.holds[members[0].uid]
+    pods = [each for each in members if type(each) is Pod]
+    expected = [each for each in members if type(each) is ExpectedMember] if job.gang_info else []
     if (plan.victims or plan.hand_overs) and dry_run.needs_dry_run(context, members):
         placements = [(pod, ledger.holds[pod.uid].node) for pod in pods]
         transaction.roll_back()
         dry_run.request(context, job.members, placements)
         return
+    for uid in (each.uid for each in expected):
+        promise = expected_members.as_promise(ledger, ledger.holds[uid], promises.get(uid))
+        transaction.hold(uid, promise)
     transaction.commit()
-    if not pods and (not hold.pipelined or hold.cause is PipelineCause.AHEAD):
+    if job.gang_info and not job.elastic and (state := context.gangs.by_key.get(job.gang_info.key)):
+        state.stuck_since = None
+    if expected and not pods:
+        unschedulable.park_expected(context, expected)
+        evictions.emit_evictions(context, members, plan.victims)
+    elif not pods and (not hold.pipelined or hold.cause is PipelineCause.AHEAD):
         for task in members:
             reservation_controller.placed(context, task)
     elif not hold.pipelined:
         unschedulable.park_elastic_members(context, job, members)
+        unschedulable.choose_recorder(context, job, members)
+        unschedulable.park_expected(context, expected)
         permit.start_binding(context, pods)
     elif plan.victims and not plan.evicts:
         evictions.emit_evictions(context, members, plan.victims)

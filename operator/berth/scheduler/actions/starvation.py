@@ -17,7 +17,7 @@ from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning import unschedulable
 from berth.scheduler.planning.admission import eviction_obstacle, pre_enqueue
-from berth.scheduler.planning.forecast import Forecast, is_finite
+from berth.scheduler.planning.forecast import Forecast, is_finite, is_sibling, siblings_gone_by
 from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.planning.planner import place_minimum
 from berth.scheduler.state.context import Context, Step
@@ -43,7 +43,7 @@ def run(context: Context, keep_going: Callable[[], bool]) -> None:
                 context.steps.no_later(Step.STARVATION, ledger.now)
                 return
             with IsolateErrors(context, task):
-                job = job_of(ledger, context.queue, task)
+                job = job_of(context, task)
                 if pre_enqueue(context, job) or not _start(context, forecast(), job, queue):
                     _deny_hold(context, [task, *job.members], ledger.now + _FORECAST_EVERY)
 
@@ -169,13 +169,15 @@ def _restore(
         ):
             return False
         if hold.start is None:
-            lasting = (each for each in node_info.charges.values() if not is_finite(each))
+            charges = node_info.charges.values()
+            lasting = (each for each in charges if not is_finite(each) or is_sibling(each, task))
             free = excess(
                 node_info.allocatable,
                 total(each.from_start or each.from_future for each in lasting),
             )
         else:
             free = node_info.free_during(hold.start, max(hold.start, ledger.now) + duration)
+            free = excess(free, siblings_gone_by(node_info, task, hold.start))
         if not fits(task.requests, free):
             return False
         transaction.hold(task.uid, hold)

@@ -18,7 +18,7 @@ from berth.scheduler.binding.part import AllocationPart
 from berth.scheduler.decisions import Bind, Event
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import record_failure, unreserve_and_back_off
-from berth.scheduler.state.gang_info import GangInfo, get_gang_info
+from berth.scheduler.state.gang_info import STARTED, GangInfo, get_gang_info
 from berth.scheduler.state.gang_state import GangState
 from berth.scheduler.state.wait_condition import WaitCondition
 
@@ -27,7 +27,7 @@ _AWAITED_SHOWN = 3
 
 
 class BindGroup(NamedTuple):
-    """The allocated pods that bind together: one pod, or what a gang needs for its minimum."""
+    """The allocated pods that bind together: one pod, or what a minimum needs."""
 
     members: list[Pod]
     gang: GangInfo | None
@@ -46,10 +46,16 @@ def start_binding(context: Context, members: list[Pod]) -> None:
     waits = False
     for pod in members:
         waits |= allocation.pre_bind(context.ledger, context.sink, pod)
-    if waits or members[0].gang:
-        try_bind(context, members[0], just_placed=True)
-    else:
+    if not (waits or members[0].gang):
         _bind(context, members[0])
+        return
+    # Members above the minimum that were planned together need not bind together.
+    left = {pod.uid: pod for pod in members}
+    for pod in members:
+        if pod.uid in left and pod.uid in context.ledger.holds:
+            for each in _group_of(context.ledger, pod).members:
+                left.pop(each.uid, None)
+            try_bind(context, pod, just_placed=True)
 
 
 def try_bind(context: Context, pod: Pod, *, just_placed: bool = False) -> None:
@@ -115,11 +121,23 @@ def bind_obstacle(context: Context, pod: Pod) -> str:
 def _group_of(ledger: Ledger, pod: Pod) -> BindGroup:
     gang = get_gang_info(ledger, key) if (key := pod.gang_key) else None
     if gang and gang.at_minimum:
+        together = _with_its_subgroup(gang, pod)
         gang = None
-    together = gang.assumed if gang else [pod]
+    else:
+        together = gang.assumed if gang else [pod]
     members = [each for each in together if ledger.status(each.uid) is not TaskStatus.BINDING]
     since = min((ledger.holds[each.uid].since for each in members), default=ledger.now)
     return BindGroup(members, gang, since, len(members) < len(together))
+
+
+def _with_its_subgroup(gang_info: GangInfo, pod: Pod) -> list[Pod]:
+    """An optional sub-group binds its own minimum together."""
+    for each in pod.gang.subgroups if pod.gang else ():
+        members = gang_info.index.of(each.path)
+        if sum(len(members.in_state(state)) for state in STARTED) < each.minimum:
+            pods = gang_info.ledger.pods.by_uid
+            return [pods[task.uid] for task in members.in_state(MemberState.ASSUMED)]
+    return [pod]
 
 
 def _recheck(ledger: Ledger, group: BindGroup, pod: Pod, *, ready: bool) -> tuple[Pod, str] | None:

@@ -3,9 +3,12 @@
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import excluding
+from berth.model.gangs import Path
 from berth.model.holds import TaskStatus
 from berth.model.pods import Pod
 from berth.model.resources import total
+from berth.placement import domains
+from berth.placement.domains import Domains
 from berth.placement.filter import PodFilter
 from berth.scheduler.state.gang_info import GangInfo
 
@@ -49,22 +52,25 @@ def first_misfit(ledger: Ledger, members: list[Pod], *, peers: bool) -> tuple[Po
 
 
 def outside_domain(gang_info: GangInfo, members: list[Pod]) -> tuple[Pod, str] | None:
-    """A member whose node has left the topology domain that its gang requires."""
-    ledger, key = gang_info.ledger, gang_info.gang.required_topology if gang_info.gang else ""
-    if not key:
-        return None
-    ids = ledger.nodes.label(key).ids
+    """A member whose node has left the domain that its gang or one of its sub-groups requires."""
+    ledger, allowed = gang_info.ledger, dict[Path, set[int]]()
 
-    def domain(node: str) -> int:
+    def domain(level: Domains, node: str) -> int:
         """Zero for none."""
-        return int(ids[node_info.row]) if (node_info := ledger.nodes.live(node)) else 0
+        return int(level.ids[node_info.row]) if (node_info := ledger.nodes.live(node)) else 0
 
-    allowed = {domain(each.node) for each in gang_info.members(MemberState.RUNNING)} - {0}
     for pod in members:
         node = ledger.holds[pod.uid].node
-        allowed = allowed or {domain(node)} - {0}
-        if domain(node) not in allowed:
-            return pod, f"{node} is no longer in the gang's {key}"
+        for path, rule in gang_info.rules(pod):
+            if rule.required is None:
+                continue
+            level = domains.hierarchy(ledger, rule.required).domains
+            if path not in allowed:
+                running = gang_info.index.of(path).in_state(MemberState.RUNNING)
+                allowed[path] = {domain(level, each.node) for each in running} - {0}
+            allowed[path] = allowed[path] or {domain(level, node)} - {0}
+            if domain(level, node) not in allowed[path]:
+                return pod, f"{node} is no longer in the gang's {level.level}"
     return None
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from berth.ledger.index.gang_members import MemberState
+from berth.model.gangs import GangKey
 from berth.model.holds import TaskStatus
-from berth.model.tasks import GangKey
 from berth.model.times import NEVER
 from berth.scheduler.planning.unavailable import awaited_by
 from berth.scheduler.preemption import evictions
@@ -26,7 +26,7 @@ class GangController:
         for key in keys:
             gang_info = get_gang_info(ledger, key)
             if not gang_info.size:
-                gangs.last_attempt.pop(key, None)
+                gangs.forget(key)
             is_set = not key[0]
             if is_set or not gang_info.count(MemberState.RUNNING, MemberState.ASSUMED):
                 gangs.by_key.pop(key, None)
@@ -79,6 +79,8 @@ def _recover(gang_info: GangInfo) -> GangState:
 def _update(state: GangState, gang_info: GangInfo) -> None:
     at_minimum, runs = gang_info.at_minimum, gang_info.count(MemberState.RUNNING) > 0
     state.repairing = runs and not at_minimum
+    if not (state.repairing and gang_info.count(MemberState.WAITING)):
+        state.stuck_since = None
     # Once nothing of it runs, its next members start afresh.
     state.started = at_minimum or (state.started and runs)
     now, paused = gang_info.ledger.now, _awaits_a_kind(gang_info)

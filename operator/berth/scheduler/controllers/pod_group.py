@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from berth.ledger.index.gang_members import MemberState
+from berth.ledger.index.gang_members import Members, MemberState
 from berth.ledger.ledger import Ledger
-from berth.model.gangs import Gang, GangPhase, GangStatus
-from berth.model.objects import PLUGINS, VOLCANO, ObjectRef, Workload
-from berth.model.tasks import DEFAULT_QUEUE, GangKey
+from berth.model.gangs import Gang, GangKey, GangPhase, GangStatus
+from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, PLUGINS, VOLCANO, ObjectRef
+from berth.model.tasks import DEFAULT_QUEUE
+from berth.model.workloads import Workload
 from berth.scheduler.decisions import ReadOwner
 from berth.scheduler.planning.admission import gang_problem, limit_condition, queue_problem
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
-from berth.scheduler.state.gang_info import GangInfo
+from berth.scheduler.state.gang_info import GangInfo, get_gang_info
 from berth.util.containers import Deadlines
 
 UNCLAIMED_SECONDS = 5.0
@@ -44,10 +46,15 @@ class PodGroupController:
             self._empty.pop(uid, None)
         for key in {*keys, *self.deadlines.due(ledger.now)}:
             for group in (ledger.pod_groups.by_uid[uid] for uid in ledger.pod_groups_named[key]):
-                gang_info = GangInfo(ledger, key, group)
                 with IsolateErrors(context, group):
-                    if self._is_ours(gang_info, group):
-                        context.sink.write_status(group, _status(context, gang_info, group))
+                    gang_info, members = _members(ledger, key, group)
+                    if not self._is_ours(key, members, group):
+                        continue
+                    status: GangStatus | None = _status(context, gang_info, members, group)
+                    if status and group.group == KUBERNETES_GANGS:
+                        status = _as_kubernetes_has_it(status, group)
+                    if status:
+                        context.sink.write_status(group, status)
 
     def on_owner_read(self, decision: ReadOwner, owner: Workload | None) -> None:
         group = decision.target
@@ -55,13 +62,13 @@ class PodGroupController:
             empty.awaits_owner, empty.schedulers = False, owner.schedulers if owner else frozenset()
             self.deadlines.set((group.namespace, group.name), self._context.ledger.now)
 
-    def _is_ours(self, gang_info: GangInfo, group: Gang) -> bool:
+    def _is_ours(self, key: GangKey, members: Members[Any], group: Gang) -> bool:
         """Some operators create no pods until a group is admitted, so an empty one counts too."""
         ledger = self._context.ledger
         if (Gang, group.group) in ledger.unavailable:
             return False
-        if gang_info.schedulers:
-            return any(map(ledger.is_responsible_for, gang_info.schedulers))
+        if members.schedulers or group.group == KUBERNETES_GANGS:
+            return any(map(ledger.is_responsible_for, members.schedulers))
         if group.group == VOLCANO and ledger.settings.replaces_volcano:
             return True
         if (empty := self._empty.get(group.uid)) is None or empty.owner != group.owner:
@@ -74,19 +81,41 @@ class PodGroupController:
             return False
         unclaimed_at = empty.seen_at + (OWNER_SECONDS if empty.awaits_owner else UNCLAIMED_SECONDS)
         if ledger.now < unclaimed_at:
-            self.deadlines.no_later(gang_info.key, unclaimed_at)
+            self.deadlines.no_later(key, unclaimed_at)
         return ledger.now >= unclaimed_at
 
 
-def _status(context: Context, gang_info: GangInfo, group: Gang) -> GangStatus:
-    in_phase = context.ledger.gangs.members(gang_info.key).in_phase
+def _members(ledger: Ledger, key: GangKey, group: Gang) -> tuple[GangInfo, Members[Any]]:
+    """A group that starts together with others is a sub-group of the gang that they make."""
+    pod = ledger.pods.by_uid.get(next(iter(ledger.pods_of[group.key]), ""))
+    if pod and pod.gang and pod.gang_key and not pod.gang.api_group:
+        gang_info = get_gang_info(ledger, pod.gang_key)
+        return gang_info, gang_info.index.of(pod.gang.subgroups[0].path)
+    return GangInfo(ledger, key, group), ledger.gangs.members(key)
+
+
+def _as_kubernetes_has_it(status: GangStatus, group: Gang) -> GangStatus | None:
+    """It has one condition, which since v1alpha3 never goes back from True. None leaves it."""
+    was_scheduled = group.status and group.status.phase is GangPhase.RUNNING
+    if status.phase in (GangPhase.RUNNING, GangPhase.FINISHED):
+        return GangStatus(GangPhase.RUNNING)
+    if not status.message or (was_scheduled and not group.api_version.endswith("/v1alpha2")):
+        return None
+    phase = GangPhase.REFUSED if status.phase is GangPhase.REFUSED else GangPhase.SCHEDULING
+    return GangStatus(phase, message=status.message)
+
+
+def _status(
+    context: Context, gang_info: GangInfo, members: Members[Any], group: Gang
+) -> GangStatus:
+    in_phase = members.in_phase
     counts = in_phase("Running"), in_phase("Succeeded"), in_phase("Failed")
     unfinished = gang_info.count(MemberState.RUNNING, MemberState.ASSUMED, MemberState.WAITING)
     finished = group.status and group.status.phase is GangPhase.FINISHED
     if group.status and finished and not (unfinished or gang_info.at_minimum):
         return group.status
-    if group.group == PLUGINS:
-        return GangStatus(_plugins_phase(group.minimum, gang_info.size, *counts), *counts)
+    if group.group in (PLUGINS, KOORDINATOR_GANGS):
+        return GangStatus(_plugins_phase(group.minimum, members.size, *counts), *counts)
     if gang_info.at_minimum:
         return GangStatus(GangPhase.RUNNING if unfinished else GangPhase.FINISHED, *counts)
     if refusal := _refusal(context.ledger, group):

@@ -83,7 +83,9 @@ def _next_status(
     ledger, status = context.ledger, reservation.status
     if status.ended:
         return status
-    inside = map(ledger.pods.by_uid.__getitem__, ledger.reservations.consumers[reservation.uid])
+    inside = filter(
+        None, map(ledger.pods.by_uid.get, ledger.reservations.consumers[reservation.uid])
+    )
     consumers = [pod for pod in inside if pod.node and not pod.placeholder_for]
     if reservation.terms.once and not consumers and status.phase is Phase.AVAILABLE:
         # A consumer that has ended already has still used it up.

@@ -7,10 +7,10 @@ so a mark that is left by a refusal, a crash or another release goes in the same
 from collections.abc import Callable, Iterable
 from functools import cache
 
+from berth.model.gangs import GangKey
 from berth.model.holds import Allocation, Hold, TaskStatus
 from berth.model.pods import Pod
 from berth.model.record import Record
-from berth.model.tasks import GangKey
 from berth.model.times import NEVER
 from berth.scheduler.decisions import CancelHandOver, UpdateRecord
 from berth.scheduler.preemption import evictions
@@ -31,7 +31,13 @@ class RunningPodController:
             if not pod.node:
                 continue
             claimed = pod.terms and pod.terms.claimant
-            if pod.gang or pod.record.eviction or claimed or pod.timing.borrowed_until != NEVER:
+            if (
+                pod.gang
+                or pod.record.eviction
+                or pod.record.expected
+                or claimed
+                or pod.timing.borrowed_until != NEVER
+            ):
                 self.pending.add(pod.uid)
                 if pod.record.eviction and pod.gang_key and self._is_ours(pod, pod.evicted_for):
                     marked.add(pod.gang_key)
@@ -75,6 +81,7 @@ class RunningPodController:
         if ledger.is_responsible_for(pod.scheduler):
             if self._context.gangs.has_started(pod):
                 record = record._replace(gang_started=True)
+            record = record._replace(expected=self._context.expected_room(pod))
             if record.hold is None and pod.borrowed_until != NEVER:  # Release 0.1.0 bound it.
                 loan = Allocation(pod.node, borrowed_until=pod.borrowed_until)
                 hold = Hold(loan, TaskStatus.BINDING, 0).recorded(TaskStatus.BINDING)

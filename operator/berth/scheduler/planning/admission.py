@@ -2,23 +2,22 @@
 
 from typing import NamedTuple
 
-from berth.ledger.events import ClusterEvent
+from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
-from berth.ledger.transaction import excluding, release
+from berth.ledger.transaction import release
 from berth.model.gangs import LARGEST_GANG, Gang
 from berth.model.record import FailedStep
-from berth.model.resources import PODS, describe, excess, fits, total
+from berth.model.resources import describe
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
-from berth.placement.base import View
 from berth.placement.volumes import pvcs
 from berth.scheduler.planning import unavailable
 from berth.scheduler.planning.job import Job
-from berth.scheduler.preemption.policy import free_or_preemptible
 from berth.scheduler.state.context import Context
-from berth.scheduler.state.fair_share import FairShares
-from berth.scheduler.state.gang_info import STARTED
+from berth.scheduler.state.gang_info import GangInfo
 from berth.scheduler.state.wait_condition import WaitCondition
+
+_MOST_COUNTED = 16
 
 
 def pre_enqueue(context: Context, job: Job) -> WaitCondition | None:
@@ -48,15 +47,12 @@ def pre_enqueue(context: Context, job: Job) -> WaitCondition | None:
         return job.wait(Reason.INVALID, f"Gang {name}: its members are in several queues, {some}.")
     if not job.missing:
         return job.wait(Reason.GANG, f"Gang {name} is binding its minimum first.")
-    if len(job.needed()) < len(job.missing):
+    if not job.is_complete:
         if culprit and (condition := blocked[culprit.uid].condition):
             message = f"Gang {name} waits for its member {culprit.name}: {condition.message}"
             return job.wait(Reason.GANG, message, *blocked[culprit.uid].wake_events)
-        roles = "".join(f", {count} of them {role}" for role, count in gang.role_minimums.items())
-        return job.wait(
-            Reason.GANG, f"Gang {name} needs {gang.minimum} members{roles}; fewer can be scheduled."
-        )
-    return _lacks_min_resources(ledger, context.shares, job, gang)
+        return job.wait(Reason.GANG, _too_few(job.gang_info, job))
+    return None
 
 
 def gang_problem(gang: Gang) -> str:
@@ -137,29 +133,24 @@ def _pre_filter(ledger: Ledger, job: Job, task: Task) -> WaitCondition | None:
     return None
 
 
-def _lacks_min_resources(
-    ledger: Ledger, shares: FairShares, job: Job, gang: Gang
-) -> WaitCondition | None:
-    """A driver must not start unless there is room for the executors that it will create."""
-    assert job.gang_info is not None
-    if not gang.min_resources or job.gang_info.count(*STARTED):
-        return None
-    present: list[Task] = [*job.needed(), *job.gang_info.assumed]
-    rest = excess(gang.min_resources, total(task.requests for task in present))
-    rest.pop(PODS, None)
-    if not rest:
-        return None
-    first, wanted = job.members[0], total((rest, job.requests()))
-    with excluding(ledger, (task.uid for task in job.members)):
-        passed = shares.over_limit(ledger.queue_of(first), wanted, View.FUTURE)
-        enough = fits(wanted, free_or_preemptible(ledger, shares, first, wanted))
-    if passed:
-        condition = limit_condition(ledger, *passed)
-    elif not enough:
-        message = f"Gang {job.gang_info.name} needs minResources of {describe(gang.min_resources)}."
-        condition = ScheduledCondition(Reason.GANG, f"{message} The cluster has less to spare.")
-    else:
-        return None
-    return WaitCondition(
-        condition, job.wake_events | {ClusterEvent.NODES, ClusterEvent.CAPACITY_FREED}
-    )
+def _too_few(gang_info: GangInfo, job: Job) -> str:
+    """Name the narrowest minimum that is not met. A large count would change with each pod."""
+    assert gang_info.gang is not None
+    missing, gang = job.missing.offer(job.members), gang_info.gang
+    what, minimum, count = "members", gang.minimum, missing.gang
+    for role, each in missing.roles.items():
+        if each.supply < each.need and count.supply >= count.lacks:
+            what, minimum, count = f"members in the role {role}", gang.role_minimums[role], each
+    for path, each in missing.subgroups.items() if count.supply >= count.lacks or job.path else ():
+        declared = gang_info.subgroup(path)
+        if declared and each.supply < each.lacks and path[: len(job.path)] == job.path:
+            what, minimum, count = f"members in its sub-group {path[-1]}", declared.minimum, each
+            if not each.optional:
+                break
+    if count.supply >= count.lacks:
+        return f"Gang {gang_info.name} has too few pods for the sub-groups that it needs."
+    usable = minimum - count.lacks + count.supply
+    have = f"only {usable} exist{'s' * (usable == 1)}" if usable <= _MOST_COUNTED else "fewer exist"
+    have = have if usable else "none exists"
+    have += " that can run" if gang_info.count(MemberState.ABSENT, MemberState.FAILED) else ""
+    return f"Gang {gang_info.name} needs {minimum} {what}, but {have}."

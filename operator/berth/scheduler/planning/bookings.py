@@ -30,7 +30,7 @@ def place(transaction: Transaction, job: Job, wanted: Reservation) -> list[Task]
         start, end = wanted.starts, wanted.expires
         if members := forecast.place(transaction, job, start, end, ledger.nodes.present):
             return members
-        free = forecast.free(start, end, first.requests)
+        free = forecast.free(start, end, first.requests, job)
         pod_filter = PodFilter(ledger, first)
         detail = pod_filter.diagnose(View.FUTURE, free).message
         if pod_filter.nodes(View.FUTURE, free).any():

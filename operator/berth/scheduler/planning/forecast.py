@@ -1,24 +1,32 @@
 """The room that each node is expected to have at a later time, and placing a job in it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from berth.ledger.charges import Charge, Presence
+from berth.ledger.index.gang_members import MemberState
+from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Amounts, Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction, excluding
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
-from berth.model.resources import Resources
+from berth.model.resources import Resources, excess, total
 from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation
+from berth.scheduler.planning import order, tree
+from berth.scheduler.planning.capacity import capacity
+from berth.scheduler.planning.demand import Demands
 from berth.scheduler.planning.job import Job
-from berth.scheduler.planning.planner import place_minimum
-from berth.scheduler.planning.topology import candidate_domains
+from berth.scheduler.planning.search import Budget, Place, Problem, Search
+from berth.scheduler.planning.shapes import Shapes
+
+_BUDGET = Budget(200)
+"""A start is found by bisection, with a search at each step, so each is short."""
 
 
 def is_finite(charge: Charge) -> bool:
@@ -27,6 +35,17 @@ def is_finite(charge: Charge) -> bool:
         return True
     own_room = not charge.reservation_uid and charge.presence is Presence.LIVE
     return own_room and not charge.task.timing.endless
+
+
+def is_sibling(charge: Charge, task: Task) -> bool:
+    """Whether it is a running member of the task's gang, whose end the task must not wait for."""
+    return bool(task.gang) and charge.task.running and charge.task.gang_key == task.gang_key
+
+
+def siblings_gone_by(node_info: NodeInfo, task: Task, time: float) -> Resources:
+    """What the task's own gang has on the node, and is expected to have left by then."""
+    own = (each for each in node_info.charges.values() if is_sibling(each, task))
+    return total(each.from_future for each in own if each.gone_by(grace=False) <= time)
 
 
 class Forecast:
@@ -43,6 +62,7 @@ class Forecast:
         node_infos = ledger.nodes.by_name
         self._rows = np.array([node_infos[charge.node].row for charge in self._charges], np.intp)
         self._ends = np.array([charge.gone_by(grace=booking) for charge in self._charges])
+        self._index = {e.task.uid: n for n, e in enumerate(self._charges) if e.task.gang}
         self._amounts: dict[str, Amounts] = {}
 
     def times(self) -> list[float]:
@@ -51,30 +71,42 @@ class Forecast:
         times: list[float] = np.unique(known).tolist()
         return times
 
-    def free(self, start: float, end: float, requests: Resources) -> dict[str, Amounts]:
+    def free(self, start: float, end: float, requests: Resources, job: Job) -> dict[str, Amounts]:
+        """The job's own gang counts as running for ever: it will not end without the job."""
         nodes, over = self._ledger.nodes, self._ends <= start
+        siblings = job.gang_info.members(MemberState.RUNNING) if job.gang_info else ()
+        over[[self._index[each.uid] for each in siblings if each.uid in self._index]] = False
         result = {name: nodes.column(name).future.copy() for name in requests}
         for name, free in result.items():
             np.add.at(free, self._rows[over], self._amounts_of(name)[over])
         for node_info in nodes.held_ahead.values():
             # A hold with no known start could come due in the middle of anybody else's time.
             exact = node_info.free_during(start, end, grace=self._booking) if start != NEVER else {}
+            exact = excess(exact, siblings_gone_by(node_info, job.members[0], start))
             for name, free in result.items():
-                free[node_info.row] = max(exact.get(name, 0), 0)
+                free[node_info.row] = exact.get(name, 0)
         return result
 
     def place(
         self, transaction: Transaction, job: Job, start: float, end: float, among: Mask
     ) -> list[Task] | None:
         """Hold room for the job's minimum from one time to another."""
-        wanted = {name: 0 for task in job.members for name in task.requests}
-        free = {name: each * among for name, each in self.free(start, end, wanted).items()}
-        for within in candidate_domains(self._ledger, job, lambda _: free):
-            place = self._placer(transaction, {k: v.copy() for k, v in free.items()}, start, within)
-            with excluding(self._ledger, self._conflicts_gone_by(start, job)):
-                if members := place_minimum(transaction, job, place):
-                    return members
-        return None
+        ledger, wanted = self._ledger, {name: 0 for task in job.members for name in task.requests}
+        free = {name: each * among for name, each in self.free(start, end, wanted, job).items()}
+        place = self._placer(transaction, free, start)
+        with excluding(ledger, self._conflicts_gone_by(start, job)):
+            if not job.needs_search:
+                return job.members if place(job.members[0], None) else None
+            shapes = Shapes(ledger, job.members)
+            steps = [np.array([free[name] for name in shapes.resources], np.float64)]
+            room, root = (
+                capacity(ledger, shapes, steps, View.FUTURE),
+                tree.build(ledger, job, shapes),
+            )
+            if not Demands(shapes, job.missing.offer(job.members), root).could_fit(room, root):
+                return None
+            order.sort(ledger, root, room, {})
+            return Search(transaction, Problem(job, root, room), place, _BUDGET).run()
 
     def _conflicts_gone_by(self, start: float, job: Job) -> Iterator[str]:
         """The pods whose ports or anti-affinity would keep the job off a node today, not then."""
@@ -84,32 +116,41 @@ class Forecast:
         selects = self._ledger.pod_counts.selects
         for charge in self._charges if ports or shunned else self._repelling:
             task = charge.task
-            if charge.gone_by(grace=self._booking) <= start and (
-                any(port.port in ports for port in charge.ports)
-                or any(selects(selector, task) for selector in shunned)
-                or any(
-                    selects(term.pods, job.members[0]) for term in task.constraints.anti_affinity
+            gone = charge.gone_by(grace=self._booking) <= start
+            if (
+                gone
+                and not is_sibling(charge, job.members[0])
+                and (
+                    any(port.port in ports for port in charge.ports)
+                    or any(selects(selector, task) for selector in shunned)
+                    or any(
+                        selects(term.pods, job.members[0])
+                        for term in task.constraints.anti_affinity
+                    )
                 )
             ):
                 yield task.uid
 
-    def _placer(
-        self, transaction: Transaction, free: dict[str, Amounts], start: float, within: Mask | None
-    ) -> Callable[[Task], bool]:
+    def _placer(self, transaction: Transaction, free: dict[str, Amounts], start: float) -> Place:
         ledger = self._ledger
         taken = np.zeros(ledger.nodes.size)
 
-        def place(task: Task) -> bool:
+        def count(placed: tuple[Task, int], sign: int) -> None:
+            task, row = placed
+            taken[row] += sign
+            for name, amount in task.requests.items():
+                free[name][row] -= sign * amount
+
+        def place(task: Task, within: Mask | None) -> bool:
             pod_filter = PodFilter(ledger, task, within)
             mask = pod_filter.nodes(View.FUTURE, free)
             if not mask.any():
                 return False
             # Fill the nodes that are held already, then take those that are closest to ready.
-            ready = np.min([*_readiness(ledger, task)], axis=0).clip(-1, 1) + 4 * taken
+            ready = np.min([*_readiness(ledger, task)], axis=0).clip(-1, 1) + 4 * (taken > 0)
             node_info = ledger.nodes.at(int(np.where(mask, ready, -np.inf).argmax()))
-            taken[node_info.row] = 1
-            for name, amount in task.requests.items():
-                free[name][node_info.row] -= amount
+            count((task, node_info.row), 1)
+            transaction.on_roll_back(count, (task, node_info.row), -1)
             held = allocation.reserve(pod_filter, node_info, Allocation(node_info.name))
             known = None if start == NEVER else start
             hold = Hold(held, TaskStatus.PIPELINED, ledger.now, PipelineCause.AHEAD, known)

@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass, field
 
-from berth.ledger.events import ClusterEvent, GangChanged, PodGroupChanged, WakeEvent
+from berth.ledger.events import (
+    ClusterEvent,
+    GangChanged,
+    PodGroupChanged,
+    SubGroupChanged,
+    WakeEvent,
+)
 from berth.ledger.index.gang_members import MemberState
-from berth.ledger.ledger import Ledger
-from berth.model.gangs import Gang
+from berth.model.gangs import Gang, Path
+from berth.model.pods import ExpectedMember
 from berth.model.resources import Resources, total
 from berth.model.tasks import Reason, ScheduledCondition, Task
-from berth.scheduler.state.gang_info import GangInfo, MissingMembers, get_gang_info
+from berth.scheduler.state.context import Context
+from berth.scheduler.state.gang_info import GangInfo, get_gang_info
+from berth.scheduler.state.missing_members import MissingMembers
 from berth.scheduler.state.scheduling_queue import SchedulingQueue
 from berth.scheduler.state.wait_condition import WaitCondition
 
@@ -21,7 +29,9 @@ class Job:
     missing: MissingMembers = field(default_factory=MissingMembers)
     gang_info: GangInfo | None = None
     elastic: bool = False
-    """It is one member of a gang that has its minimum."""
+    """Its gang has its minimum. It is one more member, or a sub-group that has not started."""
+    path: Path = ()
+    """That sub-group's."""
 
     @property
     def gang(self) -> Gang | None:
@@ -29,7 +39,27 @@ class Job:
 
     @property
     def is_all_or_nothing(self) -> bool:
-        return self.gang_info is not None and not self.elastic
+        return self.gang_info is not None and (not self.elastic or bool(self.path))
+
+    @property
+    def needs_search(self) -> bool:
+        if self.gang_info is None:
+            return False
+        return len(self.members) > 1 or any(
+            rule for _, rule in self.gang_info.rules(self.members[0])
+        )
+
+    @property
+    def can_preempt(self) -> bool:
+        gang = self.gang
+        if (gang and not gang.can_preempt) or (self.elastic and self.is_expected):
+            return False
+        return all(task.can_preempt for task in self.members)
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether none of its members exists yet."""
+        return isinstance(self.members[0], ExpectedMember)
 
     @property
     def wake_events(self) -> frozenset[WakeEvent]:
@@ -37,16 +67,29 @@ class Job:
         if self.gang_info is None:
             return _QUEUES
         key = self.gang_info.key
-        return _QUEUES | {PodGroupChanged(key) if self.elastic else GangChanged(key)}
+        own = SubGroupChanged(key, self.path) if self.path else PodGroupChanged(key)
+        if not self.elastic:
+            return _QUEUES | {ClusterEvent.TOPOLOGY, GangChanged(key)}
+        return _QUEUES | {ClusterEvent.TOPOLOGY, PodGroupChanged(key), own}
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has the members for every minimum."""
+        return not self._choose()[1]
 
     def needed(self) -> list[Task]:
         """The first members that would make up the minimum."""
-        missing, chosen = self.missing.copy(), []
+        return self._choose()[0] if self.gang_info else self.members
+
+    def _choose(self) -> tuple[list[Task], MissingMembers]:
+        missing, chosen = self.missing.offer(self.members), list[Task]()
         for task in self.members:
             if missing.wants(task):
                 missing.count(task)
                 chosen.append(task)
-        return chosen
+            else:
+                missing.pass_over(task)
+        return chosen, missing
 
     def requests(self) -> Resources:
         return total(task.requests for task in self.needed())
@@ -55,12 +98,37 @@ class Job:
         return WaitCondition(ScheduledCondition(reason, message), self.wake_events.union(events))
 
 
-def job_of(ledger: Ledger, queue: SchedulingQueue, task: Task) -> Job:
-    key = task.gang_key
+def job_of(context: Context, task: Task) -> Job:
+    key, queue = task.gang_key, context.queue
     if key is None or task.problem:
         return Job([task])
-    gang_info = get_gang_info(ledger, key)
+    gang_info, expectation = get_gang_info(context.ledger, key), context.gangs.expectations.get(key)
+    leads = expectation is not None and not (expectation.is_restart or gang_info.has_placed)
+    if isinstance(task, ExpectedMember) and not leads:
+        missing = MissingMembers(0)
+        missing.expected = 1
+        return Job([task], missing, gang_info, elastic=True)
     if gang_info.gang and gang_info.gang.minimum and gang_info.at_minimum:
-        return Job([task], gang_info=gang_info, elastic=True)
+        return _elastic_job(queue, gang_info, task)
     missing = gang_info.missing(MemberState.ASSUMED) if gang_info.gang else MissingMembers()
-    return Job(sorted(gang_info.waiting, key=queue.sort_key), missing, gang_info)
+    expected = gang_info.expected if leads else []
+    missing.expected = len(expected)
+    return Job([*sorted(gang_info.waiting, key=queue.sort_key), *expected], missing, gang_info)
+
+
+def _elastic_job(queue: SchedulingQueue, gang_info: GangInfo, task: Task) -> Job:
+    """A sub-group that has not started is planned as one, so that its domain suits all of it."""
+    present, paths = (MemberState.RUNNING, MemberState.ASSUMED), list[tuple[Path, int]]()
+    for each in task.gang.subgroups if task.gang else ():
+        members, declared = gang_info.index.of(each.path), gang_info.subgroup(each.path) or each
+        placed = sum(len(members.in_state(state)) for state in present)
+        short = placed + len(members.in_state(MemberState.SUCCEEDED)) < declared.minimum
+        if short or (declared.topology.required and not placed):
+            whole = each.is_segment and not placed
+            paths.append((each.path, len(members.in_state(MemberState.WAITING)) if whole else 1))
+    if not paths:
+        return Job([task], gang_info=gang_info, elastic=True)
+    path, missing = paths[0][0], gang_info.missing(MemberState.ASSUMED)
+    missing.gang.lacks = max(count for _, count in paths)
+    waiting = sorted(gang_info.index.of(path).in_state(MemberState.WAITING), key=queue.sort_key)
+    return Job(waiting, missing, gang_info, elastic=True, path=path)

@@ -1,30 +1,33 @@
-"""Planning a whole job in a transaction: in the first tier that works, in the tightest domain."""
+"""Planning a whole job in a transaction: in the first tier that works, at the least cost."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import replace
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from berth.ledger.index.node_table import Mask
 from berth.ledger.transaction import Transaction
-from berth.model.constraints import NodeRules
 from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
-from berth.model.resources import Resources, accumulate, fits
+from berth.model.resources import excess
 from berth.model.tasks import Task
 from berth.model.times import NEVER
-from berth.placement import eligibility, resources
 from berth.placement.base import View
-from berth.placement.resources import Free
+from berth.scheduler.planning import order, ranks, tree
 from berth.scheduler.planning.admission import EvictionObstacle, eviction_obstacle
+from berth.scheduler.planning.capacity import Capacity
+from berth.scheduler.planning.demand import Demands
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.pod_placer import PodPlacer, Tier
-from berth.scheduler.planning.topology import candidate_domains
+from berth.scheduler.planning.room import Room, lent_nodes
+from berth.scheduler.planning.search import Budget, Problem, Search
+from berth.scheduler.planning.shapes import Shapes
 from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
 from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor
+from berth.scheduler.preemption.selection import evict
+from berth.scheduler.preemption.victims import TotalCost, could_do_less_harm
 from berth.scheduler.state.context import Context
+from berth.scheduler.state.gang_state import SearchRetry
 
 _TIERS = tuple(Tier)
 
@@ -44,60 +47,70 @@ class Plan(NamedTuple):
 def place_minimum(
     transaction: Transaction, job: Job, place: Callable[[Task], bool]
 ) -> list[Task] | None:
-    """Place members until the minimum is reached, or undo it all once it is out of reach."""
-    savepoint, missing = transaction.savepoint(), job.missing.copy()
+    """Place members in order until the minimum is reached, or undo it all."""
+    savepoint, missing = transaction.savepoint(), job.missing.offer(job.members)
     placed: list[Task] = []
-    for index, task in enumerate(job.members):
-        if len(job.members) - index < len(missing):
-            break
+    for task in job.members:
         if missing.wants(task) and place(task):
             placed.append(task)
             missing.count(task)
             if not missing:
                 return placed
+        else:
+            missing.pass_over(task)
     transaction.roll_back(savepoint)
     return None
 
 
+def plan(
+    context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
+) -> Plan | None:
+    """`promises` are the holds that the members had. The caller has released them."""
+    planner = GangPlanner if job.needs_search else Planner
+    return planner(context, transaction, job, promises).plan()
+
+
+def without_victims(context: Context, transaction: Transaction, job: Job) -> Plan | None:
+    return GangPlanner(context, transaction, job, {}).search(_TIERS[:-1])
+
+
 class Planner:
+    """For one task that may go anywhere."""
+
     def __init__(
         self, context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
     ) -> None:
-        """`promises` are the holds that the members had. The caller has released them."""
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
         self._job = job
         self._promises = promises
 
     def plan(self) -> Plan | None:
-        context, transaction, promises = self._context, self._transaction, self._promises
-        for tier in _TIERS:
-            evicting = tier is Tier.EVICTING
-            preemptible, lent = self._preemptible() if evicting else {}, self._lent()
-            if evicting and not (preemptible or lent):
+        return self.search(_TIERS)
+
+    def search(self, tiers: tuple[Tier, ...]) -> Plan | None:
+        for tier in tiers:
+            preemptible = self._preemptible() if tier is Tier.EVICTING else {}
+            if tier is Tier.EVICTING and not (preemptible or lent_nodes(self._promises)):
                 break
-            for within in self._domains(tier, preemptible, lent):
-                for job in self._member_orderings():
-                    preemptor = None
-                    if evicting:
-                        first, count = job.members[0], len(job.missing)
-                        preemptor = Preemptor(
-                            transaction, context.shares, preemptible, first, lent, count
-                        )
-                    placer = PodPlacer(
-                        context, transaction, promises, tier, within, preemptor, self._may_evict
-                    )
-                    savepoint = transaction.savepoint()
-                    if members := place_minimum(transaction, job, self._placer(job, placer)):
-                        if not preemptor or self._confirm(members, placer, preemptor):
-                            victims = preemptor.victims if preemptor else {}
-                            self._pipeline_together(members, victims)
-                            return Plan(members, victims, placer.hand_overs)
-                        transaction.roll_back(savepoint)
+            if found := self._plan_in(tier, preemptible):
+                self._pipeline_together(found.members, found.victims)
+                return found
         return None
 
-    def _lent(self) -> set[str]:
-        """The nodes of the job's starvation holds, where others may have borrowed."""
-        return {hold.node for hold in self._promises.values() if hold.cause is PipelineCause.AHEAD}
+    def _plan_in(self, tier: Tier, preemptible: PreemptibleClasses) -> Plan | None:
+        savepoint, members = self._transaction.savepoint(), self._job.members
+        placer = self._placer(tier, preemptible)
+        if placer.place(members[0]) and placer.confirm(members):
+            return Plan(members, placer.victims, placer.hand_overs)
+        self._transaction.roll_back(savepoint)
+        return None
+
+    def _placer(self, tier: Tier, preemptible: PreemptibleClasses) -> PodPlacer:
+        context, transaction, job, preemptor = self._context, self._transaction, self._job, None
+        if tier is Tier.EVICTING:
+            first, lent, count = job.members[0], lent_nodes(self._promises), len(job.missing)
+            preemptor = Preemptor(transaction, context.shares, preemptible, first, lent, count)
+        return PodPlacer(context, transaction, self._promises, tier, preemptor, self._may_evict)
 
     def _may_evict(self) -> bool:
         return self._eviction_obstacle is None
@@ -106,34 +119,8 @@ class Planner:
     def _eviction_obstacle(self) -> EvictionObstacle | None:
         return eviction_obstacle(self._context, self._job)
 
-    def _placer(self, job: Job, placer: PodPlacer) -> Callable[[Task], bool]:
-        """Skip members of a shape that has just failed, until another member has been placed."""
-        if len(job.members) == len(job.missing):
-            return placer.place
-        failed: set[Hashable] = set()
-
-        def place(task: Task) -> bool:
-            shape = tuple(task.requests.items()), task.constraints
-            singular = task.uid in self._promises or self._ledger.reservations.terms
-            if shape in failed and not singular:
-                return False
-            if placed := placer.place(task):
-                failed.clear()
-            else:
-                failed.add(shape)
-            return placed
-
-        return place
-
-    def _confirm(self, members: list[Task], placer: PodPlacer, preemptor: Preemptor) -> bool:
-        """Spare needless victims, and see that no member relied on a later member's victim."""
-        if len(preemptor.victims) > 1 or len(members) > 1:
-            preemptor.reprieve(members, placer.still_fit)
-        reliant = [task for task in members if task.constraints.affinity or task.constraints.spread]
-        return placer.still_fit(reliant, {self._ledger.holds[task.uid].node for task in reliant})
-
     def _preemptible(self) -> PreemptibleClasses:
-        members = self._job.members
+        job, members = self._job, self._job.members
         if not isinstance(members[0], Pod) or members[0].is_placeholder:
             return {}
         classes = preemptible_classes(
@@ -141,92 +128,13 @@ class Planner:
             self._context.shares,
             self._ledger.queue_of(members[0]),
             min(task.priority for task in members),
-            can_preempt=all(task.can_preempt for task in members),
-            requests=self._job.requests(),
+            can_preempt=job.can_preempt,
+            requests=job.requests(),
             repairs=self._context.gangs.is_repairing(members[0]),
         )
         if classes and not self._may_evict():
             return {each: cause for each, cause in classes.items() if not each.bound}
         return classes
-
-    def _domains(
-        self, tier: Tier, preemptible: PreemptibleClasses, lent: set[str]
-    ) -> list[Mask | None]:
-        ledger, job = self._ledger, self._job
-        if job.gang_info is None:
-            return [None]
-
-        def free(requests: Resources) -> Free:
-            available = resources.free(
-                ledger.nodes, requests, View.IDLE if tier is Tier.IDLE else View.FUTURE
-            )
-            rows = [each.row for each in ledger.nodes.held_ahead.values()]
-            rows += [
-                ledger.nodes.by_name[name].row for name in lent if name in ledger.nodes.by_name
-            ]
-            most = {}
-            for name in requests:
-                gain = sum(ledger.preemptible.sums(each, name) for each in preemptible)
-                most[name] = (available[name] + gain).clip(max=2**62).astype(np.int64)
-                most[name][rows] = ledger.nodes.column(name).allocatable[rows]
-            return most
-
-        reserved = ledger.reservations.terms and any(
-            task.reservation_affinity.ignores or ledger.reservations.offered_to(task)
-            for task in job.members
-            if isinstance(task, Pod)
-        )
-        found = candidate_domains(ledger, job, None if reserved else free)
-        node_infos = (ledger.nodes.live(hold.node) for hold in self._promises.values())
-        rows = np.array([node_info.row for node_info in node_infos if node_info], np.intp)
-        # Evictions may have been made where the promise is, so that domain comes first.
-        return sorted(found, key=lambda mask: mask is not None and not mask[rows].all())
-
-    def _member_orderings(self) -> Iterator[Job]:
-        """The hardest members first; then, if they differ, the easiest."""
-        job, capacity = self._job, self._ledger.nodes.capacity
-        if len(job.members) == 1:
-            yield job
-            return
-
-        @cache
-        def ease(shape: tuple[tuple[str, int], ...], rules: NodeRules) -> tuple[int, float]:
-            choices = np.count_nonzero(eligibility.eligible(self._ledger, rules))
-            return int(choices), -max(amount / capacity.get(name, 1) for name, amount in shape)
-
-        eases = {
-            task.uid: (
-                bool(task.constraints.affinity),
-                ease(tuple(task.requests.items()), task.constraints.nodes),
-            )
-            for task in job.members
-        }
-        nominated = self._promises_with_room()
-        hardest = sorted(
-            job.members,
-            key=lambda task: (
-                eases[task.uid][0],
-                task.uid not in nominated,
-                task.uid not in self._promises,
-                eases[task.uid],
-            ),
-        )
-        yield replace(job, members=hardest)
-        if len(set(eases.values())) > 1:
-            yield replace(job, members=hardest[::-1])
-
-    def _promises_with_room(self) -> set[str]:
-        """Members whose nominated node still fits. They go first, so none displaces them."""
-        found, free = set(), dict[str, dict[str, int]]()
-        for task in self._job.members:
-            hold = self._promises.get(task.uid)
-            if hold and (node_info := self._ledger.nodes.live(hold.node)):
-                if hold.node not in free:
-                    free[hold.node] = node_info.future()
-                if fits(task.requests, free[hold.node]):
-                    accumulate(free[hold.node], task.requests, -1)
-                    found.add(task.uid)
-        return found
 
     def _pipeline_together(self, members: list[Task], victims: VictimsFor) -> None:
         """If one member has to wait, all do, for the greatest cause that went into their room."""
@@ -244,3 +152,155 @@ class Planner:
             unborrowed = hold.allocation._replace(borrowed_until=NEVER)
             if (new := Hold(unborrowed, TaskStatus.PIPELINED, since, cause)) != hold:
                 self._transaction.hold(task.uid, new)
+
+
+class GangPlanner(Planner):
+    """For several members, or one that a topology rule confines."""
+
+    def __init__(
+        self, context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
+    ) -> None:
+        super().__init__(context, transaction, job, promises)
+        assert job.gang_info is not None
+        self._key = job.gang_info.key
+        self._shapes = Shapes(self._ledger, job.members)
+        self._root = tree.build(self._ledger, job, self._shapes)
+        self._demands = Demands(self._shapes, job.missing.offer(job.members), self._root)
+        self._room = Room(self._ledger, self._shapes, promises)
+        self._retry = context.gangs.searches.get(self._key) or SearchRetry()
+        self._sorted, self._complete, self._failed_domains = False, True, 0
+
+    def plan(self) -> Plan | None:
+        found, gangs, now = super().plan(), self._context.gangs, self._ledger.now
+        if found or self._complete:
+            gangs.searches.pop(self._key, None)
+        else:
+            gangs.searches[self._key] = self._retry.after(now, self._failed_domains)
+        if not (found or self._job.elastic or self._may_restart()):
+            gangs.could_fit[self._key] = self._could_fit_by_then()
+        return found
+
+    def _may_restart(self) -> bool:
+        """Whether room outside its domain may be of use to it."""
+        gang = self._job.gang
+        return bool(gang and gang.options.restarts and self._root.rows)
+
+    def _could_fit_by_then(self) -> Callable[[], bool]:
+        """A test for when room has come free, which does not go through the members again."""
+        ledger, job, nodes = self._ledger, self._job, self._ledger.nodes.present
+        asked, first = job.requests(), job.members[0]
+        priority = min(task.priority for task in job.members)
+        can_preempt, repairs = job.can_preempt, self._context.gangs.is_repairing(first)
+
+        def could_fit() -> bool:
+            queue = ledger.queue_of(first)
+            if ledger.nodes.present is not nodes:  # A node or a topology has changed.
+                return True
+            room = Room(ledger, self._shapes, {})
+            preemptible = preemptible_classes(
+                ledger, self._context.shares, queue, priority,
+                can_preempt=can_preempt, requests=asked, repairs=repairs,
+            )  # fmt: skip
+            capacities = (
+                room.with_victims(preemptible, violates=not ledger.budgets.strict),
+                *([room.without_victims(View.IDLE)] if ledger.nodes.held_ahead else ()),
+            )
+            return any(self._demands.could_fit(each, self._root) for each in capacities)
+
+        return could_fit
+
+    def _plan_in(self, tier: Tier, preemptible: PreemptibleClasses) -> Plan | None:
+        savepoint = self._transaction.savepoint()
+        if tier is not Tier.EVICTING:
+            view = View.IDLE if tier is Tier.IDLE else View.FUTURE
+            best = self._search(tier, {}, self._room.without_victims(view), None)
+        elif self._complete or self._retry.is_last:  # Otherwise it may yet fit with no victim.
+            best = self._least_harm(preemptible)
+        else:
+            best = None
+        if best is None:
+            self._transaction.roll_back(savepoint)
+            return None
+        return self._in_rank_order(best[0], tier)
+
+    def _least_harm(self, preemptible: PreemptibleClasses) -> tuple[Plan, TotalCost] | None:
+        """Take the first plan, and then look for one that does less harm until there is none."""
+        transaction, violates = self._transaction, not self._ledger.budgets.strict
+        savepoint = transaction.savepoint()
+        most = self._room.with_victims(preemptible, violates=violates)
+        best = self._search(Tier.EVICTING, preemptible, most, None)
+        while best and best[1].harm > (0, ()):
+            found, cost = best
+            lesser = {
+                c: cause for c, cause in preemptible.items() if could_do_less_harm(c, cause, cost)
+            }
+            if not (lesser or lent_nodes(self._promises)):
+                break
+            holds = {task.uid: self._ledger.holds[task.uid] for task in found.members}
+            transaction.roll_back(savepoint)
+            most = self._room.with_victims(lesser, violates=cost.budget_violations > 0)
+            if better := self._search(Tier.EVICTING, lesser, most, cost):
+                best = better
+            else:
+                self._redo(found, holds)
+                break
+        return best
+
+    def _redo(self, found: Plan, holds: Mapping[str, Hold]) -> None:
+        for group, preemptor in found.victims.items():
+            evict(self._transaction, group, preemptor)
+        for occupant, owner in found.hand_overs:
+            self._transaction.evict(occupant.uid, owner.uid)
+        for uid, hold in holds.items():
+            self._transaction.hold(uid, hold)
+
+    def _over_limit(self, view: View, preemptible: PreemptibleClasses) -> bool:
+        """Whether the smallest members would pass a limit, whoever is evicted."""
+        ledger, shapes, job = self._ledger, self._shapes, self._job
+        if self._room.reserved is not None or lent_nodes(self._promises):
+            return False
+        queue = ledger.queue_of(job.members[0])
+        for name, left in self._context.shares.under_limits(queue, view):
+            each = np.repeat(shapes.requests, self._root.counts.astype(np.intp), axis=0)
+            least = np.sort(each, axis=0)[: len(job.missing)].sum(axis=0)
+            asked = {key: int(n) for key, n in zip(shapes.resources, least, strict=True) if n}
+            below = [each for each in preemptible if each.queue in ledger.queues.subtree[name]]
+            for key, short in excess({k: asked[k] for k in asked.keys() & left}, left).items():
+                if sum(ledger.preemptible.sums(each, key).sum() for each in below) < short:
+                    return True
+        return False
+
+    def _search(
+        self,
+        tier: Tier,
+        preemptible: PreemptibleClasses,
+        capacity: Capacity,
+        to_beat: TotalCost | None,
+    ) -> tuple[Plan, TotalCost] | None:
+        view = View.IDLE if tier is Tier.IDLE else View.FUTURE
+        if not self._demands.could_fit(capacity, self._root) or self._over_limit(view, preemptible):
+            return None
+        if not self._sorted:
+            order.sort(self._ledger, self._root, capacity, self._promises)
+            self._sorted = True
+        placer, retry = self._placer(tier, preemptible), self._retry
+        problem = Problem(self._job, self._root, capacity, self._promises, self._room.reserved)
+        budget = Budget(retry.steps(self._ledger.now), 0 if to_beat else retry.failed_domains)
+        evictions = placer if tier is Tier.EVICTING else None
+        search = Search(self._transaction, problem, placer.place, budget, evictions, to_beat)
+        if members := search.run():
+            return Plan(members, dict(placer.victims), list(placer.hand_overs)), placer.cost()
+        self._complete &= search.complete
+        self._failed_domains = max(self._failed_domains, search.failed_domains)
+        return None
+
+    def _in_rank_order(self, found: Plan, tier: Tier) -> Plan:
+        """A member keeps a node that it was promised, or that it has from a Reservation."""
+        holds = self._ledger.holds
+        promised = any(hold.cause is not PipelineCause.AHEAD for hold in self._promises.values())
+        movable = [task for task in found.members if not (promised or holds[task.uid].source)]
+        tier = Tier.IDLE if tier is Tier.IDLE else Tier.RELEASING
+        placer = PodPlacer(self._context, self._transaction, {}, tier, None, lambda: False)
+        moved = ranks.arrange(self._transaction, self._root, self._shapes, movable, placer.place)
+        victims = {group: moved.get(task.uid, task) for group, task in found.victims.items()}
+        return found._replace(victims=victims)

@@ -1,6 +1,6 @@
 """Finding room for one task: its nominated node, a Reservation, a free node, and last a victim."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
@@ -10,9 +10,10 @@ import numpy as np
 from berth.ledger.charges import Presence
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
+from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction, excluding
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import FailedStep
 from berth.model.tasks import Task
 from berth.placement import scoring
@@ -21,7 +22,8 @@ from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation
 from berth.scheduler.planning import backfill, reservation_match
 from berth.scheduler.planning.reservation_match import MatchedReservation
-from berth.scheduler.preemption.preemptor import Preemptor, has_cross_node_constraints
+from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor, has_cross_node_constraints
+from berth.scheduler.preemption.victims import TotalCost
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.scheduling_queue import Backoff
 
@@ -39,7 +41,7 @@ _LATER = (View.FUTURE,)
 
 
 class PodPlacer:
-    """Places a job's members one by one, in one tier and within one set of nodes."""
+    """Places a job's members one by one, in one tier."""
 
     def __init__(
         self,
@@ -47,21 +49,26 @@ class PodPlacer:
         transaction: Transaction,
         promises: Mapping[str, Hold],
         tier: Tier,
-        within: Mask | None,
         preemptor: Preemptor | None,
         may_evict: Callable[[], bool],
     ) -> None:
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
         self._promises = promises
         self._tier = tier
-        self._within = within
         self._preemptor = preemptor
         self._may_evict = may_evict
         self.hand_overs: list[tuple[Pod, Task]] = []
 
-    def place(self, task: Task) -> bool:
+    @property
+    def victims(self) -> VictimsFor:
+        return self._preemptor.victims if self._preemptor else {}
+
+    def cost(self) -> TotalCost:
+        return self._preemptor.cost() if self._preemptor else TotalCost.of([], 0)
+
+    def place(self, task: Task, within: Mask | None = None) -> bool:
         ledger = self._ledger
-        pod_filter = PodFilter(ledger, task, self._within)
+        pod_filter = PodFilter(ledger, task, within)
         if reservation_match.ignores(ledger, task):
             with excluding(ledger, ledger.reservations.effective):
                 hold = self._find(pod_filter)
@@ -71,7 +78,27 @@ class PodPlacer:
             self._transaction.hold(task.uid, hold)
         return hold is not None
 
-    def still_fit(self, members: list[Task], nodes: set[str]) -> bool:
+    def confirm(self, members: list[Task]) -> bool:
+        """Spare needless victims, and see that no member relied on a later member's victim."""
+        if self._preemptor is None:
+            return True
+        if len(self.victims) > 1 or len(members) > 1:
+            self._preemptor.reprieve(members, self._still_fit)
+        reliant = [task for task in members if task.constraints.affinity or task.constraints.spread]
+        return self._still_fit(reliant, {self._ledger.holds[task.uid].node for task in reliant})
+
+    def other_victims(self, task: Task, node: str, go_on: Callable[[], bool]) -> Iterator[None]:
+        """Place the task on the node with each set of victims for which `go_on` holds."""
+        assert self._preemptor is not None
+        pod_filter, node_info = PodFilter(self._ledger, task), self._ledger.nodes.by_name[node]
+        fits = partial(self._fits, pod_filter, node_info, View.FUTURE, None)
+        if reservation_match.is_required(task) or fits():
+            return
+        for _ in self._preemptor.each_set_of_victims(node_info, task, fits, go_on):
+            self._transaction.hold(task.uid, self._hold(pod_filter, node_info, View.FUTURE, None))
+            yield
+
+    def _still_fit(self, members: list[Task], nodes: set[str]) -> bool:
         """Whether the first member, and those that a change on `nodes` could affect, still fit."""
         ledger = self._ledger
         for task in members:
@@ -259,6 +286,8 @@ class PodPlacer:
         verified = ledger.nodes.live(info.verified_node) if info.verified_node else None
         if verified and among[verified.row]:
             return verified
+        if isinstance(task, ExpectedMember) and task.is_share:
+            return _beside_its_like(ledger, task, among)
         if info.backoff:
             among = self._without_failed_nodes(info.backoff, among)
         return scoring.best(ledger, task, among, self._context.profile)
@@ -270,3 +299,13 @@ class PodPlacer:
             if np.count_nonzero(among) > 1:
                 among[node_info.row] = False
         return among
+
+
+def _beside_its_like(ledger: Ledger, share: Task, among: Mask) -> NodeInfo:
+    """Shares fill one node after another, the emptiest first, so that pods of any size fit."""
+    assert share.gang_key is not None
+    last = ledger.nodes.live(ledger.gangs.members(share.gang_key).latest_node)
+    if last and among[last.row]:
+        return last
+    places = np.min([ledger.nodes.column(k).future // n for k, n in share.requests.items()], axis=0)
+    return ledger.nodes.at(int(np.where(among, places, -np.inf).argmax()))

@@ -8,7 +8,7 @@ from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import CORDON, untolerated
 from berth.model.objects import ObjectRef
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservation_terms import ReservationTerms
 from berth.model.resources import NOTHING, PODS, Resources, excess, total
 from berth.model.selectors import NAME, matches
@@ -55,6 +55,8 @@ def matching_reservations(ledger: Ledger, pod: Task) -> list[MatchedReservation]
         return _for_placeholder(ledger, pod)
     found = (match(ledger, uid, pod) for uid in ledger.reservations.offered_to(pod))
     usable = [each for each in found if each and _suits(each, pod)]
+    if isinstance(pod, ExpectedMember):  # A hand-over needs an owner that exists.
+        usable = [each for each in usable if each.occupant is None]
     return sorted(usable, key=lambda each: _preference(ledger, each, pod))
 
 
@@ -74,7 +76,8 @@ def match(ledger: Ledger, uid: str, pod: Pod) -> MatchedReservation | None:
     if not (terms and charge and node_info):
         return None
     if reservation := ledger.reservations.effective.get(uid):
-        inside = [ledger.pods.by_uid[each] for each in ledger.reservations.consumers[uid]]
+        pods, consumers = ledger.pods.by_uid, ledger.reservations.consumers[uid]
+        inside = [pods.get(each) or ledger.expected[each] for each in consumers]
         if terms.once and any(not each.placeholder_for or not each.node for each in inside):
             return None
         occupant = next((each for each in inside if each.placeholder_for), None)

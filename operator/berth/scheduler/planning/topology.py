@@ -1,71 +1,140 @@
-"""Where a job could fit by a quick count: the whole cluster, or each topology domain."""
+"""Which domains to try for a group, and in what order."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.ledger.index.gang_members import MemberState
 from berth.ledger.index.node_table import Mask
-from berth.ledger.ledger import Ledger
-from berth.model.resources import Resources
-from berth.placement import eligibility
-from berth.placement.resources import Free
-from berth.scheduler.planning.job import Job
+from berth.placement.domains import Domains, Hierarchy, Ids
+from berth.scheduler.planning.capacity import Capacity, Demand
+from berth.scheduler.planning.tree import Group
 
-_MOST_SHAPES = 8
-_MOST_DOMAINS = 32
-_MEMBERS_SAMPLED = 64
+Sizes = NDArray[np.float64]
 
-FreeFor = Callable[[Resources], Free]
+_MOST_WIDER_TRIED = 8
+_GROWTH = (0, 1, 3)
+"""How many domains to add to those that should be enough, for the rules that a count cannot see."""
 
 
-def candidate_domains(ledger: Ledger, job: Job, free: FreeFor | None) -> Iterator[Mask | None]:
-    """The sets of nodes to try, tightest first; None is all of them.
+class Hints(NamedTuple):
+    """The nodes whose domains go first."""
 
-    `free` is the most that the job could get on each node. Without it nothing is ruled out.
-    """
-    gang = job.gang
-    if gang is None or job.gang_info is None:
-        yield None
-        return
-    required, preferred = gang.required_topology, gang.preferred_topology
-    placed = map(job.gang_info.members, (MemberState.RUNNING, MemberState.ASSUMED))
-    sample = islice(chain(*placed), _MEMBERS_SAMPLED if required or preferred else 0)
-    charges = filter(None, (ledger.charges.get(task.uid) for task in sample))
-    rows = [node_info.row for each in charges if (node_info := ledger.nodes.live(each.node))]
-    outer = ledger.nodes.label(required).ids if required else ledger.nodes.present.astype(np.intp)
-    for within in _tightest(ledger, job, free, outer, rows):
-        if preferred:
-            inner = ledger.nodes.label(preferred).ids * within
-            yield from _tightest(ledger, job, free, inner, rows)
-        yield within if required else None
+    promised: list[int]
+    """Evictions may have been made there."""
+    reserved: Mask | None
+    near: list[int]
+    """Those of the gang's members that are not in the job."""
 
 
-def _tightest(
-    ledger: Ledger, job: Job, free: FreeFor | None, ids: NDArray[np.intp], placed_rows: list[int]
+def pinned(domains: Domains, rows: list[int]) -> int:
+    """The domain that most of these nodes are in. Zero if none is in any."""
+    counts = np.bincount(domains.ids[rows], minlength=1)
+    counts[0] = 0
+    return int(counts.argmax())
+
+
+def ordered(
+    capacity: Capacity,
+    hierarchy: Hierarchy,
+    demand: Demand,
+    within: Mask | None,
+    hints: Hints,
+    step: int = -1,
+) -> Ids:
+    """The domains that might hold the members: the least harm first, then near, then tight."""
+    domains = hierarchy.domains
+    (found,) = capacity.could_hold(demand, within, domains, step).nonzero()
+    if len(found) < 2:
+        return found
+    (present,) = demand.counts.nonzero()
+    places = capacity.places(0)[present]
+    places = places if within is None else places * within
+    sums = np.array([domains.sums(each)[found] for each in places])
+    counts = demand.counts[present, np.newaxis]
+    fitting = np.minimum(sums, counts).sum(axis=0)
+    keys: list[NDArray[np.generic]] = [~np.isin(found, domains.ids[hints.promised])]
+    for lesser in range(step % len(capacity.steps)):
+        keys.append(~capacity.could_hold(demand, within, domains, lesser)[found])
+    keys.append(np.maximum(demand.need - fitting, 0))
+    if hints.reserved is not None:
+        keys.append(-domains.sums(places.sum(axis=0) * hints.reserved)[found].clip(max=demand.need))
+    keys.append(fitting < counts.sum())  # So that the members above the minimum can follow.
+    used = capacity.used
+    used[hints.near] = True
+    if used.any():
+        levels = hierarchy.levels[: hierarchy.depth + 1]
+        keys += [each.sums(used)[each.ids[domains.rows[found]]] == 0 for each in levels]
+    keys.append((sums / counts).sum(axis=0))
+    return found[np.lexsort(keys[::-1])]
+
+
+def fewest(
+    capacity: Capacity, hierarchy: Hierarchy, demand: Demand, within: Mask | None
 ) -> Iterator[Mask]:
-    size = int(ids.max()) + 1
-    possible = np.bincount(ids, minlength=size) > 0
-    possible[0] = False
-    if placed_rows:
-        possible &= np.arange(size) == np.bincount(ids[placed_rows]).argmax()
-    slack = np.zeros(size)
-    if free is not None:
-        shapes = Counter((tuple(p.requests.items()), p.constraints.nodes) for p in job.members)
-        optional = len(job.members) - len(job.missing)
-        for (shape, rules), count in shapes.most_common(_MOST_SHAPES):
-            available = free(dict(shape))
-            each = np.min([available[name] // amount for name, amount in shape], axis=0).clip(0)
-            places = np.bincount(ids, each * eligibility.eligible(ledger, rules), size)
-            possible &= places >= count - optional
-            slack += places / count
-    order = np.flatnonzero(possible)
-    order = order[np.argsort(slack[order], kind="stable")]
-    # A rule that the count does not see may refuse the tight ones, so try the emptiest too.
-    if len(order) > _MOST_DOMAINS:
-        order = np.concatenate((order[: _MOST_DOMAINS // 2], order[-_MOST_DOMAINS // 2 :]))
-    for domain in order:
-        yield ids == domain
+    """The fewest domains whose free room is enough, in the fewest of the next level up."""
+    shape, domains = int(demand.counts.argmax()), hierarchy.domains
+    if demand.units and demand.units.shape == shape:
+        places = capacity.in_units(demand.units, within, 0)
+    else:
+        places = capacity.places(0)[shape] * (True if within is None else within)
+    sizes = domains.sums(places).round(3)
+    sizes[0] = 0
+    need = min(demand.counts[shape], max(sizes.sum(), demand.least[shape]))
+    largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    if not len(largest) or sizes.sum() < need:
+        return
+    count = int(np.searchsorted(sizes[largest].cumsum(), need)) + 1
+    parents = [each.ids[domains.rows] for each in reversed(hierarchy.wider)]
+    pool = _closest(largest, sizes, count, need, parents)
+    last = pool[count - 1 :][sizes[pool[count - 1 :]] >= need - sizes[pool[: count - 1]].sum()][-1]
+    chosen = np.append(pool[: count - 1], last)
+    order = np.concatenate((chosen, pool[~np.isin(pool, chosen)], largest[~np.isin(largest, pool)]))
+    for more in _GROWTH:
+        if count + more <= len(order):
+            mask = np.isin(domains.ids, order[: count + more])
+            yield mask if within is None else mask & within
+
+
+def spread(group: Group, rows: list[int]) -> tuple[int, ...]:
+    """Over how many domains these nodes lie, from the preferred level up."""
+    if group.preferred is None:
+        return ()
+    levels = group.preferred.levels[group.preferred.depth :: -1]
+    return tuple(len(set(each.ids[[*rows, *group.rows]].tolist())) for each in levels)
+
+
+def _closest(largest: Ids, sizes: Sizes, count: int, need: float, parents: list[Ids]) -> Ids:
+    """Narrow the domains down to those of a few parents, among which `count` are still enough."""
+    if not parents:
+        return largest
+    pools = [
+        largest[ids[largest] == each]
+        for ids in parents
+        for each in _sufficient(largest, sizes, count, need, ids)[:_MOST_WIDER_TRIED]
+    ]
+    narrowed = (_few_parents(each, sizes, count, need, parents[0]) for each in (*pools, largest))
+    return min(narrowed, key=lambda pool: [len(set(ids[pool].tolist())) for ids in parents])
+
+
+def _best_sums(largest: Ids, sizes: Sizes, count: int, parent_of: Ids) -> Sizes:
+    """For each parent, the sum of its `count` largest domains."""
+    by_parent = largest[np.argsort(parent_of[largest], kind="stable")]
+    parents = parent_of[by_parent]
+    among_best = np.arange(len(parents)) - np.searchsorted(parents, parents) < count
+    return np.bincount(parents, sizes[by_parent] * among_best).astype(np.float64)
+
+
+def _sufficient(largest: Ids, sizes: Sizes, count: int, need: float, parent_of: Ids) -> Ids:
+    """The parents that are enough alone, tightest first."""
+    (found,) = (_best_sums(largest, sizes, count, parent_of) >= need).nonzero()
+    totals = np.bincount(parent_of[largest], sizes[largest])
+    return found[np.argsort(totals[found], kind="stable")]
+
+
+def _few_parents(largest: Ids, sizes: Sizes, count: int, need: float, parent_of: Ids) -> Ids:
+    ranked = np.argsort(-_best_sums(largest, sizes, count, parent_of), kind="stable")
+    place = np.argsort(ranked)[parent_of[largest]]
+    pools = (largest[place <= last] for last in range(len(ranked)))
+    return next((pool for pool in pools if sizes[pool[:count]].sum() >= need), largest)

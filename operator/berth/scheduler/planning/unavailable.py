@@ -9,6 +9,7 @@ from berth.model.reservation_terms import KOORDINATOR_PREFIX
 from berth.model.reservations import Reservation, ReservationSet
 from berth.model.storage import STORAGE_MODELS
 from berth.model.tasks import Task
+from berth.model.topology import HyperNode, Topology
 
 
 def awaited_by(ledger: Ledger, task: Task) -> Unavailable | None:
@@ -28,6 +29,10 @@ def _needed_by(ledger: Ledger, task: Task) -> Iterator[Unavailable | None]:
     yield ledger.undefined_by(task)
     if task.constraints.claims or task.constraints.disks:
         yield from (kind for (model, _), kind in unavailable.items() if model in STORAGE_MODELS)
+    if task.gang and (task.gang.topology or task.gang.subgroups):
+        yield from (
+            kind for (model, _), kind in unavailable.items() if model in (Topology, HyperNode)
+        )
     if not isinstance(task, Pod):
         reservation = ledger.reservations.effective[task.uid]
         model = ReservationSet if reservation.member_of else Reservation

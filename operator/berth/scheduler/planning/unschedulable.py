@@ -1,5 +1,6 @@
 """Why a job that was tried waits, and which events should wake it."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 from berth.ledger.events import (
@@ -12,16 +13,17 @@ from berth.ledger.events import (
 from berth.ledger.ledger import Ledger
 from berth.model import sentences
 from berth.model.holds import PipelineCause
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.selectors import PodSelector
 from berth.model.settings import Starvation
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER
-from berth.placement import resources
+from berth.placement import pod_affinity, resources
 from berth.placement.base import View
-from berth.placement.filter import PodFilter
-from berth.scheduler.planning import reservation_match
+from berth.placement.filter import Diagnosis, PodFilter
+from berth.scheduler.planning import gang_messages, reservation_match
 from berth.scheduler.planning.admission import eviction_obstacle, limit_condition
+from berth.scheduler.planning.gang_messages import Cause
 from berth.scheduler.planning.job import Job
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.wait_condition import CapacityInterest, WaitCondition
@@ -47,9 +49,25 @@ def diagnose(context: Context, job: Job) -> WaitCondition:
 
 
 def park_pipelined(context: Context, job: Job, members: list[Task], until: float = NEVER) -> None:
+    choose_recorder(context, job, members)
+    stuck, due = gang_messages.stuck(context, job)
     for task in members:
-        context.park([task], _for_promise(context, job, task, until))
+        context.park([task], _for_promise(context, job, task, min(until, due), stuck))
     park_elastic_members(context, job, members)
+
+
+def park_expected(context: Context, members: Iterable[Task]) -> None:
+    """Park expected members whose room is to wait for real ones. Only its loss concerns them."""
+    for task in members:
+        event = NodeCapacityChanged(context.ledger.holds[task.uid].node)
+        context.park([task], WaitCondition(None, frozenset([event, ClusterEvent.QUEUES])))
+
+
+def choose_recorder(context: Context, job: Job, placed: list[Task]) -> None:
+    """The expected members' room is recorded on one that was placed with them."""
+    if job.gang_info and job.missing.expected and not job.is_expected:
+        first = next(task for task in placed if not isinstance(task, ExpectedMember))
+        context.gangs.expectations[job.gang_info.key].recorded_on = first.uid
 
 
 def park_elastic_members(context: Context, job: Job, placed: list[Task]) -> None:
@@ -71,21 +89,19 @@ def _for_capacity(
         ignores = reservation_match.ignores(ledger, first)
         interest = CapacityInterest.RESERVED if ignores else CapacityInterest.EVICTABLE
     # For a gang, explain a member that fits nowhere even on its own, if there is one.
-    stranded = (each for each in diagnoses if not each[0].nodes(View.FUTURE).any())
+    apart = (each for each in diagnoses if not _needs_a_sibling(ledger, job, each[0].task))
+    stranded = (each for each in apart if not each[0].nodes(View.FUTURE).any())
     pod_filter, diagnosis = next(stranded, (None, None)) if job.gang_info else diagnoses[0]
-    reason, message, could_fit = Reason.UNSCHEDULABLE, _together(job), True
+    alone = None
     if pod_filter and diagnosis:
-        message, requests = diagnosis.message, pod_filter.task.requests
-        could_fit = bool(resources.could_ever_fit(ledger, requests, pod_filter.eligible).any())
-        if not could_fit and pod_filter.eligible.any():
-            message += " No node is large enough: it can never fit on these nodes."
-        if job.is_all_or_nothing and job.gang_info:
-            message += f" Gang {job.gang_info.name} waits as a whole."
-        if not diagnosis.more_nodes_help:
-            reason, could_fit = Reason.VOLUME, False
-    until = starves_at = NEVER
+        alone = pod_filter.task, _alone(ledger, pod_filter, diagnosis)
+    cause = gang_messages.no_room(context, job, alone) if job.gang_info or not alone else alone[1]
+    stuck, due = gang_messages.stuck(context, job)
+    reason, message, could_fit = cause.reason, cause.message + stuck, cause.could_fit
+    until, starves_at = min(cause.until, due), NEVER
+    events = _with_label_events(events | cause.wake_events)
     if obstacle := eviction_obstacle(context, job):
-        message, until = f"{message} {obstacle.message}", obstacle.until
+        message, until = f"{message} {obstacle.message}", min(until, obstacle.until)
         events = events.union(*(each.claims.wake_events for each in filters))
     elif could_fit and not context.shares.usage_known:
         message += " Nothing is reclaimed while Berth cannot read the queue of some running pods."
@@ -99,6 +115,22 @@ def _for_capacity(
     return WaitCondition(condition, events - {_FREED}, until, interest, starves_at, volume_error)
 
 
+def _needs_a_sibling(ledger: Ledger, job: Job, task: Task) -> bool:
+    others = (each for each in job.members if each is not task)
+    wanted = task.constraints.affinity and pod_affinity.wanted_by(task.constraints.affinity)
+    return any(ledger.pod_counts.selects(wanted, each) for each in others) if wanted else False
+
+
+def _alone(ledger: Ledger, pod_filter: PodFilter, diagnosis: Diagnosis) -> Cause:
+    message, requests = diagnosis.message, pod_filter.task.requests
+    could_fit = bool(resources.could_ever_fit(ledger, requests, pod_filter.eligible).any())
+    if not could_fit and pod_filter.eligible.any():
+        message += " No node is large enough: it can never fit on these nodes."
+    if not diagnosis.more_nodes_help:
+        return Cause(Reason.VOLUME, message, could_fit=False)
+    return Cause(Reason.UNSCHEDULABLE, message, could_fit)
+
+
 def _starves_at(settings: Starvation, first: Task) -> float:
     """When a job is due a hold against starvation. It goes by its first member."""
     if not (settings.max_holds and isinstance(first, Pod)):
@@ -107,7 +139,7 @@ def _starves_at(settings: Starvation, first: Task) -> float:
     return first.created + max(asked, settings.min_hold_after)
 
 
-def _for_promise(context: Context, job: Job, task: Task, until: float) -> WaitCondition:
+def _for_promise(context: Context, job: Job, task: Task, until: float, note: str) -> WaitCondition:
     """The condition and wake-up events of a pipelined member."""
     ledger, hold = context.ledger, context.ledger.holds[task.uid]
     events = {*job.wake_events, NodeCapacityChanged(hold.node), EvictionEnded(task.uid)}
@@ -123,7 +155,7 @@ def _for_promise(context: Context, job: Job, task: Task, until: float) -> WaitCo
             events.add(ClusterEvent.BUDGETS)
     elif ClusterEvent.ATTACHMENTS in events and ledger.storage.is_detaching(hold.node):
         message += " A volume there is still to be detached."
-    condition = ScheduledCondition(Reason.PIPELINED, message, hold.node)
+    condition = ScheduledCondition(Reason.PIPELINED, message + note, hold.node)
     return WaitCondition(condition, frozenset(events), until, interest, starves_at)
 
 
@@ -138,17 +170,6 @@ def _with_label_events(events: frozenset[WakeEvent]) -> frozenset[WakeEvent]:
     if selects or ClusterEvent.NAMESPACES in events:
         return events | {ClusterEvent.NODES, ClusterEvent.NAMESPACES}
     return events
-
-
-def _together(job: Job) -> str:
-    if job.gang_info is None or job.gang is None:
-        return ""
-    domain = f" within one {job.gang.required_topology}" if job.gang.required_topology else ""
-    if job.elastic:
-        return f"There is no room beside gang {job.gang_info.name}{domain}."
-    return (
-        f"There is no room for all {job.gang.minimum} members of gang {job.gang_info.name}{domain}."
-    )
 
 
 def _for_reservation(ledger: Ledger, task: Task) -> ScheduledCondition:

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
+from berth.model.gangs import GangKey
 from berth.model.holds import PipelineCause
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import Eviction
-from berth.model.tasks import GangKey, Task
+from berth.model.tasks import Task
 from berth.scheduler.decisions import Event, Evict, Victim
 from berth.scheduler.preemption.preemptor import VictimsFor
 from berth.scheduler.preemption.victims import VictimGroup
@@ -140,4 +141,6 @@ def _message(group: VictimGroup, victim: Task, preemptor: Task) -> str:
 def _who(task: Task) -> str:
     if not isinstance(task, Pod):
         return f"Reservation {task.name}"
+    if isinstance(task, ExpectedMember) and task.gang:
+        return f"a coming member of gang {task.namespace}/{task.gang.name}"
     return f"pod {task.path}" + (f" of gang {task.gang.name}" if task.gang else "")

@@ -80,16 +80,20 @@ def free_or_preemptible(
 
 
 def candidate_nodes(
-    ledger: Ledger, pod_filter: PodFilter, preemptible: PreemptibleClasses
+    ledger: Ledger, pod_filter: PodFilter, preemptible: PreemptibleClasses, afar: Mask | None
 ) -> Iterator[NodeInfo]:
-    """The nodes where evictions might make room, those that look the least costly first."""
-    requests = pod_filter.task.requests
+    """The nodes where evictions might make room, those that look the least costly first.
+
+    `afar` has the nodes on which a conflict can be resolved by evicting from other nodes.
+    """
+    requests = {PODS: 0, **pod_filter.task.requests}
     possible: Mask = resources.could_ever_fit(ledger, requests, pod_filter.eligible)
     if not preemptible or not possible.any():
         return
     for failure in pod_filter.conflicts(View.FUTURE):
         resolvable = failure.resolvable_by_preemption
-        possible &= ~(failure.nodes if resolvable is None else failure.nodes & (resolvable == 0))
+        refused = failure.nodes if resolvable is None else failure.nodes & (resolvable == 0)
+        possible &= ~refused if afar is None or resolvable is None else ~refused | afar
     short = {name: amount - ledger.nodes.column(name).future for name, amount in requests.items()}
     gain = {name: np.zeros(ledger.nodes.size) for name in requests}
     cost = np.zeros(ledger.nodes.size)
@@ -97,7 +101,9 @@ def candidate_nodes(
     for tier in _tiers(ledger, preemptible, requests):
         pending = ~enough
         cost += pending
-        enough = gain[PODS] + tier[PODS] > 0
+        enough = np.any([gain[name] + tier[name] > 0 for name in gain], axis=0)
+        if afar is not None:
+            enough |= afar
         for name, sums in gain.items():
             sums += tier[name] * pending
             enough &= sums >= short[name]

@@ -7,12 +7,16 @@ from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
+from berth.ledger.charges import Charge
 from berth.ledger.index.node_info import NodeInfo
-from berth.ledger.index.node_table import Mask
+from berth.ledger.index.node_table import LabelCodes, Mask
 from berth.ledger.index.preemptible import VictimClass
 from berth.ledger.transaction import Transaction
-from berth.model.resources import Resources, excess, fits
+from berth.model.resources import Resources, excess, fits, total
 from berth.model.tasks import Task
+from berth.placement import pod_affinity
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.preemption.policy import PreemptibleClasses, candidate_nodes
@@ -34,6 +38,8 @@ _RECENT_TRIED = 32
 FitsOn = Callable[[NodeInfo], bool]
 VictimsFor = dict[VictimGroup, Task]
 """Each group of victims, and the member of the job that it makes room for."""
+Repelling = list[tuple[LabelCodes[str], dict[int, list[Charge]]]]
+"""For each anti-affinity rule that spans nodes, the pods in the way by their domain."""
 
 
 class _Candidate(NamedTuple):
@@ -50,6 +56,7 @@ class _SearchCursor:
     """Where the search for one member left off, so that the next of its shape goes on from it."""
 
     node_infos: Iterator[NodeInfo]
+    within: Mask | None
     passed: deque[NodeInfo] = field(default_factory=deque)
     last: _Candidate | None = None
     accepted: tuple[int, tuple[float, ...]] = (0, ())
@@ -80,11 +87,18 @@ class Preemptor:
         self._queue = self._ledger.queue_of(preemptor)
         self._finder = VictimFinder(self._ledger, preemptible, preemptor, lent)
         self._selector = VictimSelector(self._ledger.budgets, shares, self._queue)
-        self._sample = max(1, _NODES_COMPARED // members)
+        self._sample = min(max(1, 4 * _NODES_COMPARED // members), _NODES_COMPARED)
         self._cursors: dict[Hashable, _SearchCursor] = {}
         self._recent: deque[str] = deque()
         """Candidates for relieving a queue's limit that the last member left over."""
         self.victims: VictimsFor = {}
+
+    def cost(self) -> TotalCost:
+        """That of all the victims so far, which the ledger has debited from their budgets."""
+        allowed = self._ledger.budgets.allowed
+        debits = total(group.disrupts for group in self.victims if group.budgets)
+        violations = sum(min(count, max(-allowed(uid), 0)) for uid, count in debits.items())
+        return TotalCost.of(list(self.victims), violations)
 
     def make_room(
         self,
@@ -112,6 +126,27 @@ class Preemptor:
         self._take(selected.groups if selected else [], task)
         return selected is not None
 
+    def each_set_of_victims(
+        self, node_info: NodeInfo, task: Task, fits: Callable[[], bool], go_on: Callable[[], bool]
+    ) -> Iterator[None]:
+        """Take each set that makes room on the node, in turn. `go_on` is asked of every part."""
+        transaction, ledger = self._transaction, self._ledger
+        groups = self._groups_for(node_info, self._repelling(task))
+        dry_run, violate = FullDryRun(transaction, task, fits), not ledger.budgets.strict
+
+        def extend(start: int) -> Iterator[None]:
+            for index, group in enumerate(groups[start:], start + 1):
+                taken = any(each.uid in ledger.preemptor_of for each in group.tasks)
+                if taken or not self._selector.may_take(group, dry_run, violate):
+                    continue
+                savepoint = transaction.savepoint()
+                self._take([group], task)
+                if go_on():
+                    yield from [None] if fits() else extend(index)
+                transaction.roll_back(savepoint)
+
+        return extend(0)
+
     def reprieve(
         self, members: list[Task], still_fit: Callable[[list[Task], set[str]], bool]
     ) -> None:
@@ -125,7 +160,9 @@ class Preemptor:
         doubtful = [
             group
             for group in self.victims
-            if group.entire_gang or fits(group.held, free.get(group.node, group.held))
+            if len(group.tasks) > 1
+            or group.entire_gang
+            or fits(group.held, free.get(group.node, group.held))
         ]
         broken = {group.gang for group in self.victims if group.entire_gang}
         for group in sorted(doubtful, key=lambda each: (each.entire_gang, each.cost))[::-1]:
@@ -182,12 +219,13 @@ class Preemptor:
     ) -> NodeInfo | None:
         transaction = self._transaction
         unopposed = pod_filter.allowed(View.FUTURE, pod_filter.eligible)
+        repelling = self._repelling(pod_filter.task)
         # Arithmetic does not see that a victim may be what satisfies the pod's required affinity.
         # If its choice fails for that, the second pass asks every rule.
         for simple in (unopposed, None):
-            candidate_on = partial(self._candidate_on, pod_filter, fits_on, simple)
+            candidate_on = partial(self._candidate_on, pod_filter, fits_on, simple, repelling)
             best = next(filter(None, map(candidate_on, preferred)), None)
-            if (best := best or self._search(pod_filter, candidate_on)) is None:
+            if (best := best or self._search(pod_filter, candidate_on, repelling)) is None:
                 return None
             savepoint = transaction.savepoint()
             self._take(best.groups, pod_filter.task)
@@ -197,21 +235,28 @@ class Preemptor:
             self._cursors.clear()
         return None
 
-    def _search(self, pod_filter: PodFilter, candidate_on: CandidateOn) -> _Candidate | None:
+    def _search(
+        self, pod_filter: PodFilter, candidate_on: CandidateOn, repelling: Repelling
+    ) -> _Candidate | None:
         """Go on where the last member stopped, or start afresh if that takes worse victims."""
         shape = tuple(pod_filter.task.requests.items()), pod_filter.task.constraints.nodes
-        if (cursor := self._cursors.get(shape)) and cursor.last:
+        if (
+            (cursor := self._cursors.get(shape))
+            and cursor.last
+            and cursor.within is pod_filter.within
+        ):
             best = self._compare(cursor, candidate_on)
             if (
                 best
-                and best.cost[:2] <= cursor.accepted
+                and best.cost.harm <= cursor.accepted
                 and pod_filter.eligible[best.node_info.row]
             ):
                 return best
-        node_infos = candidate_nodes(self._ledger, pod_filter, self._preemptible)
-        cursor = self._cursors[shape] = _SearchCursor(node_infos)
+        afar = self._clearable(repelling)
+        node_infos = candidate_nodes(self._ledger, pod_filter, self._preemptible, afar)
+        cursor = self._cursors[shape] = _SearchCursor(node_infos, pod_filter.within)
         if best := self._compare(cursor, candidate_on):
-            cursor.accepted = best.cost[:2]
+            cursor.accepted = best.cost.harm
         return best
 
     def _compare(self, cursor: _SearchCursor, candidate_on: CandidateOn) -> _Candidate | None:
@@ -232,11 +277,16 @@ class Preemptor:
         return best
 
     def _candidate_on(
-        self, pod_filter: PodFilter, fits_on: FitsOn, simple: Mask | None, node_info: NodeInfo
+        self,
+        pod_filter: PodFilter,
+        fits_on: FitsOn,
+        simple: Mask | None,
+        repelling: Repelling,
+        node_info: NodeInfo,
     ) -> _Candidate | None:
         """Select victims on one node. `simple` has the nodes where only resources are lacking."""
         task = pod_filter.task
-        if not (groups := self._finder.among(node_info.charges.values())):
+        if not (groups := self._groups_for(node_info, repelling)):
             return None
         held = node_info.held_ahead or node_info.name in self._ledger.reservations.on_node
         free = node_info.future()
@@ -246,6 +296,39 @@ class Preemptor:
         else:
             selected = self._select_by_full_dry_run(groups, task, partial(fits_on, node_info))
         return _Candidate(TotalCost.of(*selected), node_info, selected.groups) if selected else None
+
+    def _repelling(self, task: Task) -> Repelling:
+        """A gang also evicts from the rest of a domain. A lone pod does as kube-scheduler does."""
+        found: Repelling = []
+        for topology, charges in pod_affinity.repelling(self._ledger, task) if task.gang else ():
+            by_domain: dict[int, list[Charge]] = {}
+            for charge in charges:
+                if domain := topology.ids[self._ledger.nodes.by_name[charge.node].row]:
+                    by_domain.setdefault(domain, []).append(charge)
+            found.append((topology, by_domain))
+        return found
+
+    def _clearable(self, repelling: Repelling) -> Mask | None:
+        """The nodes whose domains have pods that repel the task, if all of those may go."""
+        if not repelling:
+            return None
+        some, kept = np.zeros((2, self._ledger.nodes.size), np.bool_)
+        for topology, by_domain in repelling:
+            staying = [
+                domain
+                for domain, charges in by_domain.items()
+                if any(VictimClass.of(each) not in self._preemptible for each in charges)
+            ]
+            some |= np.isin(topology.ids, list(by_domain))
+            kept |= np.isin(topology.ids, staying)
+        return np.asarray(some & ~kept)
+
+    def _groups_for(self, node_info: NodeInfo, repelling: Repelling) -> list[VictimGroup]:
+        charges = node_info.charges
+        for topology, by_domain in repelling:
+            others = by_domain.get(topology.ids[node_info.row], ())
+            charges = {**charges, **{each.task.uid: each for each in others}}
+        return self._finder.among(charges.values())
 
     def _select_by_full_dry_run(
         self, groups: list[VictimGroup], task: Task, fits: Callable[[], bool]

@@ -127,7 +127,7 @@ class VictimSelector:
             )
             for each in absorbed:
                 dry_run.apply(each, -1)
-            if not self._may_take(group, dry_run, violate):
+            if not self.may_take(group, dry_run, violate):
                 refused.add(group)
                 for each in absorbed:
                     dry_run.apply(each, 1)
@@ -150,7 +150,7 @@ class VictimSelector:
             violations += self._violations(group, dry_run) if group.budgets else 0
         return Victims(chosen, violations) if enough else None
 
-    def _may_take(self, group: VictimGroup, dry_run: DryRun, violate: bool) -> bool:
+    def may_take(self, group: VictimGroup, dry_run: DryRun, violate: bool) -> bool:
         if group.budgets and not violate and self._violations(group, dry_run):
             return False
         return group.cause is not PipelineCause.RECLAIM or self._shares.is_reclaimable(

@@ -8,13 +8,17 @@ from typing import NamedTuple
 
 from berth.ledger.charges import Charge, Preemptibility
 from berth.ledger.index.budgets import BudgetIndex
+from berth.ledger.index.gang_members import MemberState
+from berth.ledger.index.preemptible import VictimClass
 from berth.ledger.ledger import Ledger
+from berth.model.gangs import GangKey, Path
 from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
 from berth.model.resources import NOTHING, Resources, accumulate, total
-from berth.model.tasks import GangKey, Task
+from berth.model.tasks import Task
 from berth.scheduler.preemption.policy import CAUSE_ORDER, PreemptibleClasses
-from berth.scheduler.state.gang_info import GangInfo, MissingMembers, get_gang_info
+from berth.scheduler.state.gang_info import GangInfo, get_gang_info
+from berth.scheduler.state.missing_members import MissingMembers
 
 
 class Severity(IntEnum):
@@ -41,14 +45,24 @@ class VictimCost(NamedTuple):
 
 
 class TotalCost(NamedTuple):
-    """kube-scheduler's order of nodes, with breaking a job counted as worse than shrinking one."""
+    """The cost of a choice of victims, for one node or for a whole plan. The least is taken.
+
+    It is kube-scheduler's order of nodes, with breaking a job counted as worse than shrinking one.
+    """
 
     budget_violations: int
     worst: tuple[float, ...]
     """The severity, cause and priority of the costliest victim."""
     priority_sum: int
     groups: int
+    spread: tuple[int, ...]
+    """The domains of a preferred level that the plan uses, and those of each level above it."""
     negated_start: float
+
+    @property
+    def harm(self) -> tuple[int, tuple[float, ...]]:
+        """The part that a search goes on to make as small as it can be."""
+        return self.budget_violations, self.worst
 
     @classmethod
     def of(cls, groups: list["VictimGroup"], violations: int) -> "TotalCost":
@@ -58,13 +72,21 @@ class TotalCost(NamedTuple):
             max(costs)[:3] if costs else (),
             sum((each.priority + 2**31) * each.pods for each in costs),
             len(groups),
+            (),
             max((each.negated_start for each in costs), default=0),
         )
 
 
+def could_do_less_harm(victims: VictimClass, cause: PipelineCause, cost: TotalCost) -> bool:
+    """Whether a plan that takes one of this class might do less harm than this."""
+    severity = Severity.ELASTIC if victims.in_gang else Severity.WORKING
+    least = severity, CAUSE_ORDER[cause], victims.priority
+    return bool(cost.budget_violations) or not victims.bound or least < cost.worst
+
+
 @dataclass(slots=True, eq=False)
 class VictimGroup:
-    """One task with a hold, one pod, one elastic member or one entire gang."""
+    """A task with a hold, a pod, an elastic member, an optional sub-group or an entire gang."""
 
     tasks: tuple[Task, ...]
     cause: PipelineCause
@@ -116,10 +138,11 @@ class _RemainingMembers:
     def apply(self, group: VictimGroup, sign: int) -> None:
         accumulate(self.held, group.held, sign)
         accumulate(self.disrupts, group.disrupts, sign)
-        if sign > 0:
-            self.tasks[group.tasks[0].uid] = group.tasks[0]
-        else:
-            del self.tasks[group.tasks[0].uid]
+        for task in group.tasks:
+            if sign > 0:
+                self.tasks[task.uid] = task
+            else:
+                del self.tasks[task.uid]
 
 
 class VictimFinder:
@@ -209,18 +232,18 @@ class VictimFinder:
         missing = gang_info.missing() if gang_info.gang else MissingMembers()
         # With few members to spare, take the large ones, which may make the rest needless.
         here.sort(key=lambda group: (group.cost[:3], -sum(group.held.values()), group.cost))
-        groups = []
-        for group in here:
+        groups, divisible = [], gang_info.gang is not None and not gang_info.gang.evicted_whole
+        for group in here if divisible else ():
             if missing.is_surplus(group.tasks[0]):
                 missing.count(group.tasks[0], -1)
                 group.cost = group.cost._replace(
                     severity=min(group.cost.severity, Severity.ELASTIC)
                 )
                 groups.append(group)
-        first = here[0]
-        if len(groups) < len(here) and (
-            rest := self._remaining_members(gang_info, first.overstayed)
-        ):
+        first, taken = here[0], len(groups)
+        if divisible and missing.subgroups and taken < len(here):
+            groups += self._optional_subgroups(gang_info, missing, here, groups)
+        if taken < len(here) and (rest := self._remaining_members(gang_info, first.overstayed)):
             severity = Severity.OVERSTAYED if first.overstayed else rest.cost.severity
             entire = replace(
                 first,
@@ -233,6 +256,40 @@ class VictimFinder:
             )
             groups.append(entire)
         return groups
+
+    def _optional_subgroups(
+        self,
+        gang_info: GangInfo,
+        missing: MissingMembers,
+        here: list[VictimGroup],
+        surplus: list[VictimGroup],
+    ) -> list[VictimGroup]:
+        """Those with a member here that the gang can do without, each as a whole."""
+        by_path: dict[Path, list[VictimGroup]] = {}
+        for group in here:
+            gang = group.tasks[0].gang
+            for each in (each for each in (gang.subgroups if gang else ()) if each.optional):
+                by_path.setdefault(each.path, []).append(group)
+        found = []
+        for path, near in by_path.items():
+            members = gang_info.index.of(path)
+            tasks = list(members.in_state(MemberState.RUNNING))
+            parts = list(filter(None, (self._single(self._ledger.charges[t.uid]) for t in tasks)))
+            goes = len(parts) == len(tasks) and not members.in_state(MemberState.ASSUMED)
+            if goes and {*near}.isdisjoint(surplus) and missing.give_up(path, tasks):
+                cost = max(each.cost for each in parts)
+                whole = replace(
+                    near[0],
+                    tasks=tuple(tasks),
+                    cost=cost._replace(
+                        severity=min(cost.severity, Severity.ELASTIC), pods=len(tasks)
+                    ),
+                    held=total(each.held for each in parts),
+                    frees=total(each.held for each in near),
+                    budgets=total(each.disrupts for each in parts),
+                )
+                found.append(whole)
+        return found
 
     def _remaining_members(self, gang_info: GangInfo, overstayed: bool) -> _RemainingMembers | None:
         """None if a member may not be evicted, or may be about to bind.

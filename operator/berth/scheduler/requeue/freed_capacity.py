@@ -10,6 +10,7 @@ from functools import partial
 
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.preemptible import VictimClass
+from berth.model.gangs import GangKey
 from berth.model.holds import PipelineCause
 from berth.model.reservations import ReservationTask
 from berth.model.resources import Resources, accumulate, excess, fits, largest
@@ -20,11 +21,13 @@ from berth.placement.base import View
 from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.fair_share import FairShares
+from berth.scheduler.state.gang_info import get_gang_info
 from berth.scheduler.state.scheduling_queue import FreedCapacity, WaiterClass
 from berth.scheduler.state.wait_condition import CapacityInterest
 
 _MOST_NODES = 8
 """With more than this freed at once, it is cheaper to wake all than to keep looking."""
+_REFRESH_SECONDS = 30.0
 
 
 def record(
@@ -51,8 +54,10 @@ def record(
             for uid in uids
         ]
         if len(names) > _MOST_NODES:
-            for sort_key in candidates:
-                queue.activate(sort_key.uid)
+            gangs: set[GangKey] = set()
+            for task in (queue.unschedulable[sort_key.uid].task for sort_key in candidates):
+                if task.gang_key not in gangs and _gang_could_fit(context, task, gangs):
+                    queue.activate(task.uid)
         elif candidates:
             heapq.heapify(candidates)
             queue.freed[waiters] = FreedCapacity(names, candidates)
@@ -67,12 +72,27 @@ def activate_next(context: Context) -> None:
         could_use = _test(context, waiters, freed.nodes)
         while freed.candidates:
             parked = queue.unschedulable.get(heapq.heappop(freed.candidates).uid)
-            if parked and parked.waiter_class == waiters and could_use(parked.task):
+            if not parked or parked.waiter_class != waiters or parked.task.gang_key in freed.gangs:
+                continue
+            if could_use(parked.task) and _gang_could_fit(context, parked.task, freed.gangs):
                 freed.offered_to = parked.task.uid
                 queue.activate(parked.task.uid)
                 break
         if not freed.candidates:
             del queue.freed[waiters]
+
+
+def _gang_could_fit(context: Context, task: Task, tested: set[GangKey]) -> bool:
+    """One count stands for a whole gang. If it fails, its message is renewed later."""
+    key = task.gang_key
+    if key is None or get_gang_info(context.ledger, key).at_minimum:
+        return True
+    tested.add(key)
+    could_fit = context.gangs.could_fit.get(key)
+    if could_fit is None or could_fit():
+        return True
+    context.queue.deadlines.no_later(task.uid, context.ledger.now + _REFRESH_SECONDS)
+    return False
 
 
 def _test(context: Context, waiters: WaiterClass, nodes: set[str]) -> Callable[[Task], bool]:

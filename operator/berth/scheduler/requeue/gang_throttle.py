@@ -5,7 +5,8 @@ is an event that asks for another. Waiting in the same proportion keeps the gang
 scheduler's time constant, whatever its size.
 """
 
-from berth.model.tasks import GangKey, Task
+from berth.model.gangs import GangKey
+from berth.model.tasks import Task
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import get_gang_info
 from berth.scheduler.state.wait_condition import WaitCondition

@@ -9,7 +9,8 @@ from enum import Enum, auto
 from berth.ledger.ledger import Ledger
 from berth.model import sentences
 from berth.model.holds import Hold
-from berth.model.record import FailedStep, Record
+from berth.model.pods import ExpectedMember
+from berth.model.record import ExpectedRoom, FailedStep, Record
 from berth.model.tasks import ScheduledCondition, Task
 from berth.placement.fragmentation import WorkloadProfile
 from berth.scheduler.decisions import Event, PodStatus
@@ -19,6 +20,7 @@ from berth.scheduler.state.gang_state import GangStates
 from berth.scheduler.state.scheduling_queue import SchedulingQueue
 from berth.scheduler.state.starvation_state import StarvationState
 from berth.scheduler.state.wait_condition import WaitCondition
+from berth.scheduler.state.workload_reads import WorkloadReads
 from berth.util.containers import Deadlines
 
 
@@ -39,6 +41,7 @@ class Context:
         self.gangs = GangStates()
         self.queue = SchedulingQueue(ledger, self.gangs, self.profile)
         self.starvation = StarvationState()
+        self.workload_reads = WorkloadReads()
         self.sink = DecisionSink(ledger)
         self.steps: Deadlines[Step] = Deadlines()
 
@@ -51,6 +54,8 @@ class Context:
 
     def set_condition(self, task: Task, condition: ScheduledCondition) -> bool:
         """Set a waiting task's condition, and its record with it. Returns whether it changes."""
+        if isinstance(task, ExpectedMember):
+            return False
         hold, failed_step = self.ledger.holds.get(task.uid), self.queue.info(task).failed_step
         status = self.pod_status(task, condition, hold and hold.recorded(), failed_step)
         return self.sink.set_status(task, status)
@@ -65,4 +70,14 @@ class Context:
         """The condition and the record, both saying whether the task's gang has started."""
         started = self.gangs.has_started(task)
         condition = condition._replace(message=sentences.finish(condition.message, started))
-        return PodStatus(condition, Record(hold, failed, started))
+        return PodStatus(condition, Record(hold, failed, started, None, self.expected_room(task)))
+
+    def expected_room(self, task: Task) -> ExpectedRoom | None:
+        """What the task's record is to list for its gang's expected members."""
+        key = task.gang_key if self.gangs.expectations else None
+        found = self.gangs.expectations.get(key) if key else None
+        return (
+            found.recorded(self.ledger, key)
+            if key and found and found.recorded_on == task.uid
+            else None
+        )

@@ -60,6 +60,12 @@ class DecisionSink:
             self._warnings[pod.uid] = pod.warning
             self.emit(Event(pod, "InvalidAnnotation", pod.warning))
 
+    def warn_of_problem(self, target: CustomObject) -> None:
+        """For a kind that has no status of Berth's to say it in."""
+        if target.problem and self._ledger.settings.primary:
+            message = f"Berth reads nothing from it: {target.problem}."
+            self.emit_once(target, Event, Event(target, "Invalid", message))
+
     def condition_of(self, task: Task) -> ScheduledCondition | None:
         status = self._status_of(task.uid)
         return status.condition if status else None

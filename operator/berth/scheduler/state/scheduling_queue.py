@@ -4,13 +4,14 @@ A parked task costs nothing until something that it listens for happens.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from berth.ledger.events import WakeEvent
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import NodeRules
-from berth.model.pods import Pod
+from berth.model.gangs import GangKey
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import FailedStep
 from berth.model.reservations import ReservationTask
 from berth.model.selectors import PodSelector
@@ -77,6 +78,8 @@ class FreedCapacity:
     nodes: set[str]
     candidates: list[SortKey]
     offered_to: str = ""
+    gangs: set[GangKey] = field(default_factory=set)
+    """Those that have had their turn, which is one for all their members."""
 
 
 class SchedulingQueue:
@@ -105,7 +108,8 @@ class SchedulingQueue:
             info = self.infos[task.uid] = QueuedTaskInfo(
                 task.version, failed_step, self._ledger.now
             )
-            self._profile.learn(task.requests)
+            if not isinstance(task, ExpectedMember):
+                self._profile.learn(task.requests)
         return info
 
     def sort_key(self, task: Task) -> SortKey:

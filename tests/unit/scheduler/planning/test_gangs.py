@@ -7,29 +7,10 @@ from berth.model.gangs import Gang, GangPhase
 from berth.model.objects import Node
 from berth.model.storage import PV, PVC
 from berth.scheduler.decisions import Bind
+from tests.fabric import PREFERRED, REQUIRED, bound, racks, racks_used
 from tests.groups import DIALECTS, members, volcano_group
 from tests.objects import claim, gang, node, pod, queue, storage_class, volume
 from tests.world import World, stored
-
-REQUIRED = {"berth.dev/gang-topology-required": "rack"}
-PREFERRED = {"berth.dev/gang-topology-preferred": "rack"}
-
-
-def bound(world, prefix="g-"):
-    return {p.name: p.node for p in world.all() if p.name.startswith(prefix) and p.running}
-
-
-def racks(**sizes):
-    """Nodes of 4 CPUs, named after their rack."""
-    return [
-        node(f"{rack}{index}", 4, labels={"rack": rack})
-        for rack, size in sizes.items()
-        for index in range(size)
-    ]
-
-
-def racks_used(world):
-    return {name[0] for name in bound(world).values()}
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -136,7 +117,7 @@ def test_the_tightest_domain_that_fits_is_chosen(wish):
 def test_only_a_preferred_domain_may_be_left():
     assert racks_used(World(*racks(a=1, b=1), *gang("g", 2, 4, annotations=PREFERRED)).settle())
     world = World(*racks(a=1, b=1), *gang("g", 2, 4, annotations=REQUIRED)).settle()
-    assert world.report("g-0").message == (
+    assert world.report("g-0").message.startswith(
         "There is no room for all 2 members of gang default/g within one rack."
     )
 

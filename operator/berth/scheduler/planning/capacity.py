@@ -1,0 +1,214 @@
+"""How many of a job's members each node could take, by arithmetic over all nodes at once.
+
+Every count is an upper bound. Where one is too low the job cannot fit, and no plan need be made.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from berth.ledger.index.node_table import Mask
+from berth.ledger.ledger import Ledger
+from berth.model.tasks import Task
+from berth.placement import eligibility, pod_affinity, topology_spread
+from berth.placement.base import FilterFailure, View
+from berth.placement.domains import Domains
+from berth.placement.filter import PodFilter
+from berth.scheduler.planning.shapes import Counts, Shape, Shapes
+
+Matrix = NDArray[np.float64]
+"""A row for each resource or shape, and a column for each node or domain."""
+
+_ROUNDING = 1e-6
+_UNLIMITED = 1e9
+
+
+class Units(NamedTuple):
+    """Sub-groups of one shape and size, each of which must be in one domain."""
+
+    domains: Domains
+    shape: int
+    size: int
+    number: int
+
+
+class Demand(NamedTuple):
+    """Some members, of which `need` must be placed."""
+
+    counts: Counts
+    least: Counts
+    """How many of each shape must be placed."""
+    need: int
+    units: Units | None = None
+
+
+class Capacity:
+    """`steps` has the free resources of each node, and then the same with ever costlier victims."""
+
+    def __init__(
+        self, shapes: Shapes, steps: Sequence[Matrix], allowed: NDArray[np.bool_], most: Matrix
+    ) -> None:
+        """`allowed` has the nodes that each shape may use, and `most` how many may share one."""
+        self.shapes, self.steps, self.allowed = shapes, steps, allowed
+        self._limit = np.where(allowed, most, 0)
+        requests = shapes.requests
+        self._inverse = (1 / np.where(requests > 0, requests, np.inf))[:, :, np.newaxis]
+        self._unasked = np.where(requests > 0, _ROUNDING, _UNLIMITED)[:, :, np.newaxis]
+        self._covers = (requests[np.newaxis] >= requests[:, np.newaxis]).all(axis=2) * 1.0
+        """Whether the column's shape asks for at least all that the row's does."""
+        self._taken = np.zeros_like(steps[0])
+        self._members = np.zeros(allowed.shape)
+        self._pending: list[tuple[Task, int, int]] = []
+        self._cache: dict[int, tuple[Matrix, Matrix, Matrix]] = {}
+
+    def take(self, placed: tuple[Task, int], sign: int) -> None:
+        """Count a member on the node in this row, or with -1 undo that."""
+        self._pending.append((*placed, sign))
+
+    def places(self, step: int = -1) -> Matrix:
+        """How many more of each shape each node could take."""
+        return self._counted(step)[2]
+
+    @property
+    def used(self) -> Mask:
+        """The nodes on which a member has been placed."""
+        self._catch_up()
+        return np.asarray(self._members.any(axis=0))
+
+    def could_hold(
+        self, demand: Demand, within: Mask | None, domains: Domains | None = None, step: int = -1
+    ) -> Mask:
+        """For each domain, or for all the nodes as one, whether the members might fit."""
+        free, by_size, places = self._counted(step)
+        (present,) = demand.counts.nonzero()
+        counts, places = demand.counts[present, np.newaxis], places[present]
+        sums = _sums(places, within, domains)
+        possible: Mask = np.minimum(sums, counts).sum(axis=0) >= demand.need
+        if len(present) > 1 and possible.any():
+            possible &= (sums >= demand.least[present, np.newaxis]).all(axis=0)
+            # A larger member takes a place of a smaller one's too, on any node that it can use.
+            covers, spare = self._covers[np.ix_(present, present)], counts.sum() - demand.need
+            usable = covers @ (places > 0) > 0
+            least = np.maximum(
+                covers @ demand.least[present], covers @ demand.counts[present] - spare
+            )
+            sums = _sums(by_size[present] * usable, within, domains)
+            possible &= (sums >= np.reshape(least, (-1, 1))).all(axis=0)
+            totals = _sums(free * usable.any(axis=0), within, domains) * (1 + _ROUNDING)
+            asked = self.shapes.requests.T @ demand.least[:, np.newaxis]
+            possible &= (totals >= asked).all(axis=0)
+        if (units := demand.units) and (domains is None or _nests(units.domains, domains)):
+            whole = self.in_units(units, within, step)[np.newaxis]
+            possible &= _sums(whole, None, domains)[0] + _ROUNDING >= units.number * units.size
+        if domains:
+            possible[0] = False
+        return possible
+
+    def tightest(self, task: Task, within: Mask | None) -> Mask | None:
+        """Of the nodes with a free place, those that members like it would leave the least of."""
+        shape = self.shapes.shape_of[task.uid]
+        free, by_size, places = self._counted(0)
+        usable = places[shape] > 0 if within is None else (places[shape] > 0) & within
+        if not usable.any():
+            return None
+        left = (free * self._inverse[shape] + self._unasked[shape]).min(axis=0) - by_size[shape]
+        return np.asarray(usable & (left <= left[usable].min() + _ROUNDING))
+
+    def in_units(self, units: Units, within: Mask | None, step: int) -> NDArray[np.float64]:
+        """Each node's places, less its part of those in its domain that make no whole unit."""
+        places = self.places(step)[units.shape]
+        places = places if within is None else places * within
+        sums = units.domains.sums(places)
+        usable = sums // units.size * units.size / np.maximum(sums, 1)
+        usable[0] = 0
+        return np.asarray(places * usable[units.domains.ids])
+
+    def _counted(self, step: int) -> tuple[Matrix, Matrix, Matrix]:
+        """The free resources, and the places by size alone and by all that is known."""
+        self._catch_up()
+        step %= len(self.steps)
+        if step not in self._cache:
+            free = np.maximum(self.steps[step] - self._taken, 0)
+            by_size = np.floor((free * self._inverse + self._unasked).min(axis=1))
+            places = np.minimum(by_size, np.maximum(self._limit - self._members, 0))
+            self._cache[step] = free, by_size, places
+        return self._cache[step]
+
+    def _catch_up(self) -> None:
+        if self._pending:
+            self._cache.clear()
+        for task, row, sign in self._pending:
+            shape = self.shapes.shape_of[task.uid]
+            self._taken[:, row] += sign * self.shapes.requests[shape]
+            self._members[shape, row] += sign
+        self._pending.clear()
+
+
+def capacity(
+    ledger: Ledger,
+    shapes: Shapes,
+    steps: Sequence[Matrix],
+    view: View | None,
+    *,
+    evicts: bool = False,
+    reserved: Sequence[Mask] = (),
+    confined: Iterable[int] = (),
+) -> Capacity:
+    """With no `view`, only the rules count that depend on the nodes alone.
+
+    `reserved` has for each shape the nodes with a Reservation open to it, and `confined` the shapes
+    that may use no others.
+    """
+    allowed = np.array([_allowed(ledger, shapes, each, None, evicts) for each in shapes.shapes])
+    if view:
+        # A Reservation's own ports and labels do not stand in its owner's way.
+        now = np.array([_allowed(ledger, shapes, each, view, evicts) for each in shapes.shapes])
+        allowed = now | (allowed & np.array(reserved)) if reserved else now
+    for index in confined:
+        allowed[index] &= reserved[index]
+    most = np.array([_most_on_a_node(ledger, each) for each in shapes.shapes])
+    return Capacity(shapes, steps, allowed, most)
+
+
+def _allowed(ledger: Ledger, shapes: Shapes, shape: Shape, view: View | None, evicts: bool) -> Mask:
+    """The nodes that no rule refuses in a way that the plan itself could put right."""
+    rules = {task.constraints.nodes for task in shape.kinds}
+    mask: Mask = np.logical_or.reduce([eligibility.eligible(ledger, each) for each in rules])
+    if shape.model is None or view is None:
+        return mask
+    pod_filter = PodFilter(ledger, shape.model)
+    for failure in pod_filter.conflicts(view):
+        by_eviction = evicts and failure.resolvable_by_preemption is not None
+        if not (by_eviction or _members_may_resolve(shapes, pod_filter, failure)):
+            mask = mask & ~failure.nodes
+    return mask
+
+
+def _members_may_resolve(shapes: Shapes, pod_filter: PodFilter, failure: FilterFailure) -> bool:
+    if failure.reason == pod_affinity.AFFINITY:
+        return any(shapes.selected_by(term.pods) for term in pod_filter.task.constraints.affinity)
+    shared = any(claim.spans_nodes for claim in pod_filter.claims.unbound)
+    return failure.reason == topology_spread.REASON or (failure.volumes and shared)
+
+
+def _most_on_a_node(ledger: Ledger, shape: Shape) -> NDArray[np.float64]:
+    most, task = np.full(ledger.nodes.size, _UNLIMITED), shape.model
+    if task and task.constraints.ports:
+        most[:] = 1
+    for term in task.constraints.anti_affinity if task else ():
+        if task and ledger.pod_counts.selects(term.pods, task):
+            most[ledger.nodes.label(term.topology).has_value] = 1
+    return most
+
+
+def _sums(rows: Matrix, within: Mask | None, domains: Domains | None) -> Matrix:
+    rows = rows if within is None else rows * within
+    if domains is None:
+        return np.asarray(rows.sum(axis=1, keepdims=True))
+    return np.array([domains.sums(each) for each in rows]).reshape(len(rows), len(domains.names))
+
+
+def _nests(inner: Domains, outer: Domains) -> bool:
+    return bool(((outer.ids[inner.rows][inner.ids] == outer.ids) | (inner.ids == 0)).all())
