@@ -18,7 +18,7 @@ def volcano_queue(name, **spec):
     return manifest(VOLCANO, "Queue", name, spec=spec)
 
 
-def members(dialect, name, size, cpu, *, first=0, role=None, **options):
+def members(dialect, name, size, cpu, *, first=0, role=None, labels=None, **options):
     """Pods `<name>-0` and so on."""
     koordinator = "gang.scheduling.koordinator.sh/"
     link = {
@@ -31,6 +31,7 @@ def members(dialect, name, size, cpu, *, first=0, role=None, **options):
             "annotations": {f"{koordinator}name": name, f"{koordinator}min-available": str(size)}
         },
     }[dialect]
+    link["labels"] = link.get("labels", {}) | (labels or {}) or None
     return [pod(f"{name}-{index}", cpu, **link, **options) for index in range(first, first + size)]
 
 

@@ -1,4 +1,4 @@
-"""The row that times the planning of one large gang, in process and with no API server."""
+"""The rows that time the planning of one large gang, in process and with no API server."""
 
 import gc
 import time
@@ -11,7 +11,7 @@ from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
 from berth.scheduler.decisions import Bind, Decision, Evict, InternalError
 from berth.scheduler.scheduler import Scheduler
-from tests import objects
+from tests import fabric, objects
 from tests.benchmarks import probes
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.row import BERTH, Figures, Row, RunError, Target
@@ -90,4 +90,78 @@ ROW = Row(
     gang,
     (Target(WITH_ROOM, "<", 0.5), Target(PREEMPTING, "<", 2), Target(SLOWEST_PROBE, "<", 1)),
     (BERTH,),
+)
+
+
+TREE_MEMBERS = 1024
+SEGMENT = 8
+RACK, BLOCK = 10, 250
+LEVELS = (objects.ZONE, "block", "rack")
+
+
+async def segments(bench: Bench, _: str) -> Figures:
+    """A gang of 1,024 in segments of 8, on 5,000 nodes with three levels.
+
+    The nodes are in zones of 2,000, 1,500, 1,000 and 500, blocks of 250 and racks of 10. A member
+    has a rank and takes a whole node. The gang requires a zone, and each segment a rack. With room,
+    one node in twenty is taken. When it must preempt, each node runs four pods of lower priorities.
+    The figure is the whole cycle that first sees the gang.
+    """
+    figures: Figures = {}
+    nodes = max(round(NODES * bench.scale), 4 * RACK)
+    size = max(round(TREE_MEMBERS * bench.scale) // SEGMENT, 1) * SEGMENT
+    wishes = fabric.berth(
+        gang_topology_required=objects.ZONE, segment_size=SEGMENT, segment_topology_required="rack"
+    )
+    for label in (WITH_ROOM, PREEMPTING):
+        scheduler = _fabric(nodes, full=label == PREEMPTING)
+        for index, member in enumerate(
+            fabric.ranked("g", size, CPUS, priority=100, annotations=wishes)
+        ):
+            scheduler.ledger.put(kinds.parse(stored(member, f"member-{index}")))
+        gc.collect()
+        gc.freeze()
+        try:
+            decisions, figures[label] = _timed(scheduler)
+        finally:
+            gc.unfreeze()
+        evicted = sum(len(each.victims) for each in decisions if isinstance(each, Evict))
+        if evicted != 4 * size * (label == PREEMPTING):
+            raise RunError(f"{evicted} victims")
+        _check_domains(scheduler.ledger, size)
+    return figures
+
+
+def _fabric(nodes: int, *, full: bool) -> Scheduler:
+    ledger = Ledger(Settings(), START)
+    ledger.put(kinds.parse(stored(fabric.topology(*LEVELS))))
+    model = kinds.parse(stored(objects.pod("resident", CPUS // 4, "2Gi")))
+    for index in range(nodes):
+        name, zone = f"node-{index}", sum(index >= nodes * part for part in (0.4, 0.7, 0.9))
+        labels = {"block": str(index // BLOCK), "rack": str(index % BLOCK // RACK)}
+        node = objects.node(name, CPUS, "256Gi", zone=f"zone-{zone}", labels=labels)
+        ledger.put(kinds.parse(stored(node, name)))
+        for slot in range(4 if full else index % 20 == 7):
+            uid, age = f"{name}-{slot}", (index * 7919 + slot * 104_729) % 86_400
+            fields = {"node": name, "priority": (index + slot) % 3, "started": START - age}
+            ledger.put(replace(model, uid=uid, name=uid, requests=dict(model.requests), **fields))
+    scheduler = Scheduler(ledger)
+    scheduler.run_cycle(START)
+    return scheduler
+
+
+def _check_domains(ledger: Ledger, size: int) -> None:
+    holds = [ledger.holds.get(f"member-{rank}") for rank in range(size)]
+    if not all(holds):
+        raise RunError("not every member was placed")
+    labels = [ledger.nodes.by_name[hold.node].node.labels for hold in holds]
+    paths = [tuple(each[level] for level in LEVELS) for each in labels]
+    if len({path[0] for path in paths}) > 1 or any(
+        path != paths[rank - rank % SEGMENT] for rank, path in enumerate(paths)
+    ):
+        raise RunError("a member is outside its domain")
+
+
+SEGMENTS = Row(
+    "segments", segments, (Target(WITH_ROOM, "<", 1), Target(PREEMPTING, "<", 3)), (BERTH,)
 )

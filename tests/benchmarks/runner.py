@@ -31,6 +31,7 @@ ROWS = {
         packing.ROW,
         core.ROW,
         gangs.ROW,
+        gangs.SEGMENTS,
         selectors.ROW,
     )
 }

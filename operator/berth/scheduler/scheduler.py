@@ -52,6 +52,7 @@ class Scheduler:
         context.shares = FairShares(ledger)
 
         # 1. Take in what has happened, and wake the tasks that it could help.
+        workloads.observe(context, list(ledger.changes.tasks))
         changes, steps = ledger.take_changes(), set(context.steps.due(now))
         gangs = changes.gangs.union(
             self._gangs.deadlines.due(now), self._expected.deadlines.due(now)
@@ -60,7 +61,6 @@ class Scheduler:
             gangs.update(ledger.pod_groups_named.members)
         to_record = self._gangs.reconcile(gangs)
         to_record += self._expected.reconcile(gangs)
-        workloads.observe(context, changes.tasks)
         node_infos = events.handle_changes(context, changes)
         context.queue.advance(now)
         while self._write_results:

@@ -64,7 +64,10 @@ class ExpectedMemberController:
         if wanted:
             expectations.setdefault(gang_info.key, expectation).total = expectation.total
             if not any(task.uid in ledger.holds for task in gang_info.waiting):
-                release(ledger, [task.uid for task in wanted if task.uid in ledger.holds])
+                held = [task.uid for task in wanted if task.uid in ledger.holds]
+                release(ledger, held)
+                for uid in held:  # Or their own room would wake the gang out of its back-off.
+                    self._context.queue.remove(uid)
         else:
             expectations.pop(gang_info.key, None)
 

@@ -46,6 +46,9 @@ def observe(context: Context, uids: Iterable[str]) -> None:
         unread = read is None and (is_new or not (workload or pod.pending))
         if unread or (read and read.answered and (stale or read.uid != pod.position.owner_uid)):
             _ask(context, pod, key)
+        if pod.running and not workload and not (read := reads.by_key[key]).answered:
+            read.spared.append(pod.uid)
+            ledger.back_off_eviction(pod.uid, ledger.now + POLL_SECONDS)
 
 
 def on_read(context: Context, decision: ReadWorkload, found: Workload | None) -> None:
@@ -54,6 +57,8 @@ def on_read(context: Context, decision: ReadWorkload, found: Workload | None) ->
         return
     read.answered, read.at = True, ledger.now
     context.workload_reads.deadlines.set(key, ledger.now + POLL_SECONDS)
+    for uid in filter(ledger.eviction_backoff.__contains__, read.spared):
+        ledger.back_off_eviction(uid, ledger.now)
     if found and (key in ledger.pods_of or ledger.settings.gangs.watches(key.kind)):
         ledger.put(found)
     for uid in list(context.queue.listeners[WorkloadChanged(key)]):

@@ -56,7 +56,8 @@ class Capacity:
         requests = shapes.requests
         self._inverse = (1 / np.where(requests > 0, requests, np.inf))[:, :, np.newaxis]
         self._unasked = np.where(requests > 0, _ROUNDING, _UNLIMITED)[:, :, np.newaxis]
-        self._covers = (requests[np.newaxis] >= requests[:, np.newaxis]).all(axis=2) * 1.0
+        covers = (requests[np.newaxis] >= requests[:, np.newaxis]).all(axis=2)
+        self._covers: Matrix = np.asarray(covers, np.float64)
         """Whether the column's shape asks for at least all that the row's does."""
         self._taken = np.zeros_like(steps[0])
         self._members = np.zeros(allowed.shape)
@@ -89,7 +90,7 @@ class Capacity:
         if len(present) > 1 and possible.any():
             possible &= (sums >= demand.least[present, np.newaxis]).all(axis=0)
             # A larger member takes a place of a smaller one's too, on any node that it can use.
-            covers, spare = self._covers[np.ix_(present, present)], counts.sum() - demand.need
+            covers, spare = self._covers[present][:, present], counts.sum() - demand.need
             usable = covers @ (places > 0) > 0
             least = np.maximum(
                 covers @ demand.least[present], covers @ demand.counts[present] - spare

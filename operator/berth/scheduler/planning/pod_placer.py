@@ -305,7 +305,8 @@ def _beside_its_like(ledger: Ledger, share: Task, among: Mask) -> NodeInfo:
     """Shares fill one node after another, the emptiest first, so that pods of any size fit."""
     assert share.gang_key is not None
     last = ledger.nodes.live(ledger.gangs.members(share.gang_key).latest_node)
-    if last and among[last.row]:
+    there = (each.task for each in last.charges.values()) if last and among[last.row] else ()
+    if last and any(isinstance(e, ExpectedMember) and e.gang_key == share.gang_key for e in there):
         return last
     places = np.min([ledger.nodes.column(k).future // n for k, n in share.requests.items()], axis=0)
     return ledger.nodes.at(int(np.where(among, places, -np.inf).argmax()))

@@ -37,8 +37,7 @@ class Shortfall:
         self._context, self._ledger, self._job = context, context.ledger, job
         self._shapes = Shapes(self._ledger, job.members)
         self._root = tree.build(self._ledger, job, self._shapes)
-        self._missing = job.missing.offer(job.members)
-        self._demands = Demands(self._shapes, self._missing, self._root)
+        self._demands = Demands(self._shapes, job.missing.offer(job.members), self._root)
 
     def unknown_level(self) -> str:
         """A level that is required, and that no node is in."""
@@ -56,7 +55,7 @@ class Shortfall:
         room = Room(self._ledger, self._shapes, {}).without_victims(View.FUTURE)
         order.sort(self._ledger, self._root, room, {})
         placer = PodPlacer(self._context, transaction, {}, Tier.RELEASING, None, lambda: False)
-        missing, placed = self._missing, list[Task]()
+        missing, placed = self._job.missing.offer(self._job.members), list[Task]()
 
         def descend(group: Group, where: Misfit) -> Misfit | None:
             if group.required:

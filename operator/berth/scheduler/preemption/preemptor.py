@@ -333,11 +333,17 @@ class Preemptor:
     def _select_by_full_dry_run(
         self, groups: list[VictimGroup], task: Task, fits: Callable[[], bool]
     ) -> Victims | None:
-        if terms := task.constraints.affinity:
-            selects = self._ledger.pod_counts.selects
-            # Evict last the pods that satisfy the preemptor's required affinity.
-            groups.sort(key=lambda group: any(selects(each.pods, group.tasks[0]) for each in terms))
-        return self._selector.select(groups, FullDryRun(self._transaction, task, fits))
+        dry_run, terms = FullDryRun(self._transaction, task, fits), task.constraints.affinity
+        if not terms:
+            return self._selector.select(groups, dry_run)
+        # Evict last the pods that satisfy the preemptor's required affinity. Taking the very last
+        # can make the selection fail, so it is then tried with fewer of them.
+        selects = self._ledger.pod_counts.selects
+        needed = [g for g in groups if any(selects(each.pods, g.tasks[0]) for each in terms)]
+        others = [group for group in groups if group not in needed]
+        counts = sorted({len(needed), max(len(needed) - 1, 0), 0}, reverse=True)
+        choices = (self._selector.select(others + needed[:count], dry_run) for count in counts)
+        return next(filter(None, choices), None)
 
     def _take(self, groups: list[VictimGroup], preemptor: Task) -> None:
         for group in groups:

@@ -1,6 +1,6 @@
 """The reads of pods' owners that are under way or were answered lately."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from berth.model.objects import ObjectRef
 from berth.util.containers import Deadlines
@@ -15,6 +15,8 @@ class Read:
     polled: bool = False
     """It only repeats an earlier read, so nothing waits for it."""
     answered: bool = False
+    spared: list[str] = field(default_factory=list)
+    """The running pods that are not evicted until it is known whether they are a gang."""
 
 
 class WorkloadReads:
