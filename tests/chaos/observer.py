@@ -43,6 +43,10 @@ class Observer:
         self.bound = set()
         self.refusals = {}
         self.deleted_nodes = set()
+        self.domains = {}
+        """The zone and rack of each node."""
+        self._segments = defaultdict(dict)
+        self.split_segments = set()
         self._needs = {}
         self._victims = defaultdict(dict)
         self._lingered = set()
@@ -103,12 +107,22 @@ class Observer:
             self.bound.add(name)
         if status.get("message", "").startswith("Pod was rejected"):
             self.refusals[name] = f"{name} on {node}: {status['message']}"
+        if node and "berth.dev/segment-size" in annotations:
+            segment = annotations[GANG], int(annotations["berth.dev/rank"]) // 2
+            self._note_segment(segment, name, node, not (over or leaving))
         if GANG in annotations:
             self._note_member(annotations[GANG], size, name, node, not (over or leaving))
         elif leaving and not over and (need := self._needs.get(_beneficiary(pod))):
             self._victims[need][name] = node, _cpu(pod)
         if over and (waiter := self._waiters.pop(name, None)) and not waiter.done():
             waiter.set_result(None)
+
+    def _note_segment(self, segment, name, node, alive):
+        nodes = self._segments[segment]
+        nodes[name] = node if alive else None
+        live = set(filter(None, nodes.values())) - self.deleted_nodes
+        if len({self.domains[each] for each in live}) > 1:
+            self.split_segments.add(f"{segment} is on {sorted(live)}")
 
     def _note_member(self, gang_name, minimum, name, node, alive):
         gang, now = self.gangs.setdefault(gang_name, Gang(minimum)), time.monotonic()

@@ -22,7 +22,7 @@ from tests.e2e.cluster import condition
 
 CONFIG = {
     "auditPeriod": "5s",
-    "gangs": {"startTimeout": "20s"},
+    "gangs": {"startTimeout": "20s", "infer": ["LeaderWorkerSet"]},
     "reservations": {"keepEnded": "2s"},
     "starvation": {"holdAfter": "20s"},
     "volumes": {"bindTimeout": "20s"},
@@ -103,6 +103,7 @@ async def run(plan, say=lambda _: None):
             violations = {
                 "refusals by a kubelet": list(observer.refusals.values()),
                 "gangs left partly bound": observer.partly_bound(),
+                "segments in two racks": sorted(observer.split_segments),
                 "repeated evictions": observer.repeated_evictions(),
                 "false marks": list(filter(observer.is_marked, observer.pods)),
                 "false failures": await workload.false_failures(),

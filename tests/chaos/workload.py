@@ -7,7 +7,7 @@ import time
 from contextlib import asynccontextmanager
 
 from berth.kube.client.api import MERGE_PATCH, ApiError
-from tests import objects
+from tests import fabric, objects, workloads
 from tests.e2e import policies
 from tests.e2e.sweep import NOW
 
@@ -15,6 +15,7 @@ PODS = "/api/v1/namespaces/default/pods"
 CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
 NODES = "/api/v1/nodes"
 RESERVATIONS = "/apis/berth.dev/v1alpha1/reservations"
+TOPOLOGIES = "/apis/berth.dev/v1alpha1/topologies"
 PRIORITIES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 POLICIES = f"/apis/{policies.VERSION}/validatingadmissionpolicies"
@@ -24,6 +25,8 @@ STUCK = "stuck"
 STUCK_PODS = 100
 """More than Berth writes at once."""
 PROTECTED = {"protected": "true"}
+SEGMENTS = fabric.berth(segment_size=2, segment_topology_required="rack")
+EXCLUSIVE = {f"{workloads.LWS}exclusive-topology": "rack"}
 
 NODE_CPUS = 8
 MOST_STORIES = 1500
@@ -49,6 +52,7 @@ class Workload:
     async def furnish(self, nodes):
         for _ in range(nodes):
             await self._add_node()
+        await self._create(TOPOLOGIES, fabric.topology(objects.ZONE, "rack"))
         refusing = {"refuse-on": ",".join(self.nodes[::4]), "delay": "200ms"}
         await self._create(CLASSES, objects.storage_class("flaky", parameters=refusing))
         # Gangs rank with the urgent pods, so the only victims are lone pods, easy to account for.
@@ -71,11 +75,12 @@ class Workload:
     async def run(self, pods_per_second, stop):
         """Start stories until `stop` is set, and return when all have ended."""
         weights = {
-            self._lone_pod: 75,
+            self._lone_pod: 73,
             self._unbindable_pod: 1,
             self._protected_pod: 2,
             self._urgent_pod: 5,
             self._gang: 4,
+            self._leader: 2,
             self._reservation: 4,
             self._operating_pod: 4,
             self._pod_with_volume: 5,
@@ -172,7 +177,10 @@ class Workload:
             CLAIMS, *(objects.claim(each, "flaky", access="ReadWriteMany") for each in claims)
         )
         size = dice.randint(2, 6)
-        members = objects.gang(name, size, 2, priority_class=rank, grace=1, claims=claims)
+        options = {"priority_class": rank, "grace": 1, "claims": claims}
+        members = objects.gang(name, size, 2, **options)
+        if dice.random() < 0.5:
+            members = fabric.ranked(name, size, 2, annotations=SEGMENTS, **options)
         lives = [asyncio.create_task(self._live(each)) for each in members]
         while True:
             await asyncio.sleep(2 * GLANCE_SECONDS)
@@ -187,6 +195,20 @@ class Workload:
         await asyncio.gather(*lives)
         for each in claims:
             await self._delete(CLAIMS, each)
+
+    async def _leader(self, name, dice):
+        """A leader that is bound first, with room held for a worker that comes later or never."""
+        options = {"annotations": EXCLUSIVE, "priority_class": "steady", "grace": 1}
+        pods = workloads.lws_pods(name, 0, 2, [0, 1], 1, **options)
+        for each in pods:
+            del each["metadata"]["ownerReferences"]  # The garbage collector would delete it.
+        names, comes = [each["metadata"]["name"] for each in pods], dice.random() < 0.8
+        lives = [asyncio.create_task(self._live(pods[0]))]
+        while names[0] not in self._observer.bound and not lives[0].done():
+            await asyncio.sleep(GLANCE_SECONDS)
+        lives += [asyncio.create_task(self._live(pods[1]))] if comes else []
+        await asyncio.sleep(dice.uniform(1, 4))
+        await asyncio.gather(*map(self._remove, names, lives))
 
     async def _reservation(self, name, dice):
         """It is consumed, or expires, or is deleted with its owners still to come."""
@@ -246,7 +268,11 @@ class Workload:
     async def _add_node(self):
         number = next(self._serial)
         self.nodes.append(name := f"node-{number}")
-        await self._create(NODES, objects.node(name, NODE_CPUS, zone=f"zone-{number % 2}"))
+        rack = {"rack": str(number // 8 % 4)}
+        self._observer.domains[name] = number % 2, rack["rack"]
+        await self._create(
+            NODES, objects.node(name, NODE_CPUS, zone=f"zone-{number % 2}", labels=rack)
+        )
 
     async def _create(self, path, *manifests):
         for manifest in manifests:

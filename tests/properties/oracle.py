@@ -47,11 +47,22 @@ def assert_kubelet_accepts(world, pod):
     if pod.constraints.claims and (limits := world.find(pod.node, CSINode)):
         assert all(world.get(name, PVC).bound for name in claims_of([pod]))
         assert len(claims_of([pod, *others])) <= min(limits.counts.values())
-    if node and pod.gang and pod.options.topology.required:
-        running = (each for each in members(world.ledger, pod) if each.running)
+    mates = [each for each in world.ledger.pods if rack_mates(each) == rack_mates(pod)]
+    if node and rack_mates(pod):
+        running = (each for each in mates if each.running)
         staying = (each for each in running if each.uid not in world.ledger.preemptor_of)
         nodes = filter(None, (world.find(each.node, Node) for each in staying))
         assert {each.labels[RACK] for each in nodes} <= {node.labels[RACK]}
+
+
+def rack_mates(pod):
+    """Equal for the pods that must share a rack, and None for one that may go anywhere."""
+    options, gang = pod.options, pod.position.owner or pod.gang_key
+    if options.topology.required or pod.position.exclusive:
+        return gang, ""
+    if options.segments:
+        return gang, options.rank // 2
+    return (gang, options.subgroup) if options.subgroup else None
 
 
 def claims_of(pods):
@@ -89,12 +100,26 @@ def assert_every_hold_will_end(world):
     ledger, queue = world.ledger, world.scheduler.context.queue
     for uid, hold in ledger.holds.items():
         pod = ledger.task(uid)
+        if uid in ledger.expected:
+            led = any(each.uid in ledger.holds for each in members(ledger, pod))
+            until = world.scheduler._expected.deadlines.times.get(pod.gang_key, NEVER)
+            assert led or world.now < until <= world.now + 61, "room is held for nobody"
+            continue
         assert hold.status is not TaskStatus.BINDING, (
             f"{pod.name} is binding, with no write in flight"
         )
         assert not pod.problem, f"{pod.name} is invalid, and has a hold"
         job = [each for each in members(ledger, pod) or [pod] if each.uid in ledger.holds]
-        timed = any(world.now < queue.unschedulable[each.uid].wait.until < NEVER for each in job)
+        job += [
+            each
+            for each in ledger.expected.values()
+            if each.gang_key == pod.gang_key and each.uid in ledger.holds
+        ]
+        timed = any(
+            world.now < queue.unschedulable[each.uid].wait.until < NEVER
+            for each in job
+            if each.uid in ledger.pods.by_uid or each is pod
+        )
         # A terminating pod goes, or counts as stuck a minute after its grace period.
         awaits = any(
             each.deleted is not None and world.now < each.deleted + 60 for each in world.all()
@@ -108,7 +133,7 @@ def assert_nobody_waits_who_fits(world):
     ledger, spoken_for = world.ledger, {hold.node for hold in world.ledger.holds.values()}
     spoken_for |= {each.status.node for each in world.all(Reservation) if each.status.placed}
     nodes = [each for each in world.all(Node) if not (each.cordoned or each.name in spoken_for)]
-    for pod in world.all():
+    for pod in ledger.pods:
         if not pod.pending or pod.problem or pod.placeholder_for or pod.queue == LIMITED_QUEUE:
             continue
         if pod.constraints.claims and cannot_read(ledger, CSI_NODES):
@@ -116,12 +141,14 @@ def assert_nobody_waits_who_fits(world):
         job = members(ledger, pod) or [pod]
         if any(each.node or each.uid in ledger.holds or backs_off(world, each) for each in job):
             continue
+        if pod.gang and (pod.gang.api_group or pod.gang.workload):  # It needs more than its size.
+            continue
         size = pod.gang.minimum if pod.gang else 1
         if len(job) < size or len({(each.problem, *each.labels) for each in job}) > 1:
             continue
         places = Counter()
         for node in nodes:
-            required = pod.gang and pod.options.topology.required
+            required = any(map(rack_mates, job))  # One rack for all is enough for any layout.
             places[node.labels[RACK] if required else ""] += _places(world, pod, node, size)
         assert max(places.values(), default=0) < size, f"{pod.name} fits: {pod.condition}"
 
@@ -196,9 +223,19 @@ def counts_towards_minimum(ledger, pod):
     return started or (pod.phase == "Succeeded" and pod.deleted is None)
 
 
+def minimum(ledger, pod):
+    """A leader counts alone until one of its workers exists."""
+    if pod.position.roles:
+        staying = (each for each in members(ledger, pod) if not each.terminating)
+        return 1 + pod.position.roles[1].replicas * any(
+            e.position.role == "worker" for e in staying
+        )
+    return pod.gang.minimum or 1
+
+
 def at_minimum(ledger, pod):
     started = sum(counts_towards_minimum(ledger, each) for each in members(ledger, pod))
-    return started >= pod.gang.minimum
+    return started >= minimum(ledger, pod)
 
 
 def assert_minimum_has_room(ledger, pod):
@@ -209,13 +246,19 @@ def assert_minimum_has_room(ledger, pod):
             for each in members(ledger, pod)
             if counts_towards_minimum(ledger, each) or each.uid in ledger.holds
         ]
-        assert len(placed) >= pod.gang.minimum
+        assert len(placed) >= minimum(ledger, pod)
+        workers = [
+            each for each in members(ledger, pod) if each.options.subgroup and not each.terminating
+        ]
+        assert not workers or any(
+            each in placed for each in members(ledger, pod) if each.options.subgroup
+        )
 
 
 def assert_no_gang_is_maimed(ledger, victims: list[Pod]):
     for pod in victims:
         left = [each for each in members(ledger, pod) if counts_towards_minimum(ledger, each)]
-        assert not any(each.running for each in left) or len(left) >= pod.gang.minimum
+        assert not any(each.running for each in left) or len(left) >= minimum(ledger, pod)
 
 
 def may_lose_promise(ledger, pod, hold, stronger):

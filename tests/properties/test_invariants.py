@@ -2,7 +2,8 @@
 
 Events come late, twice, out of order or never; binds and deletions are refused; volumes are slow;
 tenants edit their pods; another scheduler takes room; a kind cannot be read; victims are recreated
-at once; and Berth restarts at any instant, in the middle of an eviction too.
+at once; a leader's followers come late or never; and Berth restarts at any instant, in the middle
+of an eviction too.
 """
 
 import os
@@ -21,6 +22,7 @@ from berth.model.reservations import Reservation
 from berth.model.storage import PVC, VolumeAttachment
 from berth.model.times import NEVER, timestamp
 from berth.scheduler import decisions
+from berth.scheduler.controllers.expected_members import EMPTY_SECONDS
 from tests import objects, placing
 from tests.properties import oracle, workloads
 from tests.properties.workloads import GUARDED, pods, sizes
@@ -51,10 +53,12 @@ def pick(items, index):
 class Cluster(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.world = World(*workloads.FURNITURE, starvation={"holdAfter": "20s"})
+        self.world = World(*workloads.FURNITURE, **workloads.CONFIG)
         self.world.refuses_deletion = lambda pod: pod.name in self.undeletable
         self.names = (f"x{number}" for number in count())
         self.manifests = {}
+        self.followers = {}
+        """By the name of a leader, the pods that are still to be made."""
         self.evictions = []
         self.calm = False
         """Berth comes to rest after each step, which reaches deeper states than a storm does."""
@@ -110,9 +114,41 @@ class Cluster(RuleBasedStateMachine):
     def add_pod(self, pod):
         self.create(*workloads.pod(next(self.names), **pod))
 
-    @rule(pod=pods, minimum=st.integers(2, 3), elastic=st.integers(0, 1), racked=st.booleans())
-    def add_gang(self, pod, minimum, elastic, racked):
-        self.create(*workloads.gang(next(self.names), minimum, elastic, racked, **pod))
+    @rule(
+        pod=pods,
+        minimum=st.integers(2, 3),
+        elastic=st.integers(0, 1),
+        layout=st.sampled_from(list(workloads.LAYOUTS)),
+    )
+    def add_gang(self, pod, minimum, elastic, layout):
+        self.create(*workloads.gang(next(self.names), minimum, elastic, layout, **pod))
+
+    @rule(
+        pod=pods, kind=st.sampled_from(["exclusive", "minResources"]), followers=st.integers(1, 2)
+    )
+    def add_leader(self, pod, kind, followers):
+        first, later = workloads.leader_and_followers(next(self.names), kind, followers, **pod)
+        self.create(*first)
+        self.followers[first[-1]["metadata"]["name"]] = later
+
+    @rule(index=picks)
+    def a_follower_comes(self, index):
+        leaders = (pod for pod in self.world.all() if pod.running and self.followers.get(pod.name))
+        if leader := pick(leaders, index):
+            self.create(self.followers[leader.name].pop())
+
+    @rule(index=picks)
+    def a_members_node_is_drained(self, index):
+        """Its controller makes the member anew."""
+        world = self.world
+        members = (each for each in world.all() if each.gang and each.running)
+        if (pod := pick(members, index)) and world.find(pod.node, Node):
+            world.change(pod.node, Node, cordoned=True).drop(pod)
+            self.recreate(pod)
+
+    def recreate(self, pod):
+        if manifest := self.manifests.get(pod.name):
+            self.create(manifest | {"metadata": manifest["metadata"] | {"name": next(self.names)}})
 
     @rule(index=picks, cpu=sizes, trait=st.sampled_from(["plain", "port", "loner"]))
     def another_scheduler_binds_a_pod(self, index, cpu, trait):
@@ -241,7 +277,7 @@ class Cluster(RuleBasedStateMachine):
         self.paid -= preempted
         for uid, hold in before.items():
             pod, now = ledger.task(uid), ledger.holds.get(uid)
-            if not hold.pipelined or not pod.pending or uid in preempted:
+            if not hold.pipelined or not (pod and pod.pending) or uid in preempted:
                 continue
             # A gang's promise stands or falls as one, and a limit may be reached by an outsider.
             alone = not (pod.gang or not isinstance(pod, Pod) or self.shaken)
@@ -263,12 +299,15 @@ class Cluster(RuleBasedStateMachine):
         chosen = [victim.pod for victim in decision.victims if not victim.handed_over]
         oracle.assert_no_gang_is_maimed(ledger, chosen)
         if all(uid in ledger.holds for uid in decision.promised):  # Else it is called off.
-            for uid in decision.promised:
+            for uid in decision.promised if not decision.recorded_on else ():
                 oracle.assert_minimum_has_room(ledger, ledger.task(uid))
         assert not self.refused & set(decision.promised), "it evicts although it cannot bind"
         for victim in decision.victims:
             if victim.reason == "GangRolledBack":
                 assert victim.pod.gang_key not in self.started, "a started gang is rolled back"
+            if victim.reason == "GangRestarted":
+                assert victim.pod.options.restarts, "a gang is restarted unasked"
+                assert len(decision.promised) > len(decision.victims), "too little is held for it"
             if victim.reason == "Preempted" and "borrowed" not in victim.message:
                 same_queue = (victim.pod.queue or "default") == victim.preemptor.queue
                 assert not same_queue or victim.pod.priority < victim.preemptor.priority
@@ -306,14 +345,12 @@ class Cluster(RuleBasedStateMachine):
             left = [world.objects.get(victim.pod.uid) for victim in decision.victims]
             spared = any(each and each.running for each in left)
             if not spared and all(uid in holds for uid in decision.promised):
-                self.paid.update(uid for uid in decision.promised if holds[uid].pipelined)
+                promised = (uid for uid in decision.promised if uid in world.objects)
+                self.paid.update(uid for uid in promised if holds[uid].pipelined)
             else:
                 self.shaken = True
         for victim in world.evicted[done:]:
-            if manifest := self.manifests.get(victim.pod.name):
-                self.create(
-                    manifest | {"metadata": manifest["metadata"] | {"name": next(self.names)}}
-                )
+            self.recreate(victim.pod)
 
     @rule()
     def restart(self):
@@ -396,9 +433,12 @@ class Cluster(RuleBasedStateMachine):
 
         def state():
             holds = world.ledger.holds.items()
-            promises = {
-                uid: (h.node, h.cause) for uid, h in holds if h.cause is not PipelineCause.AHEAD
-            }
+            # A restart gives expected members new UIDs.
+            promises = sorted(
+                ("" if uid in world.ledger.expected else uid, hold.node, hold.cause)
+                for uid, hold in holds
+                if hold.cause is not PipelineCause.AHEAD
+            )
             return promises, {pod.name: pod.node for pod in world.all()}, len(world.evicted)
 
         before = state()
@@ -413,6 +453,8 @@ class Cluster(RuleBasedStateMachine):
         for value in (*world.all(Reservation), *world.all()):
             world.drop(value)
         self.come_to_rest()
+        self.time_passes(EMPTY_SECONDS)
+        self.come_to_rest()
         ledger, context = world.ledger, world.scheduler.context
         assert world.holds() == {}
         assert not any((ledger.charges, ledger.pending_requests, ledger.holds, ledger.preemptor_of))
@@ -422,7 +464,9 @@ class Cluster(RuleBasedStateMachine):
         )
         queue = context.queue
         assert not any((queue.infos, queue.unschedulable, queue.by_label, context.gangs.by_key))
-        assert not context.sink.statuses
+        gangs = context.gangs
+        assert not any((ledger.expected, gangs.expectations, gangs.searches, gangs.could_fit))
+        assert not any((context.sink.statuses, ledger.workloads, ledger.pods_of.members))
 
 
 TestCluster = Cluster.TestCase

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from berth.model.tasks import Reason, ScheduledCondition
-from tests import groups, objects, placing
+from tests import fabric, groups, objects, placing, workloads
 
 RACK = "rack"
 GUARDED = "guarded"
@@ -16,7 +16,25 @@ FURNITURE = (
     objects.queue(LIMITED_QUEUE, deserved={"cpu": 2}, limit={"cpu": 6}),
     objects.storage_class("slow", provisioner=placing.DRIVER),
     groups.budget(GUARDED, allowed=1),
+    fabric.topology(objects.ZONE, RACK),
 )
+CONFIG = {
+    "starvation": {"holdAfter": "20s"},
+    "gangs": {"infer": ["LeaderWorkerSet"], "holdTimeout": "60s", "restartAfter": "10s"},
+}
+LAYOUTS = {
+    "flat": lambda _: {},
+    "racked": lambda _: fabric.REQUIRED,
+    "near": lambda _: fabric.PREFERRED,
+    "restarts": lambda _: fabric.REQUIRED | fabric.berth(gang_when_stuck="restart"),
+    "segments": lambda n: fabric.berth(rank=n, segment_size=2, segment_topology_required=RACK),
+    "head": lambda n: (
+        fabric.berth(subgroup="workers", subgroup_min=1, subgroup_topology_required=RACK)
+        if n
+        else {}
+    ),
+}
+"""The annotations of each member of a gang, by its number."""
 
 _LONER = {"labelSelector": {"matchLabels": {"loner": ""}}, "topologyKey": objects.HOSTNAME}
 _TRAITS = {
@@ -69,18 +87,34 @@ def pod(name, cpu, priority, queue, trait, claim=None, **more):
     return [*storage, objects.pod(name, cpu, claims=[name] if claim else (), **options)]
 
 
-def gang(name, minimum, elastic, racked, cpu, priority, queue, trait, claim):
+def gang(name, minimum, elastic, layout, cpu, priority, queue, trait, claim):
     """A shared claim serves all members. Any other is made for each."""
     options = _options(priority, queue, trait)
-    annotations = dict(options.pop("annotations", {}))
-    annotations |= {"berth.dev/gang-topology-required": RACK} if racked else {}
+    own = options.pop("annotations", {})
     storage, members = {}, []
     for index in range(minimum + elastic):
         claims = [name if claim == "shared" else f"{name}-{index}"] if claim else []
         storage |= {each: _CLAIMS[claim](each) for each in claims}
+        annotations = own | LAYOUTS[layout](index)
         shape = {"minimum": minimum, "first": index, "annotations": annotations, "claims": claims}
         members += objects.gang(name, 1, min(cpu, 3), **shape, **options)
     return [*(each for manifests in storage.values() for each in manifests), *members]
+
+
+def leader_and_followers(name, kind, followers, cpu, priority, queue, trait, claim):
+    """What exists first, and the pods that are made once that is bound."""
+    options, cpu = _options(priority, queue, trait), min(cpu, 3)
+    own = options.pop("annotations", {})
+    if kind == "exclusive":
+        annotations = own | {f"{workloads.LWS}exclusive-topology": RACK}
+        size = followers + 1
+        pods = workloads.lws_pods(
+            name, 0, size, range(size), cpu, annotations=annotations, **options
+        )
+        return pods[:1], pods[1:]
+    group = groups.volcano_group(name, 1, minResources={"cpu": str(1 + followers * cpu)})
+    driver = groups.members("volcano", name, 1, 1, **options)
+    return [group, *driver], groups.members("volcano", name, followers, cpu, first=1, **options)
 
 
 def _options(priority, queue, trait):

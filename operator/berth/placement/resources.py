@@ -1,6 +1,7 @@
 """The resource filter and score: whether a request fits, and how full it leaves the node."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -55,12 +56,17 @@ def score(nodes: NodeTable, task: Task, scoring: Scoring, scale: float = 1) -> S
 
     Both are linear in the rows of `nodes.score_matrix`, so one matrix product computes them.
     """
-    cpu, memory = task.requests.get(CPU, 0), task.requests.get(MEMORY, 0)
-    spare = scale * scoring.weights.resources * (0.5 if scoring.strategy == "spread" else -0.5)
-    gap = scale * scoring.weights.balance / 2 if cpu or memory else 0
-    factors = (spare, 0, -spare * cpu, -spare * memory), (0, gap, -gap * cpu, gap * memory)
-    both = np.array(factors, np.float32).dot(nodes.score_matrix)
+    cpu, memory, weights = task.requests.get(CPU, 0), task.requests.get(MEMORY, 0), scoring.weights
+    spare = scale * weights.resources * (0.5 if scoring.strategy == "spread" else -0.5)
+    gap = scale * weights.balance / 2 if cpu or memory else 0
+    both = _factors(cpu, memory, spare, gap).dot(nodes.score_matrix)
     spares: Scores = both[0]
     gaps = both[1]
     spares -= np.abs(gaps, gaps)
     return spares
+
+
+@lru_cache(maxsize=16)
+def _factors(cpu: int, memory: int, spare: float, gap: float) -> Scores:
+    factors = (spare, 0, -spare * cpu, -spare * memory), (0, gap, -gap * cpu, gap * memory)
+    return np.array(factors, np.float32)

@@ -1,5 +1,7 @@
 """Taints, tolerations and cordons."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from berth.ledger.index.node_table import Mask, NodeTable, Scores
@@ -11,9 +13,7 @@ CORDONED = "node(s) were unschedulable"
 
 
 def cordoned(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Mask:
-    closed: Mask = nodes.memo(
-        "cordons", lambda: nodes.codes(lambda node: node.cordoned).where(bool)
-    )
+    closed: Mask = nodes.memo("cordons", lambda: nodes.codes(attrgetter("cordoned")).where(bool))
     return closed & bool(untolerated((CORDON,), tolerations))
 
 
@@ -40,5 +40,5 @@ def _count(nodes: NodeTable, tolerations: tuple[Toleration, ...], *, hard: bool)
         found = untolerated(taints or (), tolerations)
         return sum((taint.effect != "PreferNoSchedule") == hard for taint in found)
 
-    taints = nodes.memo("taints", lambda: nodes.codes(lambda node: node.taints))
+    taints = nodes.memo("taints", lambda: nodes.codes(attrgetter("taints")))
     return taints.where(count).astype(np.float32)

@@ -136,7 +136,10 @@ class GangIndex:
         assert key is not None
         assert gang is not None
         root = self._by_gang[key]
-        for members in (root.of(()), *(root.of(each.path) for each in gang.subgroups)):
+        groups: list[Members[Any]] = [root]
+        for each in gang.subgroups:
+            groups.append(root._subgroups[each.path])
+        for members in groups:
             if old.state is not new.state:
                 members._apply(old, -1)
                 members._apply(new, 1)

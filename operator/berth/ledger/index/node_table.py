@@ -23,6 +23,7 @@ T = TypeVar("T")
 # A pod that asks for nothing still weighs something, or all such pods would go to one node.
 _SLOT_WEIGHT = 0.1
 _MEMO_SIZE = 4096
+_WRITTEN_SINGLY = 64
 _FLOOR = -(2**62)
 
 
@@ -134,8 +135,8 @@ class NodeTable:
 
     def column(self, resource: str) -> Column:
         """Columns catch up when they are read, so a change that is undone costs nothing here."""
-        while self._stale:
-            self._write_row(self._stale.popitem()[0])
+        if self._stale:
+            self._catch_up()
         return self._views.get(resource) or self.memo(Column, lambda: Column.zeros(self.size))
 
     @property
@@ -145,13 +146,13 @@ class NodeTable:
         Its free cpu, memory and slots together; its free cpu less its free memory; one unit of
         its cpu; and one unit of its memory.
         """
-        while self._stale:
-            self._write_row(self._stale.popitem()[0])
+        if self._stale:
+            self._catch_up()
         return self._score_matrix
 
     @property
     def present(self) -> Mask:
-        return self.memo("present", lambda: np.array([bool(n) for n in self._nodes()], bool))
+        return self.memo("present", lambda: np.array([n is not None for n in self._nodes()], bool))
 
     def label(self, key: str) -> LabelCodes[str]:
         return self.memo(("label", key), lambda: self.codes(partial(_label, key)))
@@ -160,7 +161,9 @@ class NodeTable:
         """This goes through all nodes, so the result is one for `memo`."""
         numbers: dict[T | None, int] = {None: 0}
         values = [value(node) if node else None for node in self._nodes()]
-        ids = np.array([numbers.setdefault(each, len(numbers)) for each in values], np.intp)
+        for each in dict.fromkeys(values):
+            numbers.setdefault(each, len(numbers))
+        ids = np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
         given = ids > 0
         return LabelCodes(ids, numbers, given, np.count_nonzero(given) == len(numbers) - 1)
 
@@ -180,6 +183,34 @@ class NodeTable:
     def _nodes(self) -> list[Node | None]:
         return [node_info.node if node_info else None for node_info in self._rows]
 
+    def _catch_up(self) -> None:
+        if len(self._stale) > _WRITTEN_SINGLY:
+            self._write_rows([each for each in self._stale if not each._held_ahead])
+            self._stale = {each: None for each in self._stale if each._held_ahead}
+        while self._stale:
+            self._write_row(self._stale.popitem()[0])
+
+    def _write_rows(self, node_infos: list[NodeInfo]) -> None:
+        """The same as `_write_row` for each, with one NumPy assignment for a column."""
+        parts = {CPU: np.zeros(self.size), MEMORY: np.zeros(self.size), PODS: np.zeros(self.size)}
+        for resource, column in self._columns.items():
+            having = [
+                each for each in node_infos if each.node and resource in each.node.allocatable
+            ]
+            rows = np.array([each.row for each in having], np.intp)
+            whole = column.allocatable[rows]
+            idle = whole - _amounts([each._from_idle.get(resource, 0) for each in having])
+            future = whole - _amounts([each._from_future.get(resource, 0) for each in having])
+            column.future[rows] = future.clip(_FLOOR)
+            column.available[rows] = np.minimum(idle, future).clip(_FLOOR)
+            if resource in parts:
+                parts[resource][rows] = column.future[rows] / whole
+        rows = np.array([each.row for each in node_infos], np.intp)
+        self._score_matrix[0, rows] = (parts[CPU] + parts[MEMORY] + _SLOT_WEIGHT * parts[PODS])[
+            rows
+        ]
+        self._score_matrix[1, rows] = (parts[CPU] - parts[MEMORY])[rows]
+
     def _write_row(self, node_info: NodeInfo) -> None:
         row, from_idle, from_future = node_info.row, node_info._from_idle, node_info._from_future
         narrowed = node_info.future() if node_info._held_ahead else None
@@ -190,7 +221,7 @@ class NodeTable:
             available = idle if idle < future else future
             column.future[row] = future if future > _FLOOR else _FLOOR
             column.available[row] = available if available > _FLOOR else _FLOOR
-            parts[resource] = future / whole
+            parts[resource] = float(future if future > _FLOOR else _FLOOR) / whole
         self._score_matrix[0, row] = parts[CPU] + parts[MEMORY] + _SLOT_WEIGHT * parts[PODS]
         self._score_matrix[1, row] = parts[CPU] - parts[MEMORY]
 
@@ -234,6 +265,12 @@ class NodeTable:
         for image, size in new.images.items() if new else ():
             self._memo.forget(("image", image))
             self._images.setdefault(image, {})[row] = size
+
+
+def _amounts(sums: list[int]) -> Amounts:
+    """Any sum beyond the cap leaves less than `_FLOOR`."""
+    cap = -_FLOOR * 3 // 2
+    return np.array(sums if max(sums, default=0) < cap else [min(e, cap) for e in sums], np.int64)
 
 
 def _label(key: str, node: Node) -> str | None:

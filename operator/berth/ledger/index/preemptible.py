@@ -1,6 +1,7 @@
 """What could be preempted, summed by class and node, to find the nodes worth a closer look."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -66,15 +67,12 @@ class PreemptibleIndex:
 
     def _sum(self, victim_class: VictimClass, resources: Iterable[str]) -> dict[str, Sums]:
         charges, node_infos = self._charges, self._nodes._by_name
-        rows, held = [], []
-        for uid in self.holders[victim_class]:
-            charge = charges[uid]
-            rows.append(node_infos[charge.node].row)
-            held.append(charge.from_start or charge.from_future)
-        at, result = np.array(rows, np.intp), {}
+        found = list(map(charges.__getitem__, self.holders[victim_class]))
+        rows = np.array([node_infos[each.node].row for each in found], np.intp)
+        held, result = [each.from_start or each.from_future for each in found], {}
         for name in resources:
-            amounts = np.array([each.get(name, 0) for each in held], np.float64)
-            result[name] = np.bincount(at, amounts, self._size).astype(np.float64)
+            amounts = np.fromiter(map(methodcaller("get", name, 0), held), np.float64, len(held))
+            result[name] = np.bincount(rows, amounts, self._size).astype(np.float64)
         return result
 
     def _check_caches(self) -> Iterator[tuple[object, bool]]:

@@ -50,11 +50,10 @@ def start_binding(context: Context, members: list[Pod]) -> None:
         _bind(context, members[0])
         return
     # Members above the minimum that were planned together need not bind together.
-    left = {pod.uid: pod for pod in members}
-    for pod in members:
-        if pod.uid in left and pod.uid in context.ledger.holds:
-            for each in _group_of(context.ledger, pod).members:
-                left.pop(each.uid, None)
+    key = members[0].gang_key
+    apart = key is not None and get_gang_info(context.ledger, key).at_minimum
+    for pod in members if apart else members[:1]:
+        if context.ledger.status(pod.uid) is TaskStatus.ALLOCATED:
             try_bind(context, pod, just_placed=True)
 
 

@@ -83,6 +83,9 @@ class Job:
 
     def _choose(self) -> tuple[list[Task], MissingMembers]:
         missing, chosen = self.missing.offer(self.members), list[Task]()
+        if not (missing.roles or missing.subgroups or missing.expected):
+            chosen = self.members[: len(missing)]
+            return chosen, MissingMembers(len(missing) - len(chosen))
         for task in self.members:
             if missing.wants(task):
                 missing.count(task)

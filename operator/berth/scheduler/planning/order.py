@@ -21,6 +21,9 @@ _MOST_AFFINITIES = 64
 
 def sort(ledger: Ledger, root: Group, capacity: Capacity, promises: Mapping[str, Hold]) -> None:
     """Members go after those that their affinity needs. Among equals, the lowest rank is first."""
+    if len(capacity.shapes.kinds) == 1 and not (promises or root.children):
+        root.sort(_rank)
+        return
     shapes, whole = capacity.shapes, ledger.nodes.capacity
     depths, nominated = _affinity_depths(shapes), _promises_with_room(ledger, root, promises)
 
@@ -49,10 +52,14 @@ def sort(ledger: Ledger, root: Group, capacity: Capacity, promises: Mapping[str,
             not (confined and isinstance(item, Group) and item.rows),
             min(map(ease, kinds)),
             -len(tasks) if sized else 0,
-            (first.gang.rank or 0) if first.gang else 0,
+            _rank(first),
         )
 
     root.sort(key)
+
+
+def _rank(item: Task | Group) -> int:
+    return (item.gang.rank or 0) if isinstance(item, Task) and item.gang else 0
 
 
 def _affinity_depths(shapes: Shapes) -> list[int]:

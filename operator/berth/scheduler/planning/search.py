@@ -264,7 +264,8 @@ class Search:
                 break
             row, evicted = self._row(task), self._has_victims()
             if worth_it := self._is_worth_it():
-                yield from self._count(task)
+                self._count(task, row)
+                yield
             transaction.roll_back(savepoint)
             same = self._symmetry.equivalent(task, row, is_last_kind and worth_it)
             if same is None:
@@ -276,7 +277,8 @@ class Search:
             if evicted and self._evictions and self._symmetry.victims_matter:
                 name = self._ledger.nodes.at(row).name
                 for _ in self._evictions.other_victims(task, name, self._may_go_on):
-                    yield from self._count(task)
+                    self._count(task, row)
+                    yield
             if not self._has_places(task, self._rule_out(key, within, same), alike):
                 break
         if not group.is_segment:
@@ -293,12 +295,9 @@ class Search:
                 return True
         return self._place_task(task, allowed)
 
-    def _count(self, task: Task) -> Choices:
-        savepoint = self._transaction.savepoint()
-        self._take((task, self._row(task)), 1)
-        self._transaction.on_roll_back(self._take, (task, self._row(task)), -1)
-        yield
-        self._transaction.roll_back(savepoint)
+    def _count(self, task: Task, row: int) -> None:
+        self._take((task, row), 1)
+        self._transaction.on_roll_back(self._take, (task, row), -1)
 
     def _take(self, placed: tuple[Task, int], sign: int) -> None:
         self._missing.count(placed[0], sign)

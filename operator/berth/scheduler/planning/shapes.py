@@ -36,8 +36,8 @@ class Shape(NamedTuple):
 class Shapes:
     def __init__(self, ledger: Ledger, members: list[Task]) -> None:
         self._ledger = ledger
-        rules = {id(each.constraints): each.constraints for each in members}
-        selectors = {term for each in set(rules.values()) for term in _selectors(each)}
+        rules = {each.constraints for each in members}
+        selectors = {term for each in rules for term in _selectors(each)}
         self._selectors = list(selectors) if len(selectors) <= _MOST_SELECTORS else None
         kinds: dict[Hashable, int] = {}
         self.kind_of = {
@@ -78,10 +78,12 @@ class Shapes:
         ledger, counts = self._ledger, self._ledger.pod_counts
         seen: object = task.uid
         if self._selectors is not None:
-            seen = tuple(counts.selects(each, task) for each in self._selectors)
+            seen = (
+                tuple(counts.selects(e, task) for e in self._selectors) if self._selectors else ()
+            )
         reserved = None
         if isinstance(task, Pod):
-            offered = ledger.reservations.terms and ledger.reservations.offered_to(task)
+            offered = ledger.reservations.offered_to(task) if ledger.reservations.terms else ()
             reserved = frozenset(offered), task.reservation_affinity, task.placeholder_for
         repelled = frozenset(counts.terms_about(task, repel=True))
         return tuple(task.requests.items()), task.timing, type(task), seen, repelled, reserved

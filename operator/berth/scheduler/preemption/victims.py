@@ -122,8 +122,8 @@ class VictimGroup:
 
 _UNEVICTABLE = 2**31
 _by_cost = attrgetter("cost")
-# A search looks at every pod of each node, so these two lookups are taken out of its loop.
-_WORKING, _new_tuple = Severity.WORKING, tuple.__new__
+# A search looks at every pod of each node, so these lookups are taken out of its loop.
+_WORKING, _NEVER, _new_tuple = Severity.WORKING, Preemptibility.NEVER, tuple.__new__
 
 
 class _RemainingMembers:
@@ -167,7 +167,7 @@ class VictimFinder:
         groups: list[VictimGroup] = []
         gangs: dict[GangKey, list[VictimGroup]] = {}
         for charge in charges:
-            if group := self._single(charge):
+            if charge.preemptibility is not _NEVER and (group := self._single(charge)):
                 (gangs.setdefault(group.gang, []) if group.gang else groups).append(group)
         for key, members in gangs.items():
             groups += self._of_gang(key, members)

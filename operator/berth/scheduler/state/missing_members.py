@@ -1,6 +1,6 @@
 """How many more members a gang needs: in all, of each role and in each sub-group."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from copy import copy
 from dataclasses import dataclass
 
@@ -77,9 +77,12 @@ class MissingMembers:
 
     # Choosing members
 
-    def offer(self, tasks: Iterable[Task]) -> "MissingMembers":
+    def offer(self, tasks: Collection[Task]) -> "MissingMembers":
         """A copy to choose these members against."""
         other = self.copy()
+        if not (self.roles or self.subgroups or self.expected):
+            other.gang.supply += len(tasks)
+            return other
         for task in tasks:
             other.pass_over(task, -1)
         return other
@@ -109,8 +112,12 @@ class MissingMembers:
         if self.roles and (role := self.roles.get(task.gang.role if task.gang else "")):
             role.lacks -= sign
             role.supply -= sign
+        if not self.subgroups:
+            self.gang.lacks -= sign
+            self.gang.supply -= sign
+            return
         change = opened = 0
-        for count in (self.gang, *self._path(task))[::-1] if self.subgroups else (self.gang,):
+        for count in (self.gang, *self._path(task))[::-1]:
             need, was_open = count.need, count.taken > 0
             count.lacks -= sign
             count.supply -= sign

@@ -113,7 +113,7 @@ class SchedulingQueue:
         return info
 
     def sort_key(self, task: Task) -> SortKey:
-        new_work = not (task.gang and self._gangs.is_repairing(task))
+        new_work = not (task.gang and self._gangs.by_key and self._gangs.is_repairing(task))
         return SortKey(new_work, -task.priority, task.created, self.info(task).arrival, task.uid)
 
     def activate(self, uid: str) -> None:
