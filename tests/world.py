@@ -241,4 +241,5 @@ class World(Interpreter):
         return found
 
     def assert_ledger_is_sound(self):
-        assert audit.faults(self.ledger) == []
+        faults = audit.faults(self.ledger)
+        assert not faults, faults

@@ -433,9 +433,9 @@ class Cluster(RuleBasedStateMachine):
 
         def state():
             holds = world.ledger.holds.items()
-            # A restart gives expected members new UIDs.
+            # A restart gives expected members new UIDs, and the greatest of their causes.
             promises = sorted(
-                ("" if uid in world.ledger.expected else uid, hold.node, hold.cause)
+                ("", hold.node, 0) if uid in world.ledger.expected else (uid, hold.node, hold.cause)
                 for uid, hold in holds
                 if hold.cause is not PipelineCause.AHEAD
             )

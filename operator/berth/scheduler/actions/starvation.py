@@ -96,7 +96,7 @@ def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str
 
 def _may_hold(ledger: Ledger, task: Task, queue: str) -> bool:
     """A queue has one hold, and only a higher priority takes it from the job that has it."""
-    if task.uid in ledger.holds:
+    if task.uid in ledger.holds or ledger.task(task.uid) is None:
         return False
     held = _held(ledger)
     if any(each.queue == queue and each.task.priority >= task.priority for each in held):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from berth.ledger.changes import Changes
-from berth.ledger.charges import Charge
+from berth.ledger.charges import Charge, Presence
 from berth.ledger.conflicts import conflict_keys
 from berth.ledger.events import ClusterEvent, NodeCapacityChanged, StorageCapacityChanged, WakeEvent
 from berth.ledger.index.node_info import NodeInfo
@@ -33,6 +33,8 @@ def handle_changes(context: Context, changes: Changes) -> list[NodeInfo]:
             freed.add(old.node)
         elif old and new and old.preemptibility is not new.preemptibility:
             newly_preemptible.add(new.node)
+        if new and new.presence is Presence.STUCK:  # A promise under a limit may have awaited it.
+            events.add(ClusterEvent.CAPACITY_FREED)
         if queue.unschedulable and _constraint_fields(old) != _constraint_fields(new):
             for charge in filter(None, (old, new)):
                 events.update(_events_of(context, charge))
