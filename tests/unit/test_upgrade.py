@@ -1,6 +1,7 @@
 """Starting on what each format version stored. The samples are objects from a real API server."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,26 +11,28 @@ from berth.kube import kinds
 from berth.model.holds import PipelineCause
 from berth.model.times import parse_instant
 from tests.objects import gang, pod
+from tests.workloads import LWS, lws_pods
 from tests.world import World
 
 STORED = Path(__file__).parents[1] / "stored"
 
 
+def load(version, name, edit=lambda world: None, **config):
+    """Starts Berth on a sample, one second after it was captured."""
+    text = (STORED / version / f"{name}.yaml").read_text()
+    world = World(**config)
+    world.now = parse_instant(re.search("^# captured: (.*)", text, re.MULTILINE)[1]) + 1
+    for raw in yaml.safe_load_all(text):
+        if raw["kind"] != "PriorityClass":  # The pods carry its value.
+            world.store(kinds.parse(raw))
+    edit(world)
+    return world.restart().settle()
+
+
 @pytest.fixture(params=["v1", "v2"])
 def start(request):
-    """Starts Berth on a sample, one second after it was captured."""
-
-    def load(name, edit=lambda world: None):
-        text = (STORED / request.param / f"{name}.yaml").read_text()
-        world = World()
-        world.now = parse_instant(re.search("^# captured: (.*)", text, re.MULTILINE)[1]) + 1
-        for raw in yaml.safe_load_all(text):
-            if raw["kind"] != "PriorityClass":  # The pods carry its value.
-                world.store(kinds.parse(raw))
-        edit(world)
-        return world.restart().settle()
-
-    return load
+    """Version 3 stores all these as version 2 does."""
+    return partial(load, request.param)
 
 
 def hold_of(world, name):
@@ -112,3 +115,20 @@ def test_a_preemptor_whose_binding_was_refused_evicts_nobody(start):
 def test_a_consumer_that_has_ended_has_used_its_reservation_up(start):
     world = start("consumer", lambda world: world.change("consumer", phase="Succeeded"))
     assert world.status("room").phase == "Succeeded"
+
+
+def test_the_room_behind_a_leader_goes_to_its_worker():
+    world = load(
+        "v3",
+        "leader",
+        lambda world: world.add(pod("rival", 4)),
+        gangs={"infer": ["LeaderWorkerSet"]},
+    )
+    worker = lws_pods("serve", 0, 2, [1], annotations={f"{LWS}exclusive-topology": "rack"})
+    assert (world.add(*worker).settle().node("serve-0-1"), world.node("rival")) == ("a1", "")
+
+
+def test_the_room_of_a_restarted_gang_goes_to_its_new_members():
+    world = load("v3", "gang-restarted", lambda world: world.add(pod("rival", 4, priority=-1)))
+    world.add(*gang("train", 1, 4, minimum=2, first=3)).settle()
+    assert {world.node("train-2"), world.node("train-3")} == {"b0", "b1"}
