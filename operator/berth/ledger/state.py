@@ -150,7 +150,7 @@ class LedgerState(Aggregates):
         if key := pod.pod_group_key:
             return self.unavailable.get((Gang, key[0]))
         owner = pod.position.owner
-        if owner and not (pod.gang or self.owner_of(pod).workload):
+        if owner and not self.owner_of(pod).workload:
             ours = self.is_responsible_for(pod.scheduler)
             return self.unavailable.get((Workload, owner.kind)) if ours else None
         return None

@@ -27,6 +27,8 @@ class SubGroup(NamedTuple):
     min_subgroups: int = 0
     """How many of its optional children must run."""
     is_segment: bool = False
+    size: int = 0
+    """How many members a segment has once all exist, if that is known."""
 
 
 class Membership(NamedTuple):
@@ -42,6 +44,8 @@ class Membership(NamedTuple):
     """Those that the pod is in, outermost first."""
     rank: int | None = None
     role_minimums: tuple[tuple[str, int], ...] = ()
+    min_resources: tuple[tuple[str, tuple[tuple[str, int], ...]], ...] = ()
+    """Those of its own PodGroup, by that one's name, if the gang is made of several."""
     namespace: str = ""
     """Set if the gang spans namespaces, to the one that it goes by."""
     workload: ObjectRef | None = None
@@ -125,6 +129,8 @@ class Gang(CustomObject):
     queue: str = ""
     options: GangOptions = NO_OPTIONS
     policies: tuple[SubGroupPolicy, ...] = ()
+    is_basic: bool = False
+    """It only groups its pods, so a gang may still be inferred for them."""
     can_preempt: bool = True
     evicted_whole: bool = False
     """Not even a member above the minimum may be evicted alone."""

@@ -27,10 +27,6 @@ class Owner(NamedTuple):
     workload: Workload | None = None
     parent: Workload | None = None
 
-    def heeded(self, inferred: bool) -> list[Workload]:
-        """Those whose annotations count for the pod, nearest first."""
-        return [each for each in self if each and (inferred or each.options.min_member)]
-
 
 NO_OWNER = Owner()
 
@@ -45,12 +41,18 @@ def resolve(pod: Pod, pod_group: Gang | None, owner: Owner, settings: Settings) 
     gang, queue, problem, warning = stated
     ours, options = pod.scheduler in settings.scheduler_names, pod.options
     inferred = ours and is_inferred(pod.position, owner.workload, settings)
-    heeded = owner.heeded(inferred) if ours else []
-    faults = [f"{each.kind} {each.name}: {each.problem}" for each in heeded if each.problem]
-    for each in heeded:
-        options = options.over(each.options)
-        queue = queue or ("" if gang and gang.api_group else each.queue)
     roles = roles_of(pod.position, owner.workload, settings) if inferred else ()
+    if roles and pod_group and pod_group.is_basic:
+        gang = _infer(pod.position, roles) or gang
+    faults = []
+    for each in filter(None, owner if ours else ()):
+        defines = inferred or each.options.min_member > 0
+        if defines or gang:
+            options = options.over(each.options)
+            problem_there = each.problem or ("" if gang or not inferred else each.roles_problem)
+            faults += [f"{each.kind} {each.name}: {problem_there}"] if problem_there else []
+        if defines and not (gang and gang.api_group):
+            queue = queue or each.queue
     if gang is None and ours:
         gang = _of_owner(pod.position, options) or _infer(pod.position, roles)
     if gang:
@@ -119,11 +121,13 @@ def late_members(leader: Pod, owner: Owner, settings: Settings) -> Iterator[tupl
         options = reduce(GangOptions.over, (e.options for e in owner if e), template.options)
         for number in range(role.minimum):
             unit, index = divmod(number, role.unit_size) if role.unit_size else (None, number)
-            if index < (role.late_from or 0):
+            if not role.is_late(index):
                 continue
             if ranks := leader.position.unit_ranks:
                 unit = (role.first_rank + number - ranks[1]) // ranks[0]
-            position = leader.position._replace(role=role.name, ordinal=index, unit=unit)
+            position = leader.position._replace(
+                role=role.name, ordinal=index + role.first_ordinal, unit=unit
+            )
             pod = replace(template, position=position)
             try:
                 yield pod, _complete(pod, leader.gang, options._replace(rank=None), None, roles)
@@ -140,7 +144,10 @@ def _of_owner(position: Position, options: GangOptions) -> Membership | None:
     """It has the name that Volcano's controller gives the PodGroup, should that run too."""
     if options.min_member < 2 or not position.owner_uid:
         return None
-    return Membership(f"podgroup-{position.owner_uid}", minimum=options.min_member)
+    name, minimum = f"podgroup-{position.owner_uid}", options.min_member
+    return Membership(
+        name, minimum=minimum, role_minimums=(("", minimum),), workload=position.owner
+    )
 
 
 def _infer(position: Position, roles: tuple[Role, ...]) -> Membership | None:
@@ -148,9 +155,8 @@ def _infer(position: Position, roles: tuple[Role, ...]) -> Membership | None:
         return None
     own = next(each for each in roles if each.name == position.role)
     minimums = {each.name: each.minimum - each.late for each in roles}
-    total, role = sum(minimums.values()), own.counted_as(position.ordinal or 0)
-    if own.late_from is not None and (position.ordinal or 0) >= own.late_from:
-        minimums[role] = own.late  # It applies from when the first late pod exists.
+    total, (role, count) = sum(minimums.values()), own.counted_as(position.ordinal or 0)
+    minimums[role] = count  # That of late pods applies from when the first of them exists.
     return Membership(
         _gang_name(position.owner, own.stage, position.run),
         minimum=max(total, 1),
@@ -177,15 +183,18 @@ def _complete(
 
     own_key = pod.namespace, gang.name
     if set(options.linked) - {own_key} and (group or not gang.api_group):
-        minimum = group.minimum if group else gang.minimum
-        nest(SubGroup((_link_name(own_key),), minimum, topology))
-        gang = _link(gang, own_key, options)
+        nest(SubGroup((_link_name(own_key),), _linked_minimum(gang, group), topology))
+        gang = _link(gang, own_key, options, group)
     for each in _by_policy(pod, group):
         nest(each)
-    scope = position.role or gang.role
+    scope = (
+        position.role
+        or gang.role
+        or (position.owner.name if position.owner_uid and position.owner else "")
+    )
     if options.subgroup or options.subgroup_minimum or options.subgroup_topology:
         # Kueue's podset has no name on the pod unless Kueue admitted it.
-        name = options.subgroup or scope or _template_name(pod)
+        name = options.subgroup or scope or describe(pod.requests)
         nest(SubGroup((name,), options.subgroup_minimum, options.subgroup_topology))
     exclusive = position.unit_exclusive or (role and role.exclusive)
     if position.unit is not None and (exclusive or (role and role.whole_units)):
@@ -194,12 +203,31 @@ def _complete(
         nest(SubGroup((name,), size, TopologyRule(exclusive), optional=size > 0))
     rank, number, scope = _rank(position, options, role, roles, scope)
     for size, rule in options.segments:
+        if not (size or (role and role.unit_size)) and any(each.unit_size for each in roles):
+            continue  # The units of other roles are the segments.
         name = _segment_name(position, role, size, number, scope)
-        nest(SubGroup((name,), topology=rule, is_segment=True))
+        nest(
+            SubGroup(
+                (name,),
+                topology=rule,
+                is_segment=True,
+                size=size or (role.unit_size if role else 0),
+            )
+        )
     return gang._replace(subgroups=tuple(subgroups), rank=rank)
 
 
-def _link(gang: Membership, own: tuple[str, str], options: GangOptions) -> Membership:
+def _linked_minimum(gang: Membership, group: Gang | None) -> int:
+    if group and (group.problem or group.role_minimums):
+        raise _Invalid(f"its group: {group.problem or 'minTaskMember cannot be used with groups'}")
+    if not (group or gang.minimum):
+        raise _Invalid("it starts together with other gangs, but states no minimum of its own")
+    return group.minimum if group else gang.minimum
+
+
+def _link(
+    gang: Membership, own: tuple[str, str], options: GangOptions, group: Gang | None
+) -> Membership:
     """Gangs that start together are the sub-groups of one. Each must have a member."""
     keys = sorted({own, *options.linked})
     namespace = keys[0][0]
@@ -208,6 +236,7 @@ def _link(gang: Membership, own: tuple[str, str], options: GangOptions) -> Membe
         minimum=len(keys),
         role=_link_name(own),
         role_minimums=tuple((_link_name(key), 1) for key in keys),
+        min_resources=((_link_name(own), tuple(group.min_resources.items())),) if group else (),
         namespace=namespace,
         restarts=gang.restarts,
     )
@@ -226,10 +255,6 @@ def _by_policy(pod: Pod, group: Gang | None) -> Iterator[SubGroup]:
             return
 
 
-def _template_name(pod: Pod) -> str:
-    return pod.position.owner.name if pod.position.owner else describe(pod.requests)
-
-
 def _rank(
     position: Position, options: GangOptions, role: Role | None, roles: tuple[Role, ...], scope: str
 ) -> tuple[int | None, int | None, str]:
@@ -238,7 +263,7 @@ def _rank(
         return options.rank, options.rank, ""
     if position.ordinal is None:
         return None, None, scope
-    number = position.ordinal
+    number = position.ordinal - (role.first_ordinal if role else 0)
     if position.unit is not None and not position.roles:
         if role is None:  # The size of a unit is not known, so no segment spans two.
             return position.unit * 2**20 + number, number, f"{scope} unit {position.unit}"

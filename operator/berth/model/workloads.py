@@ -22,6 +22,7 @@ class Role(NamedTuple):
     options: GangOptions = NO_OPTIONS
     first_rank: int = 0
     """Not zero if its ranks go on from those of the role before it."""
+    first_ordinal: int = 0
     unit_size: int = 0
     """The pods in each of its Jobs or multi-host replicas, if it has such."""
     whole_units: bool = False
@@ -30,22 +31,27 @@ class Role(NamedTuple):
     """The workload's controller keeps each unit in one domain of this level."""
     stage: str = ""
     """Roles of different stages do not run at the same time, so each stage is a gang."""
-    late_from: int | None = None
-    """From this index in a unit on, its pods are made only once others of the gang are bound."""
+    starts_late: bool = False
+    """Its pods are made only once others of the gang are bound."""
+    has_followers: bool = False
+    """The other pods of each unit are made only once its first is bound."""
     template: "Pod | None" = None
-    """Set if some of its pods are late."""
+    """Set if some of its pods are late for either reason."""
 
     @property
     def late(self) -> int:
         """How many of its minimum are late."""
-        if self.late_from is None:
-            return 0
-        units = self.minimum // self.unit_size if self.unit_size else 1
-        return max(self.minimum - self.late_from * units, 0)
+        return self.minimum if self.starts_late else self.counted_as(1)[1] * self.has_followers
 
-    def counted_as(self, index: int) -> str:
-        """Late pods have a minimum apart from that of the pods that go before them."""
-        return f"{self.name} followers" if self.late_from and index >= self.late_from else self.name
+    def is_late(self, ordinal: int) -> bool:
+        return self.starts_late or (self.has_followers and ordinal > 0)
+
+    def counted_as(self, ordinal: int) -> tuple[str, int]:
+        """The name and the minimum of the pods that are made together with this one."""
+        if not self.has_followers:
+            return self.name, self.minimum
+        firsts = self.minimum // max(self.unit_size, 1)
+        return (f"{self.name} followers", self.minimum - firsts) if ordinal else (self.name, firsts)
 
 
 class Position(NamedTuple):
@@ -84,6 +90,8 @@ class Workload(CustomObject):
     queue: str = ""
     options: GangOptions = NO_OPTIONS
     roles: tuple[Role, ...] = ()
+    roles_problem: str = ""
+    """Why its roles cannot be read. `problem` is about its annotations."""
     parent: ObjectRef | None = None
     """The key of the workload that controls it."""
     finished: Mapping[str, int] = field(default_factory=dict, compare=False)
@@ -92,7 +100,7 @@ class Workload(CustomObject):
     @property
     def has_a_say(self) -> bool:
         """Whether it may bear on its pods at all."""
-        return bool(self.roles or self.problem) or self.options != NO_OPTIONS
+        return bool(self.roles or self.problem or self.roles_problem) or self.options != NO_OPTIONS
 
     @property
     def key(self) -> ObjectRef:

@@ -94,6 +94,8 @@ def _resolve(ledger: Ledger, level: Level) -> Hierarchy:
     nodes = ledger.nodes
     topologies = sorted(ledger.topologies, key=lambda each: (each.group != "berth.dev", each.key))
     topologies = [each for each in topologies if level.topology in ("", each.name)]
+    if level.topology and not topologies:
+        return of_label(nodes, f"the Topology {level.topology}")
     if ledger.hyper_nodes and (tier := _tier_of(ledger, level)) is not None:
         return _of_hyper_nodes(ledger, tier)
     label = level.name or _label_of_tier(topologies, level.tier)

@@ -138,6 +138,7 @@ def kubernetes_gang(raw: Json) -> Gang:
     return Gang(
         **fields,
         minimum=(policy.get("gang") or EMPTY).get("minCount", 1),
+        is_basic="gang" not in policy,
         can_preempt=spec.get("preemptionPolicy") != "Never",
         evicted_whole=mode == "PodGroup" or "all" in mode,
         status=_kubernetes_status(raw),

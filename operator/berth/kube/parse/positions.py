@@ -89,8 +89,9 @@ def _leader_worker_set(namespace: str, marks: Labels, _: ObjectRef | None) -> Po
     )
     roles: tuple[Role, ...] = ()
     if size:
-        workers, late = min(size, LARGEST_GANG + 1) - 1, 0 if exclusive else None
-        roles = Role("leader", 1, 1), Role("worker", workers, workers, first_rank=1, late_from=late)
+        workers = min(size, LARGEST_GANG + 1) - 1
+        worker = Role("worker", workers, workers, first_rank=1, starts_late=exclusive is not None)
+        roles = Role("leader", 1, 1), worker
     # A leader that is left over joins the first sub-group.
     ranks = (subgroup_size, int(size % subgroup_size > 0)) if size and subgroup_size else None
     return Position(

@@ -45,6 +45,10 @@ def _members(members: list[Json], kind: str) -> HyperNodeMembers:
     found = [each.get("selector", EMPTY) for each in members if each.get("type") == kind]
     patterns = [each["regexMatch"].get("pattern", "") for each in found if "regexMatch" in each]
     for pattern in patterns:
+        if "[:" in pattern:
+            raise Invalid(
+                f"the pattern {quote(pattern)} has a POSIX class; write one such as [0-9]"
+            )
         try:
             re.compile(pattern)
         except (re.error, OverflowError, RecursionError) as error:

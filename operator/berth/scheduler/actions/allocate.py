@@ -17,7 +17,13 @@ from berth.scheduler.actions import restart, starvation
 from berth.scheduler.binding import dry_run, permit
 from berth.scheduler.controllers import reservation as reservation_controller
 from berth.scheduler.controllers import workloads
-from berth.scheduler.planning import bookings, expected_members, planner, unschedulable
+from berth.scheduler.planning import (
+    bookings,
+    expected_members,
+    gang_messages,
+    planner,
+    unschedulable,
+)
 from berth.scheduler.planning.admission import is_admissible, pre_enqueue
 from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.planning.planner import Plan
@@ -165,6 +171,7 @@ def _commit(
         unschedulable.park_elastic_members(context, job, members)
         unschedulable.choose_recorder(context, job, members)
         unschedulable.park_expected(context, expected)
+        gang_messages.warn_of_unmet(context, job, pods[0])
         permit.start_binding(context, pods)
     elif plan.victims and not plan.evicts:
         evictions.emit_evictions(context, members, plan.victims)

@@ -8,6 +8,7 @@ from berth.model.pods import Pod
 from berth.model.record import Eviction
 from berth.model.resources import total
 from berth.model.tasks import Reason
+from berth.placement.base import View
 from berth.scheduler.decisions import Evict, Victim
 from berth.scheduler.planning import expected_members, planner, unschedulable
 from berth.scheduler.planning.admission import eviction_obstacle
@@ -24,7 +25,9 @@ def on_failure(context: Context, transaction: Transaction, job: Job) -> bool:
     state = context.gangs.by_key.get(gang_info.key) if gang_info and not job.elastic else None
     if not (gang_info and job.gang and state):
         return False
-    if not (state.started and (place := confinement(job))):
+    queue, has_room = ledger.queue_of(job.members[0]), bool(gang_info.expected)
+    limited = not has_room and context.shares.over_limit(queue, job.requests(), View.FUTURE)
+    if limited or not (state.started and (place := confinement(job))):
         state.stuck_since = None
         return False
     if state.stuck_since is None:

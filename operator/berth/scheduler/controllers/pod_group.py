@@ -86,11 +86,13 @@ class PodGroupController:
 
 
 def _members(ledger: Ledger, key: GangKey, group: Gang) -> tuple[GangInfo, Members[Any]]:
-    """A group that starts together with others is a sub-group of the gang that they make."""
+    """A group that starts together with others, or a basic one, is part of another gang."""
     pod = ledger.pods.by_uid.get(next(iter(ledger.pods_of[group.key]), ""))
     if pod and pod.gang and pod.gang_key and not pod.gang.api_group:
         gang_info = get_gang_info(ledger, pod.gang_key)
-        return gang_info, gang_info.index.of(pod.gang.subgroups[0].path)
+        return gang_info, gang_info.index.of(
+            pod.gang.subgroups[0].path if pod.gang.namespace else ()
+        )
     return GangInfo(ledger, key, group), ledger.gangs.members(key)
 
 

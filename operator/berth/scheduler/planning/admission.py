@@ -148,7 +148,12 @@ def _too_few(gang_info: GangInfo, job: Job) -> str:
             if not each.optional:
                 break
     if count.supply >= count.lacks:
-        return f"Gang {gang_info.name} has too few pods for the sub-groups that it needs."
+        short = (e for e in gang.policies if missing.subgroups[e.parent.path].lacks_subgroups > 0)
+        wanted = ", ".join(
+            f"{e.min_subgroups} of {e.name} with {e.size} members each" for e in short
+        )
+        message = f"Gang {gang_info.name} has too few pods for its sub-groups"
+        return f"{message}: it needs {wanted}." if wanted else f"{message}."
     usable = minimum - count.lacks + count.supply
     have = f"only {usable} exist{'s' * (usable == 1)}" if usable <= _MOST_COUNTED else "fewer exist"
     have = have if usable else "none exists"

@@ -3,18 +3,19 @@
 Every count is an upper bound. Where one is too low the job cannot fit, and no plan need be made.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.ledger.index.node_table import Mask
+from berth.ledger.index.node_table import LabelCodes, Mask
 from berth.ledger.ledger import Ledger
+from berth.model.constraints import NodeRules, Toleration
 from berth.model.tasks import Task
 from berth.placement import eligibility, pod_affinity, topology_spread
 from berth.placement.base import FilterFailure, View
-from berth.placement.domains import Domains
+from berth.placement.domains import Domains, Ids
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning.shapes import Counts, Shape, Shapes
 
@@ -23,6 +24,10 @@ Matrix = NDArray[np.float64]
 
 _ROUNDING = 1e-6
 _UNLIMITED = 1e9
+_PASSING = tuple(
+    Toleration(f"node.kubernetes.io/{each}", "Exists")
+    for each in ("unschedulable", "not-ready", "unreachable")
+)
 
 
 class Units(NamedTuple):
@@ -48,9 +53,18 @@ class Capacity:
     """`steps` has the free resources of each node, and then the same with ever costlier victims."""
 
     def __init__(
-        self, shapes: Shapes, steps: Sequence[Matrix], allowed: NDArray[np.bool_], most: Matrix
+        self,
+        shapes: Shapes,
+        steps: Sequence[Matrix],
+        allowed: NDArray[np.bool_],
+        most: Matrix,
+        apart: Mapping[int, Ids],
     ) -> None:
-        """`allowed` has the nodes that each shape may use, and `most` how many may share one."""
+        """`allowed` has the nodes that each shape may use, and `most` how many may share one.
+
+        `apart` has each node's domain, for the shapes of which no two may share one.
+        """
+        self._apart = apart
         self.shapes, self.steps, self.allowed = shapes, steps, allowed
         self._limit = np.where(allowed, most, 0)
         requests = shapes.requests
@@ -86,6 +100,11 @@ class Capacity:
         (present,) = demand.counts.nonzero()
         counts, places = demand.counts[present, np.newaxis], places[present]
         sums = _sums(places, within, domains)
+        for index, shape in enumerate(present.tolist()) if self._apart else ():
+            if shape in self._apart:
+                sums[index] = np.minimum(
+                    sums[index], self._one_a_domain(shape, places[index], within, domains)
+                )
         possible: Mask = np.minimum(sums, counts).sum(axis=0) >= demand.need
         if len(present) > 1 and possible.any():
             possible &= (sums >= demand.least[present, np.newaxis]).all(axis=0)
@@ -100,7 +119,7 @@ class Capacity:
             totals = _sums(free * usable.any(axis=0), within, domains) * (1 + _ROUNDING)
             asked = self.shapes.requests.T @ demand.least[:, np.newaxis]
             possible &= (totals >= asked).all(axis=0)
-        if (units := demand.units) and (domains is None or _nests(units.domains, domains)):
+        if (units := demand.units) and (domains is None or nests(units.domains, domains)):
             whole = self.in_units(units, within, step)[np.newaxis]
             possible &= _sums(whole, None, domains)[0] + _ROUNDING >= units.number * units.size
         if domains:
@@ -125,6 +144,16 @@ class Capacity:
         usable = sums // units.size * units.size / np.maximum(sums, 1)
         usable[0] = 0
         return np.asarray(places * usable[units.domains.ids])
+
+    def _one_a_domain(
+        self, shape: int, places: NDArray[np.float64], within: Mask | None, domains: Domains | None
+    ) -> NDArray[np.float64]:
+        ids, places = self._apart[shape], places if within is None else places * within
+        outer, size = (domains.ids, len(domains.names)) if domains else (np.zeros_like(ids), 1)
+        usable = (places > 0) & ~np.isin(ids, [0, *ids[self._members[shape] > 0]])
+        pairs = np.unique(outer[usable] * len(ids) + ids[usable] - 1)
+        unlabelled = np.bincount(outer, places * (ids == 0), size)
+        return np.asarray(unlabelled + np.bincount(pairs // len(ids), minlength=size))
 
     def _counted(self, step: int) -> tuple[Matrix, Matrix, Matrix]:
         """The free resources, and the places by size alone and by all that is known."""
@@ -151,26 +180,51 @@ def capacity(
     ledger: Ledger,
     shapes: Shapes,
     steps: Sequence[Matrix],
-    view: View | None,
+    view: View,
     *,
     evicts: bool = False,
     reserved: Sequence[Mask] = (),
     confined: Iterable[int] = (),
 ) -> Capacity:
-    """With no `view`, only the rules count that depend on the nodes alone.
-
-    `reserved` has for each shape the nodes with a Reservation open to it, and `confined` the shapes
-    that may use no others.
+    """`reserved` has for each shape the nodes with a Reservation open to it, and `confined`
+    the shapes that may use no others.
     """
     allowed = np.array([_allowed(ledger, shapes, each, None, evicts) for each in shapes.shapes])
-    if view:
-        # A Reservation's own ports and labels do not stand in its owner's way.
-        now = np.array([_allowed(ledger, shapes, each, view, evicts) for each in shapes.shapes])
-        allowed = now | (allowed & np.array(reserved)) if reserved else now
+    now = np.array([_allowed(ledger, shapes, each, view, evicts) for each in shapes.shapes])
+    # A Reservation's own ports and labels do not stand in its owner's way.
+    allowed = now | (allowed & np.array(reserved)) if reserved else now
     for index in confined:
         allowed[index] &= reserved[index]
+    return _limited(ledger, shapes, steps, allowed)
+
+
+def when_empty(ledger: Ledger, shapes: Shapes) -> Capacity:
+    """With nothing on the nodes, and those that are cordoned or down back in service."""
+
+    def eligible(rules: NodeRules) -> Mask:
+        return eligibility.eligible(
+            ledger, rules._replace(tolerations=rules.tolerations + _PASSING)
+        )
+
+    rules = ({task.constraints.nodes for task in each.kinds} for each in shapes.shapes)
+    allowed = np.array([np.logical_or.reduce(list(map(eligible, each))) for each in rules])
+    return _limited(ledger, shapes, [whole(ledger, shapes)], allowed)
+
+
+def whole(ledger: Ledger, shapes: Shapes) -> Matrix:
+    """The allocatable resources."""
+    columns = [ledger.nodes.column(name).allocatable for name in shapes.resources]
+    return np.array(columns, np.float64)
+
+
+def _limited(ledger: Ledger, shapes: Shapes, steps: Sequence[Matrix], allowed: Mask) -> Capacity:
     most = np.array([_most_on_a_node(ledger, each) for each in shapes.shapes])
-    return Capacity(shapes, steps, allowed, most)
+    apart = {
+        index: min(spanning, key=lambda each: len(each.numbers)).ids
+        for index, shape in enumerate(shapes.shapes)
+        if (spanning := [each for each in _kept_apart_by(ledger, shape) if not each.unique])
+    }
+    return Capacity(shapes, steps, allowed, most, apart)
 
 
 def _allowed(ledger: Ledger, shapes: Shapes, shape: Shape, view: View | None, evicts: bool) -> Mask:
@@ -198,10 +252,21 @@ def _most_on_a_node(ledger: Ledger, shape: Shape) -> NDArray[np.float64]:
     most, task = np.full(ledger.nodes.size, _UNLIMITED), shape.model
     if task and task.constraints.ports:
         most[:] = 1
-    for term in task.constraints.anti_affinity if task else ():
-        if task and ledger.pod_counts.selects(term.pods, task):
-            most[ledger.nodes.label(term.topology).has_value] = 1
+    for topology in _kept_apart_by(ledger, shape):
+        most[topology.has_value] = 1
     return most
+
+
+def _kept_apart_by(ledger: Ledger, shape: Shape) -> list[LabelCodes[str]]:
+    """The topologies of the shape's anti-affinity to itself."""
+    if (task := shape.model) is None:
+        return []
+    own = (
+        term
+        for term in task.constraints.anti_affinity
+        if ledger.pod_counts.selects(term.pods, task)
+    )
+    return [ledger.nodes.label(term.topology) for term in own]
 
 
 def _sums(rows: Matrix, within: Mask | None, domains: Domains | None) -> Matrix:
@@ -211,5 +276,5 @@ def _sums(rows: Matrix, within: Mask | None, domains: Domains | None) -> Matrix:
     return np.array([domains.sums(each) for each in rows]).reshape(len(rows), len(domains.names))
 
 
-def _nests(inner: Domains, outer: Domains) -> bool:
+def nests(inner: Domains, outer: Domains) -> bool:
     return bool(((outer.ids[inner.rows][inner.ids] == outer.ids) | (inner.ids == 0)).all())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
@@ -21,7 +22,8 @@ from berth.scheduler.planning.job import Job
 from berth.scheduler.state.expectation import Expectation
 from berth.scheduler.state.gang_info import GangInfo
 
-_MOST_SHARES = 1024
+_MOST_EXPECTED = 1024
+"""One pod can ask for them all, so this bounds what it costs."""
 _FEW_SHARES = 32
 _LEAST_SHARE, _CORE = 250, 1000
 
@@ -40,14 +42,32 @@ def followers(ledger: Ledger, job: Job) -> list[ExpectedMember]:
         for e in job.members
         if isinstance(e, Pod)
     }
-    late = [
-        like(leader, number, pod, gang)
-        for number, (pod, gang) in enumerate(
-            membership.late_members(leader, ledger.owner_of(leader), ledger.settings)
-        )
+    late = membership.late_members(leader, ledger.owner_of(leader), ledger.settings)
+    coming = (
+        (pod, gang)
+        for pod, gang in late
         if (pod.position.role, pod.position.unit, pod.position.ordinal) not in present
+    )
+    members = [
+        like(leader, number, replace(pod, constraints=_as_admitted(ledger, leader, pod)), gang)
+        for number, (pod, gang) in enumerate(islice(coming, _MOST_EXPECTED))
     ]
-    return late or list(_shares(ledger, leader, needed, rest))
+    return members or list(_shares(ledger, leader, needed, rest))
+
+
+def _as_admitted(ledger: Ledger, leader: Pod, template: Pod) -> Constraints:
+    """A template lacks the tolerations that admission adds, and its controller's labels."""
+    rules, selects = template.constraints, ledger.pod_counts.selects
+    devices = (Toleration(name, "Exists") for name in template.requests if is_extended(name))
+    tolerations = (*rules.nodes.tolerations, *leader.constraints.nodes.tolerations, *devices)
+    known = (
+        term
+        for term in rules.affinity
+        if selects(term.pods, template) or selects(term.pods, leader)
+    )
+    return replace(
+        rules, nodes=rules.nodes._replace(tolerations=tolerations), affinity=tuple(known)
+    )
 
 
 def like(leader: Pod, number: int, model: Pod, gang: Membership | None) -> ExpectedMember:
@@ -63,6 +83,7 @@ def like(leader: Pod, number: int, model: Pod, gang: Membership | None) -> Expec
         requests=model.requests,
         labels=model.labels,
         controllers=model.controllers,
+        reservation_affinity=model.reservation_affinity,
         constraints=replace(model.constraints, claims=lasting),
         gang=gang._replace(role="", subgroups=tuple(subgroups)),
         created=leader.created,
@@ -108,7 +129,7 @@ def _shares(
         role.template.constraints.nodes if role and role.template else _rules(ledger, leader, rest)
     )
     devices = min((amount for name, amount in rest.items() if is_extended(name)), default=0)
-    if count := min((role.late if role else pods) or devices, _MOST_SHARES):
+    if count := min((role.late if role else pods) or devices, _MOST_EXPECTED):
         size: Resources = {name: amount // count for name, amount in rest.items()}
     else:
         count, size = _in_small_parts(rest)
@@ -123,7 +144,7 @@ def _shares(
 def _in_small_parts(rest: Resources) -> tuple[int, Resources]:
     """Parts of a quarter core, doubled while they are many, divide the usual nodes exactly."""
     cpu, part = rest.get(CPU, 0), _LEAST_SHARE
-    while cpu > part * (_FEW_SHARES if part < _CORE else _MOST_SHARES):
+    while cpu > part * (_FEW_SHARES if part < _CORE else _MOST_EXPECTED):
         part *= 2
     if cpu < part:
         count = 1 if cpu else _FEW_SHARES

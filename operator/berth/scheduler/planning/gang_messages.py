@@ -12,6 +12,7 @@ from berth.model.times import NEVER, timestamp
 from berth.placement import domains
 from berth.placement.base import View
 from berth.placement.filter import OUTSIDE_DOMAIN, PodFilter
+from berth.scheduler.decisions import Event
 from berth.scheduler.planning import topology
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.shortfall import Misfit, Shortfall
@@ -51,11 +52,7 @@ def no_room(context: Context, job: Job, stranded: tuple[Task, Cause] | None) -> 
     else:
         cause = Cause(Reason.UNSCHEDULABLE, _together(job))
     if level := shortfall.unknown_level():
-        what = (
-            f"Nothing defines {level}"
-            if level.startswith("tier ")
-            else f'No node has the label "{level}"'
-        )
+        what = f"Nothing defines {level}" if " " in level else f'No node has the label "{level}"'
         message = f"{what}, which gang {name} requires."
         return (
             _and(cause, message)._replace(could_fit=False)
@@ -75,6 +72,22 @@ def no_room(context: Context, job: Job, stranded: tuple[Task, Cause] | None) -> 
             )
         cause = cause._replace(could_fit=False)
     return cause
+
+
+def warn_of_unmet(context: Context, job: Job, first: Task) -> None:
+    """Say what a gang that is about to start asked for and does not get."""
+    ledger, gang_info = context.ledger, job.gang_info
+    if gang_info is None or job.elastic:
+        return
+    for level in {rule.preferred for _, rule in gang_info.rules(first) if rule.preferred}:
+        if level.name and not domains.hierarchy(ledger, level).domains.ids.any():
+            message = f'No node has the label "{level}", which gang {gang_info.name} prefers.'
+            context.sink.emit(Event(first, "InvalidAnnotation", message))
+    if not gang_info.count(*STARTED) and any(e.uid not in ledger.holds for e in gang_info.expected):
+        message = f"No node suits the members of gang {gang_info.name} that come later"
+        context.sink.emit(
+            Event(first, "NoRoomHeld", f"{message}, so no room is held for them yet.")
+        )
 
 
 def stuck(context: Context, job: Job) -> tuple[str, float]:
@@ -160,4 +173,4 @@ def _title(group: Group) -> str:
 
 
 def _and(cause: Cause, sentence: str) -> Cause:
-    return cause._replace(message=f"{cause.message} {sentence}")
+    return cause._replace(message=f"{cause.message.rstrip('.')}. {sentence}")

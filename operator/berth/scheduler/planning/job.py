@@ -1,6 +1,7 @@
 """A job is what one attempt places: a pod, a Reservation, or the minimum of a gang."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from berth.ledger.events import (
     ClusterEvent,
@@ -14,6 +15,7 @@ from berth.model.gangs import Gang, Path
 from berth.model.pods import ExpectedMember
 from berth.model.resources import Resources, total
 from berth.model.tasks import Reason, ScheduledCondition, Task
+from berth.placement import eligibility
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import GangInfo, get_gang_info
 from berth.scheduler.state.missing_members import MissingMembers
@@ -114,7 +116,9 @@ def job_of(context: Context, task: Task) -> Job:
     if gang_info.gang and gang_info.gang.minimum and gang_info.at_minimum:
         return _elastic_job(queue, gang_info, task)
     missing = gang_info.missing(MemberState.ASSUMED) if gang_info.gang else MissingMembers()
-    expected = gang_info.expected if leads else []
+    # With no node for a follower, the leader goes ahead: only a real pod moves an autoscaler.
+    usable = partial(eligibility.eligible, context.ledger)
+    expected = [e for e in gang_info.expected if usable(e.constraints.nodes).any()] if leads else []
     missing.expected = len(expected)
     return Job([*sorted(gang_info.waiting, key=queue.sort_key), *expected], missing, gang_info)
 

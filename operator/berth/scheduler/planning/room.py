@@ -16,11 +16,11 @@ from berth.model.times import NEVER
 from berth.placement import resources
 from berth.placement.base import View
 from berth.scheduler.planning import reservation_match
-from berth.scheduler.planning.capacity import Capacity, Matrix, capacity
+from berth.scheduler.planning.capacity import Capacity, Matrix, capacity, whole
 from berth.scheduler.planning.shapes import Shapes
 from berth.scheduler.preemption.policy import PreemptibleClasses
 
-_MOST_STEPS = 6
+_MOST_STEPS = 8
 
 
 class Room:
@@ -48,7 +48,9 @@ class Room:
         """The pods that a budget protects are the last step, or without `violates` are left out."""
         ledger, names = self._ledger, self._shapes.resources
         steps, protected = [self._free(View.FUTURE, lends=False)], ledger.protected.current()
-        ranks = groupby(preemptible, lambda each: (each.bound, preemptible[each], each.priority))
+        ranks = groupby(
+            preemptible, lambda each: (each.bound, preemptible[each], each.priority, each.in_gang)
+        )
         guarded = np.zeros_like(steps[0])
         for _, classes in ranks:
             if len(steps) <= _MOST_STEPS:
@@ -122,13 +124,6 @@ class Room:
         for uid, hold in self._promises.items():
             if hold.source and (node_info := ledger.nodes.live(hold.node)):
                 self._by_shape[shapes.shape_of[uid]][node_info.row] = True
-
-
-def whole(ledger: Ledger, shapes: Shapes) -> Matrix:
-    """The room of an empty cluster."""
-    return np.array(
-        [ledger.nodes.column(name).allocatable for name in shapes.resources], np.float64
-    )
 
 
 def lent_nodes(promises: Mapping[str, Hold]) -> set[str]:

@@ -29,6 +29,7 @@ Choices = Iterator[None]
 
 _BACKTRACKS_A_DOMAIN = 32
 """How often the quick pass goes back on a choice before it turns to the next domain."""
+_FEW_NODES = 8
 _PLACEMENTS_COMPARED = 256
 _MOST_COMPARED = 8
 _PLACEMENTS_PREFERRED = 1024
@@ -91,6 +92,7 @@ class Search:
         self._allowed: dict[Hashable, Mask | None] = {}
         """For members or groups that are alike, the nodes that are not ruled out yet."""
         self._steps = self._backtracks = 0
+        self._quota = 0 if to_beat else _BACKTRACKS_A_DOMAIN
         self._thorough = False
         self.complete = True
         """No choice was left untried, so that if there is no plan, none exists."""
@@ -100,9 +102,12 @@ class Search:
         """The members that are placed. A quick pass goes first, and a thorough one if need be."""
         savepoint, size = self._transaction.savepoint(), len(self._problem.job.members)
         for self._thorough in (False, True):
-            self.complete, self._backtracks = True, _BACKTRACKS_A_DOMAIN
+            self.complete, self._backtracks = True, self._quota
             self._steps = self._budget.steps + size
-            if not self._thorough:
+            if self._to_beat and self._thorough:
+                # There is a plan already, and among many nodes going back seldom finds a better.
+                self._steps = self._steps * _FEW_NODES // max(self._ledger.nodes.count, _FEW_NODES)
+            elif not (self._thorough or self._to_beat):
                 self._steps += 3 * size + 2 * _PLACEMENTS_PREFERRED
             with suppress(_OutOfStepsError):
                 for _ in self._group(self._problem.root, None, outermost=True):
@@ -120,7 +125,7 @@ class Search:
         if demand := self._demands.of(group):
             for mask in self._domains(group, demand, within, outermost):
                 if outermost and group.has_rule:
-                    self._backtracks = _BACKTRACKS_A_DOMAIN
+                    self._backtracks = self._quota
                 for _ in self._items(group, mask, outermost=outermost and not group.has_rule):
                     yield
                     if not self._may_backtrack():
@@ -221,7 +226,7 @@ class Search:
         before = self._evictions.cost()
         for mask in masks if len(first) > 1 else ():
             savepoint, placed = self._transaction.savepoint(), len(self._placed)
-            self._backtracks = _BACKTRACKS_A_DOMAIN
+            self._backtracks = self._quota
             for _ in self._items(group, mask, outermost=False):
                 rows = [self._row(task) for task in self._placed[placed:]]
                 cost = self._evictions.cost()._replace(spread=topology.spread(group, rows))
@@ -238,7 +243,8 @@ class Search:
             {promises[t.uid].node for t in group.members if t.uid in promises} if promises else ()
         )
         promised = [each.row for each in map(nodes.live, names) if each]
-        return topology.Hints(promised, self._problem.reserved, self._problem.root.rows)
+        coming = max(group.size - len(group.members), 0)
+        return topology.Hints(promised, self._problem.reserved, self._problem.root.rows, coming)
 
     def _keeps_promises(self, group: Group) -> bool:
         promises = self._problem.promises
@@ -271,7 +277,7 @@ class Search:
             if same is None:
                 transaction.roll_back(entry)
                 return
-            if worth_it and not self._may_backtrack():
+            if not self._may_backtrack():
                 transaction.roll_back(entry)
                 return
             if evicted and self._evictions and self._symmetry.victims_matter:
@@ -341,7 +347,7 @@ class Search:
     @property
     def _is_careful(self) -> bool:
         """Whether to count what is left before each step, which a first descent does not repay."""
-        return self._thorough or self._backtracks < _BACKTRACKS_A_DOMAIN
+        return self._thorough or self._backtracks < self._quota
 
     def _has_victims(self) -> bool:
         return bool(

@@ -10,11 +10,11 @@ from berth.ledger.transaction import Transaction
 from berth.model.tasks import Task
 from berth.placement.base import View
 from berth.scheduler.planning import order, topology, tree
-from berth.scheduler.planning.capacity import capacity
+from berth.scheduler.planning.capacity import when_empty
 from berth.scheduler.planning.demand import Demands
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.pod_placer import PodPlacer, Tier
-from berth.scheduler.planning.room import Room, whole
+from berth.scheduler.planning.room import Room
 from berth.scheduler.planning.shapes import Shapes
 from berth.scheduler.planning.tree import Group
 from berth.scheduler.state.context import Context
@@ -46,7 +46,7 @@ class Shortfall:
 
     def too_large(self) -> Group | None:
         """The innermost group that its nodes could not hold if nothing else ran on them."""
-        empty = capacity(self._ledger, self._shapes, [whole(self._ledger, self._shapes)], None)
+        empty = when_empty(self._ledger, self._shapes)
         groups = reversed(list(self._needed(self._root)))
         return next((each for each in groups if not self._demands.could_fit(empty, each)), None)
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.ledger.index.node_table import Mask
+from berth.model.resources import PODS
 from berth.placement.domains import Domains, Hierarchy, Ids
-from berth.scheduler.planning.capacity import Capacity, Demand
+from berth.scheduler.planning.capacity import Capacity, Demand, nests
 from berth.scheduler.planning.tree import Group
 
 Sizes = NDArray[np.float64]
@@ -26,6 +27,8 @@ class Hints(NamedTuple):
     reserved: Mask | None
     near: list[int]
     """Those of the gang's members that are not in the job."""
+    coming: int
+    """How many more members the group will have."""
 
 
 def pinned(domains: Domains, rows: list[int]) -> int:
@@ -53,14 +56,18 @@ def ordered(
     places = places if within is None else places * within
     sums = np.array([domains.sums(each)[found] for each in places])
     counts = demand.counts[present, np.newaxis]
-    fitting = np.minimum(sums, counts).sum(axis=0)
     keys: list[NDArray[np.generic]] = [~np.isin(found, domains.ids[hints.promised])]
-    for lesser in range(step % len(capacity.steps)):
-        keys.append(~capacity.could_hold(demand, within, domains, lesser)[found])
-    keys.append(np.maximum(demand.need - fitting, 0))
+    step %= len(capacity.steps)
+    enough = [capacity.could_hold(demand, within, domains, each)[found] for each in range(step)]
+    keys += [~each for each in enough]
+    if least := next((index for index, each in enumerate(enough) if each.any()), step):
+        short = np.zeros(len(domains.names))
+        short[found] = np.maximum(demand.need - np.minimum(sums, counts).sum(axis=0), 0)
+        keys.append(_victims(capacity, domains, demand, within, short, least)[found])
     if hints.reserved is not None:
         keys.append(-domains.sums(places.sum(axis=0) * hints.reserved)[found].clip(max=demand.need))
-    keys.append(fitting < counts.sum())  # So that the members above the minimum can follow.
+    # As many as possible of the members above the minimum, and of those to come, should follow.
+    keys.append(-np.minimum(sums, counts + hints.coming).sum(axis=0))
     used = capacity.used
     used[hints.near] = True
     if used.any():
@@ -70,16 +77,38 @@ def ordered(
     return found[np.lexsort(keys[::-1])]
 
 
+def _victims(
+    capacity: Capacity,
+    domains: Domains,
+    demand: Demand,
+    within: Mask | None,
+    short: Sizes,
+    step: int,
+) -> Sizes:
+    """For each domain, about how many pods must go to gain these places on its cheapest nodes."""
+    shape, names = int(demand.counts.argmax()), capacity.shapes.resources
+    gained = capacity.places(step)[shape] - capacity.places(0)[shape]
+    (rows,) = (gained * (True if within is None else within) > 0).nonzero()
+    if PODS not in names or not len(rows):
+        return short
+    pods = (capacity.steps[step] - capacity.steps[0])[names.index(PODS), rows]
+    order = np.lexsort((pods / gained[rows], domains.ids[rows]))
+    ids, places, pods = domains.ids[rows][order], gained[rows][order], pods[order]
+    before = places.cumsum() - places
+    taken = (short[ids] - (before - before[np.searchsorted(ids, ids)])).clip(0, places)
+    return np.bincount(ids, taken / places * pods, len(short)).round(3).astype(np.float64)
+
+
 def fewest(
     capacity: Capacity, hierarchy: Hierarchy, demand: Demand, within: Mask | None
 ) -> Iterator[Mask]:
     """The fewest domains whose free room is enough, in the fewest of the next level up."""
     shape, domains = int(demand.counts.argmax()), hierarchy.domains
-    if demand.units and demand.units.shape == shape:
+    if demand.units and demand.units.shape == shape and nests(demand.units.domains, domains):
         places = capacity.in_units(demand.units, within, 0)
     else:
         places = capacity.places(0)[shape] * (True if within is None else within)
-    sizes = domains.sums(places).round(3)
+    sizes = domains.sums(places).round()
     sizes[0] = 0
     need = min(demand.counts[shape], max(sizes.sum(), demand.least[shape]))
     largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]

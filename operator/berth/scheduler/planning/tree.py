@@ -29,6 +29,8 @@ class Group:
     required: Hierarchy | None = None
     preferred: Hierarchy | None = None
     is_segment: bool = False
+    size: int = 0
+    """As in `SubGroup`."""
     rows: list[int] = field(default_factory=list)
     """Some nodes of its members that are not in the job, and run or have a hold."""
     members: list[Task] = field(default_factory=list)
@@ -80,7 +82,7 @@ def build(ledger: Ledger, job: Job, shapes: Shapes) -> Group:
                     _group(gang_info, subgroup.path, rule) if rule else None
                 )
                 if child:
-                    child.is_segment = subgroup.is_segment
+                    child.is_segment, child.size = subgroup.is_segment, subgroup.size
                     parent.items.append(child)
             if child := groups[subgroup.path]:
                 parent = child

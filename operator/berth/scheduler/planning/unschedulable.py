@@ -40,8 +40,9 @@ def diagnose(context: Context, job: Job) -> WaitCondition:
     events = job.wake_events | {ClusterEvent.BUDGETS} if ledger.budgets.strict else job.wake_events
     if any(reservation_match.is_required(each.task) for each in filters):
         events = events.union(*map(_conflict_events, filters), [_FREED])
-        condition = _for_reservation(ledger, first)
-        return WaitCondition(condition, events, interest=CapacityInterest.NEW_NODES)
+        condition, (stuck, due) = _for_reservation(ledger, first), gang_messages.stuck(context, job)
+        condition = condition._replace(message=condition.message + stuck)
+        return WaitCondition(condition, events, due, CapacityInterest.NEW_NODES)
     if passed := context.shares.over_limit(ledger.queue_of(first), job.requests(), View.FUTURE):
         condition = limit_condition(ledger, *passed)
         return WaitCondition(condition, events, interest=CapacityInterest.QUEUE_LIMIT)

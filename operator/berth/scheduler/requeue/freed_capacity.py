@@ -5,12 +5,12 @@ once the last has had its turn, and only if enough is left.
 """
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.preemptible import VictimClass
-from berth.model.gangs import GangKey
+from berth.ledger.ledger import Ledger
 from berth.model.holds import PipelineCause
 from berth.model.reservations import ReservationTask
 from berth.model.resources import Resources, accumulate, excess, fits, largest
@@ -54,9 +54,9 @@ def record(
             for uid in uids
         ]
         if len(names) > _MOST_NODES:
-            gangs: set[GangKey] = set()
+            tried: set[Hashable] = set()
             for task in (queue.unschedulable[sort_key.uid].task for sort_key in candidates):
-                if task.gang_key not in gangs and _gang_could_fit(context, task, gangs):
+                if task.gang_key not in tried and _gang_could_fit(context, task, tried):
                     queue.activate(task.uid)
         elif candidates:
             heapq.heapify(candidates)
@@ -69,12 +69,21 @@ def activate_next(context: Context) -> None:
     for waiters, freed in list(queue.freed.items()):
         if freed.offered_to in queue.active:
             continue
-        could_use = _test(context, waiters, freed.nodes)
+        could_use, last = (
+            _test(context, waiters, freed.nodes),
+            queue.unschedulable.get(freed.offered_to),
+        )
+        if last and last.task.gang and last.task.uid not in context.ledger.holds:
+            freed.tried.add(_elastic_kind(context.ledger, last.task))
         while freed.candidates:
             parked = queue.unschedulable.get(heapq.heappop(freed.candidates).uid)
-            if not parked or parked.waiter_class != waiters or parked.task.gang_key in freed.gangs:
+            if (
+                not parked
+                or parked.waiter_class != waiters
+                or _was_tried(context.ledger, parked.task, freed)
+            ):
                 continue
-            if could_use(parked.task) and _gang_could_fit(context, parked.task, freed.gangs):
+            if could_use(parked.task) and _gang_could_fit(context, parked.task, freed.tried):
                 freed.offered_to = parked.task.uid
                 queue.activate(parked.task.uid)
                 break
@@ -82,7 +91,27 @@ def activate_next(context: Context) -> None:
             del queue.freed[waiters]
 
 
-def _gang_could_fit(context: Context, task: Task, tested: set[GangKey]) -> bool:
+def _was_tried(ledger: Ledger, task: Task, freed: FreedCapacity) -> bool:
+    if not (task.gang and freed.tried):
+        return False
+    return task.gang_key in freed.tried or _elastic_kind(ledger, task) in freed.tried
+
+
+def _elastic_kind(ledger: Ledger, task: Task) -> Hashable:
+    """Equal for members of which one fails wherever the other does. New segments are all alike."""
+    assert task.gang is not None
+    assert task.gang_key is not None
+    of = ledger.gangs.members(task.gang_key).of
+    groups = tuple(
+        each.path
+        if of(each.path).nodes or not (each.is_segment or each.optional)
+        else (each._replace(path=()), of(each.path).size)
+        for each in task.gang.subgroups
+    )
+    return task.gang_key, groups, tuple(task.requests.items()), task.constraints
+
+
+def _gang_could_fit(context: Context, task: Task, tested: set[Hashable]) -> bool:
     """One count stands for a whole gang. If it fails, its message is renewed later."""
     key = task.gang_key
     if key is None or get_gang_info(context.ledger, key).at_minimum:

@@ -9,6 +9,7 @@ from berth.ledger.ledger import Ledger
 from berth.model.gangs import NO_OPTIONS, Gang, GangKey, GangOptions, Path, SubGroup
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
+from berth.model.resources import total
 from berth.model.tasks import Task
 from berth.model.topology import ANYWHERE, Level, TopologyRule
 from berth.scheduler.state.missing_members import Count, MissingMembers
@@ -147,7 +148,9 @@ def get_gang_info(ledger: Ledger, key: GangKey) -> GangInfo:
     else:
         roles = dict(sorted(pair for each in said for pair in each.role_minimums))
         minimum = max((each.minimum for each in said), default=0)
-        gang = Gang(uid="", name=name, minimum=minimum, role_minimums=roles)
+        parts = dict(pair for each in said for pair in each.min_resources)
+        asked = total(map(dict, parts.values()))
+        gang = Gang(uid="", name=name, minimum=minimum, role_minimums=roles, min_resources=asked)
     rule, restarts = _one_rule(each.topology for each in said), any(e.restarts for e in said)
     if rule or restarts:
         options = gang.options.over(GangOptions(rule, restarts=restarts))

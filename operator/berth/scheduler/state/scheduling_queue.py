@@ -3,14 +3,13 @@
 A parked task costs nothing until something that it listens for happens.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from berth.ledger.events import WakeEvent
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import NodeRules
-from berth.model.gangs import GangKey
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import FailedStep
 from berth.model.reservations import ReservationTask
@@ -78,8 +77,8 @@ class FreedCapacity:
     nodes: set[str]
     candidates: list[SortKey]
     offered_to: str = ""
-    gangs: set[GangKey] = field(default_factory=set)
-    """Those that have had their turn, which is one for all their members."""
+    tried: set[Hashable] = field(default_factory=set)
+    """The gangs, and the kinds of elastic member, that have had their one turn."""
 
 
 class SchedulingQueue:

@@ -8,6 +8,7 @@ from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.scheduler.decisions import Bind, Evict
 from berth.service.metrics import Metrics
+from tests import placing
 from tests import workloads as w
 from tests.fabric import (
     REQUIRED,
@@ -21,7 +22,7 @@ from tests.fabric import (
 )
 from tests.groups import in_queue, members, volcano_group
 from tests.objects import gang, node, pod, queue, taint
-from tests.reserving import reusable
+from tests.reserving import requiring, reusable
 from tests.world import World, stored
 
 RESTARTS = REQUIRED | berth(gang_when_stuck="restart")
@@ -287,6 +288,52 @@ def test_jobs_that_start_in_order_each_find_their_room():
     ) == (4, {})
 
 
+def test_an_exclusive_job_that_starts_late_comes_in_two_steps():
+    jobs = (
+        w.replicated("a", 1, 1),
+        w.replicated("b", 1, 2, dependsOn=[{"name": "a", "status": "Ready"}]),
+    )
+    owner = w.job_set(
+        "g", *jobs, annotations={"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"}
+    )
+    world = World(*racks(a=1, b=2), owner, gangs={"infer": w.INFER})
+    for role, index, count in (("a", 0, 1), ("b", 0, 2), ("b", 1, 3)):
+        assert len(bound(world.add(*w.job_set_pods("g", role, [0], [index])).settle())) == count
+
+
+def test_a_template_is_given_the_tolerations_that_admission_would_add():
+    gpus = [node(f"gpu{n}", gpu=1, taints=[taint("nvidia.com/gpu")]) for n in range(2)]
+    world = leading(node("cpu"), *gpus, worker=w.sized(4, gpu=1)).add(*leader()).settle()
+    assert set(held(world)) == {"gpu0", "gpu1"}
+
+
+def test_affinity_to_a_label_that_the_controller_adds_does_not_hold_the_leader_up():
+    worker = w.sized(4, affinity=placing.beside(placing.term("added-later", "rack")))
+    assert len(held(leading(*racks(a=3), worker=worker).add(*leader()).settle())) == 2
+
+
+def test_a_leader_whose_workers_pool_is_empty_goes_ahead_and_says_so():
+    world = (
+        leading(*racks(a=1), worker=w.sized(4, nodeSelector={"rack": "b"})).add(*leader()).settle()
+    )
+    assert (world.node("g-0-0"), held(world), len(world.notices("g-0-0", "NoRoomHeld"))) == (
+        "a0",
+        {},
+        1,
+    )
+    assert set(held(world.add(*racks(b=2)).settle())) == {"b0", "b1"}
+
+
+def test_one_pod_cannot_ask_for_more_than_a_bounded_number_of_followers():
+    exclusive = {f"{w.LWS}exclusive-topology": "rack"}
+    world = World(
+        *racks(a=1),
+        *w.lws_pods("g", 0, 10_000, [0], annotations=exclusive),
+        gangs={"infer": w.INFER},
+    )
+    assert len(world.settle().ledger.expected) == 1024
+
+
 # Broken gangs
 
 
@@ -348,6 +395,24 @@ def test_it_is_restarted_only_once_all_of_it_fits_with_nobody_evicted():
     world = broken(RESTARTS, *racks(b=2), *filling(["b1"], priority=-1)).wait(1000)
     assert (world.victims, world.holds(), dict(world.ledger.expected)) == ([], {}, {})
     assert world.remove("on-b1").settle().victims == ["g-0"]
+
+
+def test_a_gang_that_requires_a_reservation_is_not_restarted_on_free_room():
+    wish = RESTARTS | requiring(name="r")
+    world = World(
+        node("a0", 8, labels={"rack": "a"}), reusable("r", 8), gangs={"restartAfter": "0s"}
+    ).settle()
+    world.add(*gang("g", 2, 4, annotations=wish, labels={"owner": "r"})).wait(5)
+    world.change("a0", Node, cordoned=True).remove("g-1").add(*racks(b=2))
+    world.add(*gang("g", 1, 4, minimum=2, first=2, annotations=wish, labels={"owner": "r"})).wait(
+        100
+    )
+    assert (world.victims, "stuck" in world.report("g-2").message) == ([], True)
+
+
+def test_a_gang_that_only_its_queues_limit_holds_up_is_not_stuck():
+    world = broken(REQUIRED, node("a2", labels={"rack": "a"}), queue("default", limit={"cpu": 4}))
+    assert (world.report("g-2").reason, stuck_gangs(world)) == ("QueueLimitReached", 0)
 
 
 def test_a_crash_before_the_deletions_holds_nothing_twice():

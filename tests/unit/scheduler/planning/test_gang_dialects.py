@@ -91,6 +91,22 @@ def test_pod_groups_that_start_together_each_keep_their_status():
     ]
 
 
+def test_gangs_that_start_together_keep_their_own_terms():
+    more = {"annotations": {f"{KOORDINATOR}groups": '["default/g-a", "default/g-b"]'}}
+    groups = [koordinator_group(name, 1, **more) for name in ("g-a", "g-b")]
+    groups[0]["spec"]["minResources"] = {"cpu": "400"}
+    world = World(
+        *racks(a=2),
+        *groups,
+        *labelled("g-a", 1, {LABEL: "g-a"}),
+        *labelled("g-b", 1, {LABEL: "g-b"}),
+    )
+    assert "minResources" in world.settle().report("g-b-0").message
+    [unsized] = linked("x", 1, ["default/y"])
+    del unsized["metadata"]["annotations"][f"{KOORDINATOR}min-available"]
+    assert world.add(unsized).settle().report("x-0").reason == "Invalid"
+
+
 # Volcano's annotation on a workload
 
 

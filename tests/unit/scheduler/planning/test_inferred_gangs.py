@@ -5,7 +5,7 @@ import pytest
 from berth.model.workloads import Workload
 from tests import workloads as w
 from tests.fabric import REQUIRED, berth, bound, racks, racks_used
-from tests.objects import node, pod, queue
+from tests.objects import manifest, node, pod, queue
 from tests.world import World
 
 SEGMENTS = berth(segment_size=2, segment_topology_required="rack")
@@ -297,3 +297,75 @@ def test_a_job_set_whose_finished_pods_are_collected_still_repairs_the_rest():
     )
     assert world.settle().node("g-b-0-1")
     assert world.get("g", Workload).finished == {"a": 2}
+
+
+def test_a_fault_in_a_running_owner_leaves_its_gang_and_its_queue_as_they_are():
+    owner, *pods = GANGS["PyTorchJob"]
+    owner = changed(owner, labels={"berth.dev/queue": "team"})
+    world = inferring(*racks(a=3), queue("team"), owner, *pods).settle()
+    world.add(changed(owner, annotations=berth(gang_when_stuck="Restart"))).settle()
+    assert {(each.queue, each.gang.minimum) for each in world.ledger.pods} == {("team", 3)}
+
+
+def test_a_stated_gang_does_not_depend_on_its_owners_roles():
+    pods = w.pytorch_pods("g", "worker", [0], annotations=berth(gang="mine", gang_min=1))
+    assert inferring(node("n1"), w.pytorch_job("g", 20_000), *pods).settle().node("g-worker-0")
+
+
+def test_a_stated_gang_has_its_owners_topology_whatever_the_kind():
+    pods = w.job_pods("g", [0, 1], annotations=berth(gang="g", gang_min=2))
+    world = World(*racks(a=1, b=2), w.job("g", 2, 2, annotations=REQUIRED), *pods)
+    assert racks_used(world.settle()) == {"b"}
+
+
+def test_a_pod_that_knows_its_size_still_waits_while_its_owners_kind_cannot_be_read():
+    world = inferring(*racks(a=2)).cannot_read(
+        "leaderworkersets.leaderworkerset.x-k8s.io", listed=False
+    )
+    assert (
+        world.add(*w.lws_pods("g", 0, 2, [0, 1])).settle().report("g-0-0").reason
+        == "KindUnavailable"
+    )
+
+
+def test_a_basic_pod_group_does_not_stand_in_the_way_of_inference():
+    group = manifest(
+        "scheduling.k8s.io/v1beta1", "PodGroup", "b", spec={"schedulingPolicy": {"basic": {}}}
+    )
+    pods = w.job_pods("g", [0, 1], schedulingGroup={"podGroupName": "b"})
+    assert bound(inferring(node("n1"), group, w.job("g", 2, 2), *pods).settle()) == {}
+
+
+def test_volcanos_minimum_on_a_job_never_exceeds_the_work_that_is_left():
+    annotations = {"scheduling.volcano.sh/group-min-member": "4"}
+    owner = w.job("g", 4, 5, annotations=annotations, status={"succeeded": 4})
+    assert World(node("n1"), owner, *w.job_pods("g", [4])).settle().node("g-4") == "n1"
+
+
+def test_a_launcher_that_is_a_worker_is_rank_0_of_the_first_segment():
+    owner = changed(w.mpi_job("g", 3, runLauncherAsWorker=True), annotations=SEGMENTS)
+    world = inferring(node("small", 1, labels={"rack": "c"}), *racks(a=2, b=2), owner)
+    world.add(w.mpi_launcher("g"), *w.mpi_workers("g", 4)[1:]).settle()
+    by_rank = [
+        world.node(name)[0] for name in ("g-launcher-0", *(f"g-worker-{n}" for n in (1, 2, 3)))
+    ]
+    assert by_rank[::2] == by_rank[1::2]
+
+
+def test_two_indexed_jobs_in_one_gang_have_segments_of_their_own():
+    wish = SEGMENTS | berth(gang="g", gang_min=4)
+    pods = [
+        *w.job_pods("g-a", [0, 1], annotations=wish),
+        *w.job_pods("g-b", [0, 1], annotations=wish),
+    ]
+    assert len(bound(World(*racks(a=2, b=2), *pods).settle())) == 4
+
+
+def test_a_ray_head_is_in_no_segment_that_its_owner_asks_for_replicas():
+    owner = w.ray_cluster(
+        "g",
+        annotations=berth(segment_topology_required="rack"),
+        tpu={"replicas": 1, "numOfHosts": 2},
+    )
+    world = inferring(*racks(a=1, b=2), owner, *w.ray_pods("g"), *w.ray_pods("g", "tpu", hosts=2))
+    assert racks_used(world.settle(), "g-tpu") == {"b"}

@@ -19,6 +19,7 @@ from tests.fabric import (
     finish_evictions,
     racks,
     racks_used,
+    ranked,
     topology,
 )
 from tests.groups import budget
@@ -60,6 +61,33 @@ def test_a_budget_that_allows_one_eviction_is_not_taken_for_two():
     world.add(*filling(["a0", "a1"], labels={"app": "kept"}))
     world.add(*gang("g", 2, 4, priority=5, annotations=REQUIRED)).settle()
     assert sorted(world.victims) == ["on-b0", "on-b1"]
+
+
+@pytest.mark.parametrize("size", [4, 150])
+@pytest.mark.parametrize("dearer", ["small pods", "gangs"])
+def test_the_cheapest_of_many_domains_is_found_though_it_is_not_the_first(dearer, size):
+    world = World(*racks(z=size), *filling(racks(z=size)))
+    for name in (
+        e["metadata"]["name"] for e in racks(**dict.fromkeys("abcdefghij"[: 2 + 32 // size], size))
+    ):
+        world.add(node(name, labels={"rack": name[0]}))
+        if dearer == "gangs":
+            world.add(
+                *gang(
+                    f"of-{name[1:]}",
+                    1,
+                    4,
+                    minimum=2,
+                    first=ord(name[0]),
+                    node=name,
+                    annotations=berth(gang_min=2 + 32 // size),
+                )
+            )
+        else:
+            world.add(*(pod(f"{name}-{n}", 2, node=name) for n in range(2)))
+    world.objects = dict(reversed(world.objects.items()))
+    world.restart().add(*gang("g", size, 4, priority=5, annotations=REQUIRED)).settle()
+    assert {name[:4] for name in world.victims} == {"on-z"}
 
 
 @pytest.mark.parametrize("size", [2, 200])
@@ -210,6 +238,20 @@ def test_a_pod_that_ends_costs_one_count_for_a_gang_that_is_still_short(wish, mo
     assert len(bound(world.add(node("late", 8, labels={"rack": "a"})).settle())) == 63
 
 
+@pytest.mark.parametrize(
+    "wish", [REQUIRED, berth(segment_size=2, segment_topology_required="rack")]
+)
+def test_a_pod_that_ends_costs_one_attempt_for_all_elastic_members_that_are_alike(
+    wish, monkeypatch
+):
+    world = World(
+        *racks(a=2, b=1), *filling(["b0"]), *ranked("g", 40, 4, minimum=2, annotations=wish)
+    ).settle()
+    attempts, plan = [], planner.plan
+    monkeypatch.setattr(planner, "plan", lambda *each: attempts.append(1) or plan(*each))
+    assert (len(bound(world.remove("on-b0").settle())), len(attempts)) == (2, 1)
+
+
 def test_a_pod_that_ends_costs_one_attempt_for_a_gang_that_is_pipelined(monkeypatch):
     nodes = racks(8, a=21)
     world = World(*nodes, *filling(nodes[:1], 8), pod("small", 1, node="a1"), *gang("g", 21, 6))
@@ -234,8 +276,12 @@ def test_a_pod_that_ends_costs_one_attempt_for_a_gang_that_is_pipelined(monkeypa
             *(node(f"n{n}", 8) for n in range(30)),
             *gang("g", 31, 1, labels=APP, affinity=placing.apart(placing.term("g"))),
         ],
+        [
+            *racks(**{f"r{n}x": 2 for n in range(30)}),
+            *gang("g", 31, 1, labels=APP, affinity=placing.apart(placing.term("g", "rack"))),
+        ],
     ],
-    ids=["packing", "launcher", "zones", "hosts"],
+    ids=["packing", "launcher", "zones", "hosts", "racks"],
 )
 def test_common_gangs_that_cannot_fit_are_known_not_to(scene):
     report = World(*scene).settle().report("g-0")

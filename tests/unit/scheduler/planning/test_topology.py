@@ -99,6 +99,8 @@ def test_a_replacement_stays_in_the_domain_of_those_that_run_koordinator_3181():
 def test_a_domain_with_room_for_the_elastic_members_too_goes_first():
     world = World(*racks(a=2, b=4, c=5), *gang("g", 4, 4, minimum=2, annotations=REQUIRED)).settle()
     assert (racks_used(world), len(bound(world))) == ({"b"}, 4)
+    world = World(*racks(a=2, b=7), *gang("g", 8, 4, minimum=2, annotations=REQUIRED)).settle()
+    assert len(bound(world)) == 7
 
 
 @pytest.mark.parametrize(
@@ -281,6 +283,21 @@ def test_a_segment_above_the_minimum_is_placed_whole():
     assert rack_by_rank(world.add(*racks(c=2)).settle(), 4) == ["a", "a", "c", "c"]
 
 
+@pytest.mark.parametrize(("minimum", "small"), [(4, 1), (6, 2)])
+def test_a_segment_whose_pods_come_one_by_one_takes_a_rack_for_them_all(minimum, small):
+    world = World(*racks(a=4, b=small, c=4))
+    for each in ranked("g", 8, 4, minimum=minimum, annotations=SEGMENTS | berth(segment_size=4)):
+        world.add(each).wait(1)
+    assert rack_by_rank(world, 8) == list("aaaacccc")
+
+
+@pytest.mark.parametrize("sizes", [(2, 3, 4), (2, 4, 4)])
+def test_a_segment_may_be_wider_than_the_preferred_level(sizes):
+    wish = PREFERRED | berth(segment_size=6, segment_topology_required="block")
+    world = World(*blocks(x=sizes), topology("block", "rack"), *ranked("g", 6, 4, annotations=wish))
+    assert len(bound(world.settle())) == 6
+
+
 def test_a_minimum_may_end_inside_a_segment():
     world = World(*racks(a=2, b=1), *ranked("g", 4, 4, minimum=3, annotations=SEGMENTS)).settle()
     assert rack_by_rank(world, 4) == ["a", "a", "b", ""]
@@ -378,6 +395,27 @@ def test_a_gang_says_what_it_lacks(wish, reason, message):
     assert (world.report("g-0").reason, world.report("g-0").message[-len(message) :]) == (
         reason,
         message,
+    )
+
+
+def test_a_gang_waits_for_a_topology_that_it_names():
+    wish = {"kai.scheduler/topology": "fabric", "kai.scheduler/topology-required-placement": "rack"}
+    report = World(*racks(a=2), *gang("g", 2, 4, annotations=wish)).settle().report("g-0")
+    assert report.message.startswith("Nothing defines the Topology fabric,")
+
+
+def test_a_preferred_label_that_no_node_has_is_warned_of():
+    world = World(
+        *racks(a=2), *gang("g", 2, 4, annotations=berth(gang_topology_preferred="rak"))
+    ).settle()
+    assert (len(bound(world)), '"rak"' in world.notices("g-0", "InvalidAnnotation")[0]) == (2, True)
+
+
+def test_a_cordon_does_not_make_a_gang_too_large_for_ever():
+    world = World(*racks(a=2)).change("a0", Node, cordoned=True)
+    assert (
+        "ever"
+        not in world.add(*gang("g", 2, 4, annotations=REQUIRED)).settle().report("g-0").message
     )
 
 

@@ -34,28 +34,45 @@ _ADAPTERS: dict[tuple[str, str], Callable[[Json], Roles]] = {
 
 def workload(raw: Json) -> Workload:
     metadata, kind = raw["metadata"], (raw["apiVersion"], raw["kind"])
-    labels, annotations = metadata.get("labels") or EMPTY, metadata.get("annotations") or EMPTY
     fields: Json = identity(raw) | {
         "group": api_group(raw),
         "api_version": kind[0],
         "kind": kind[1],
     }
-    if gang_options.MIN_MEMBER in annotations:  # So that its pods hear of a fault in it.
+    if gang_options.MIN_MEMBER in _annotations(raw):  # So that its pods hear of a fault in it.
         fields["options"] = GangOptions(min_member=1)
-    try:
-        fields["options"] = gang_options.options(EMPTY, annotations, fields["namespace"])
-        queue = queues.queue_name(labels, annotations) or annotations.get(QUEUE, "")
-        fields["queue"] = checked_name(queue, "the queue")
-        if adapter := _ADAPTERS.get(kind):
-            roles, finished = adapter(raw)
-            at_most(_MOST_ROLES, roles, "roles")
-            if (wanted := sum(each.minimum for each in roles)) > LARGEST_GANG:
-                raise Invalid(f"its minimum of {wanted} is above the limit of {LARGEST_GANG}")
-            fields |= {"roles": tuple(roles), "finished": finished}
-    except Invalid as error:
-        fields["problem"] = str(error)
+    # Each part is read alone, so that a fault in one does not take running pods out of the others.
+    for read, problem in ((_options, "problem"), (_queue, "problem"), (_roles, "roles_problem")):
+        try:
+            fields |= read(raw)
+        except Invalid as error:
+            fields[problem] = str(error)
     schedulers = frozenset(_scheduler_names(raw.get("spec")))
     return Workload(**fields, schedulers=schedulers, parent=_parent(metadata))
+
+
+def _annotations(raw: Json) -> Json:
+    return raw["metadata"].get("annotations") or EMPTY
+
+
+def _options(raw: Json) -> Json:
+    namespace = raw["metadata"].get("namespace", "")
+    return {"options": gang_options.options(EMPTY, _annotations(raw), namespace)}
+
+
+def _queue(raw: Json) -> Json:
+    name = queues.queue_name(raw["metadata"].get("labels") or EMPTY, _annotations(raw))
+    return {"queue": checked_name(name or _annotations(raw).get(QUEUE, ""), "the queue")}
+
+
+def _roles(raw: Json) -> Json:
+    if (adapter := _ADAPTERS.get((raw["apiVersion"], raw["kind"]))) is None:
+        return EMPTY
+    roles, finished = adapter(raw)
+    at_most(_MOST_ROLES, roles, "roles")
+    if (wanted := sum(each.minimum for each in roles)) > LARGEST_GANG:
+        raise Invalid(f"its minimum of {wanted} is above the limit of {LARGEST_GANG}")
+    return {"roles": tuple(roles), "finished": finished}
 
 
 def _parent(metadata: Json) -> ObjectRef | None:

@@ -54,7 +54,8 @@ def roles(raw: Json) -> Roles:
                 unit_size=size,
                 exclusive=Level(exclusive) if exclusive else None,
                 stage=f"after-{'+'.join(sorted(completed[name]))}" if completed[name] else "",
-                late_from=0 if late else 1 if follows else None,
+                starts_late=late,
+                has_followers=bool(follows),
             )
         )
     statuses = fields(raw, "status", _STATUS).get("replicatedJobsStatus", ())

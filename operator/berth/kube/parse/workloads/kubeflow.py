@@ -13,7 +13,12 @@ _PYTORCH = {
     "runPolicy": _RUN_POLICY,
     "elasticPolicy": {"minReplicas": int},
 }
-_MPI = {"mpiReplicaSpecs": _REPLICAS, "runPolicy": _RUN_POLICY, "launcherCreationPolicy": str}
+_MPI = {
+    "mpiReplicaSpecs": _REPLICAS,
+    "runPolicy": _RUN_POLICY,
+    "launcherCreationPolicy": str,
+    "runLauncherAsWorker": bool,
+}
 
 
 def pytorch_roles(raw: Json) -> Roles:
@@ -30,10 +35,12 @@ def pytorch_roles(raw: Json) -> Roles:
 def mpi_roles(raw: Json) -> Roles:
     spec = fields(raw, "spec", _MPI)
     specs, minimum = spec.get("mpiReplicaSpecs", EMPTY), _min_available(spec)
-    late = 0 if spec.get("launcherCreationPolicy") == "WaitForWorkersReady" else None
-    launcher = _role(raw, specs, "launcher", late_from=late)
+    late = spec.get("launcherCreationPolicy") == "WaitForWorkersReady"
+    launcher = _role(raw, specs, "launcher", starts_late=late)
     least = {"minimum": max(minimum - len(launcher), 1)} if minimum else {}
-    return Roles(launcher + _role(raw, specs, "worker", **least), {})
+    first = int(spec.get("runLauncherAsWorker", False))
+    workers = _role(raw, specs, "worker", first_rank=first, first_ordinal=first, **least)
+    return Roles(launcher + workers, {})
 
 
 def _min_available(spec: Json) -> int:

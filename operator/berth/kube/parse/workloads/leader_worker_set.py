@@ -15,11 +15,11 @@ def roles(raw: Json) -> Roles:
     group = spec.get("leaderWorkerTemplate", EMPTY)
     worker, workers = group.get("workerTemplate", EMPTY), group.get("size", 1) - 1
     exclusive = f"{LWS}exclusive-topology" in (raw["metadata"].get("annotations") or EMPTY)
-    late = 0 if exclusive or spec.get("startupPolicy") == "LeaderReady" else None
+    late = exclusive or spec.get("startupPolicy") == "LeaderReady"
     return Roles(
         [
             role(raw, "leader", group.get("leaderTemplate", worker), 1),
-            role(raw, "worker", worker, workers, first_rank=1, late_from=late),
+            role(raw, "worker", worker, workers, first_rank=1, starts_late=late),
         ],
         {},
     )

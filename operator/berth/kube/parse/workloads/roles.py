@@ -40,7 +40,7 @@ def role(raw: Json, name: str, template: Json, replicas: int, **more: Any) -> Ro
         gang_options.options(labels, annotations, namespace),
         **more,
     )
-    if found.late_from is None:
+    if not (found.starts_late or found.has_followers):
         return found
     spec = checked(template, schemas.TEMPLATE, "template").get("spec", EMPTY)
     spec = {key: each for key, each in spec.items() if key != "volumes"}

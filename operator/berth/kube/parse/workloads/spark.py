@@ -14,4 +14,4 @@ def roles(raw: Json) -> Roles:
     rules |= {key: executor[key] for key in _RULES if key in executor}
     pod_spec = fields(executor.get("template", EMPTY), "spec", _RULES) | rules
     count = executor.get("instances", 1)
-    return Roles([role(raw, "executor", {"spec": pod_spec}, count, late_from=0)], {})
+    return Roles([role(raw, "executor", {"spec": pod_spec}, count, starts_late=True)], {})
