@@ -26,7 +26,8 @@ from berth.scheduler.planning import (
 )
 from berth.scheduler.planning.admission import is_admissible, pre_enqueue
 from berth.scheduler.planning.job import Job, job_of
-from berth.scheduler.planning.planner import Plan
+from berth.scheduler.planning.substitution import Substitution
+from berth.scheduler.planning.task_planner import Plan
 from berth.scheduler.preemption import evictions
 from berth.scheduler.requeue import freed_capacity, gang_throttle
 from berth.scheduler.state.context import Context
@@ -134,11 +135,13 @@ def _plan(
     expectation = job.gang_info and context.gangs.expectations.get(job.gang_info.key)
     if not expectation or job.missing.expected:
         return planner.plan(context, transaction, job, promises)
-    savepoint, loan = transaction.savepoint(), expected_members.Loan(transaction, job, promises)
-    if (plan := planner.plan(context, transaction, job, {**promises, **loan.promises})) is None:
+    savepoint = transaction.savepoint()
+    substitution = Substitution(transaction, job, promises)
+    plan = planner.plan(context, transaction, job, {**promises, **substitution.promises})
+    if plan is None:
         transaction.roll_back(savepoint)
         return None
-    for uid in loan.settle(expectation, plan.members):
+    for uid in substitution.settle(expectation, plan.members):
         context.queue.activate(uid)
     return plan
 

@@ -22,6 +22,7 @@ from berth.model.times import NEVER
 from berth.scheduler.decisions import Event
 from berth.scheduler.planning import expected_members
 from berth.scheduler.planning.job import Job
+from berth.scheduler.planning.substitution import surplus
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.expectation import Expectation
 from berth.scheduler.state.gang_info import GangInfo, get_gang_info
@@ -88,7 +89,7 @@ class ExpectedMemberController:
             until = -NEVER
         gone = [each.uid for each in gang_info.expected]
         if ledger.now < until:
-            gone = expected_members.surplus(gang_info, expectation, ())
+            gone = surplus(gang_info, expectation, ())
         for uid in gone:
             ledger.expect(uid, None)
         pods = running + gang_info.assumed + gang_info.pods(MemberState.WAITING)

@@ -1,0 +1,112 @@
+"""Planning in the first tier that works."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from berth.ledger.transaction import Transaction
+from berth.model.holds import Hold, TaskStatus
+from berth.model.pods import Pod
+from berth.model.tasks import Task
+from berth.model.times import NEVER
+from berth.scheduler.planning.admission import EvictionObstacle, eviction_obstacle
+from berth.scheduler.planning.job import Job
+from berth.scheduler.planning.pod_placer import PodPlacer, Tier
+from berth.scheduler.planning.room import lent_nodes
+from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
+from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor
+from berth.scheduler.state.context import Context
+
+TIERS = tuple(Tier)
+
+
+class Plan(NamedTuple):
+    members: list[Task]
+    victims: VictimsFor
+    hand_overs: list[tuple[Pod, Task]]
+    """Each operating pod or placeholder that has to go, and the owner that it goes for."""
+
+    @property
+    def evicts(self) -> bool:
+        """Whether any running pod goes. Taking a hold over evicts nobody."""
+        return bool(self.hand_overs) or any(group.hold is None for group in self.victims)
+
+
+class Planner:
+    """For one task that may go anywhere."""
+
+    def __init__(
+        self, context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
+    ) -> None:
+        self._context, self._ledger, self._transaction = context, context.ledger, transaction
+        self._job = job
+        self._promises = promises
+
+    def plan(self) -> Plan | None:
+        return self.search(TIERS)
+
+    def search(self, tiers: tuple[Tier, ...]) -> Plan | None:
+        for tier in tiers:
+            preemptible = self._preemptible() if tier is Tier.EVICTING else {}
+            if tier is Tier.EVICTING and not (preemptible or lent_nodes(self._promises)):
+                break
+            if found := self._plan_in(tier, preemptible):
+                self._pipeline_together(found.members, found.victims)
+                return found
+        return None
+
+    def _plan_in(self, tier: Tier, preemptible: PreemptibleClasses) -> Plan | None:
+        savepoint, members = self._transaction.savepoint(), self._job.members
+        placer = self._placer(tier, preemptible)
+        if placer.place(members[0]) and placer.confirm(members):
+            return Plan(members, placer.victims, placer.hand_overs)
+        self._transaction.roll_back(savepoint)
+        return None
+
+    def _placer(self, tier: Tier, preemptible: PreemptibleClasses) -> PodPlacer:
+        context, transaction, job, preemptor = self._context, self._transaction, self._job, None
+        if tier is Tier.EVICTING:
+            first, lent, count = job.members[0], lent_nodes(self._promises), len(job.missing)
+            preemptor = Preemptor(transaction, context.shares, preemptible, first, lent, count)
+        return PodPlacer(context, transaction, self._promises, tier, preemptor, self._may_evict)
+
+    def _may_evict(self) -> bool:
+        return self._eviction_obstacle is None
+
+    @cached_property
+    def _eviction_obstacle(self) -> EvictionObstacle | None:
+        return eviction_obstacle(self._context, self._job)
+
+    def _preemptible(self) -> PreemptibleClasses:
+        job, members = self._job, self._job.members
+        if not isinstance(members[0], Pod) or members[0].is_placeholder:
+            return {}
+        classes = preemptible_classes(
+            self._ledger,
+            self._context.shares,
+            self._ledger.queue_of(members[0]),
+            min(task.priority for task in members),
+            can_preempt=job.can_preempt,
+            requests=job.requests(),
+            repairs=self._context.gangs.is_repairing(members[0]),
+        )
+        if classes and not self._may_evict():
+            return {each: cause for each, cause in classes.items() if not each.bound}
+        return classes
+
+    def _pipeline_together(self, members: list[Task], victims: VictimsFor) -> None:
+        """If one member has to wait, all do, for the greatest cause that went into their room."""
+        holds = self._ledger.holds
+        if not any(holds[task.uid].pipelined for task in members):
+            return
+        causes = [holds[task.uid].cause for task in members]
+        # A promise that is taken over passes its cause on.
+        causes += [g.hold.cause if g.hold and g.hold.pipelined else g.cause for g in victims]
+        causes += [old.cause for old in self._promises.values() if not old.source]
+        cause = max(causes)
+        for task in members:
+            hold, old = holds[task.uid], self._promises.get(task.uid)
+            since = old.since if old and old.node == hold.node else hold.since
+            unborrowed = hold.allocation._replace(borrowed_until=NEVER)
+            if (new := Hold(unborrowed, TaskStatus.PIPELINED, since, cause)) != hold:
+                self._transaction.hold(task.uid, new)
