@@ -229,3 +229,8 @@ def test_the_planner_agrees_with_brute_force(seeds):
     assert {seed: each for seed, each in outcomes.items() if each[0] != each[1]} == {}
     kinds = {found and (found[0] > 0, found[1] >= 0) for found, _ in outcomes.values()}
     assert kinds == {None, (False, False), (False, True), (True, True)}
+
+
+def test_the_search_for_less_harm_goes_back_on_its_choices():
+    case = generate(1541)  # The first plan has 4 violations, and the thorough pass runs out.
+    assert planned(case) == least_harm(case) == (3, 3)

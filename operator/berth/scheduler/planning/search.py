@@ -92,7 +92,9 @@ class Search:
         self._allowed: dict[Hashable, Mask | None] = {}
         """For members or groups that are alike, the nodes that are not ruled out yet."""
         self._steps = self._backtracks = 0
-        self._quota = 0 if to_beat else _BACKTRACKS_A_DOMAIN
+        # Once there is a plan, going back seldom finds a better one among many nodes.
+        self._effort = _FEW_NODES / max(self._ledger.nodes.count, _FEW_NODES) if to_beat else 1
+        self._quota = int(_BACKTRACKS_A_DOMAIN * self._effort**2)
         self._thorough = False
         self.complete = True
         """No choice was left untried, so that if there is no plan, none exists."""
@@ -104,10 +106,9 @@ class Search:
         for self._thorough in (False, True):
             self.complete, self._backtracks = True, self._quota
             self._steps = self._budget.steps + size
-            if self._to_beat and self._thorough:
-                # There is a plan already, and among many nodes going back seldom finds a better.
-                self._steps = self._steps * _FEW_NODES // max(self._ledger.nodes.count, _FEW_NODES)
-            elif not (self._thorough or self._to_beat):
+            if self._thorough:
+                self._steps = int(self._steps * self._effort)
+            elif not self._to_beat:
                 self._steps += 3 * size + 2 * _PLACEMENTS_PREFERRED
             with suppress(_OutOfStepsError):
                 for _ in self._group(self._problem.root, None, outermost=True):
