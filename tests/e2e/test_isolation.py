@@ -1,5 +1,7 @@
 """A fault in one write, or in one namespace, stays there."""
 
+from aiohttp import web
+
 from berth.kube.write.queue import URGENT_AT_ONCE
 from berth.model.reservations import Phase
 from tests.e2e.cluster import logged
@@ -49,6 +51,26 @@ async def test_a_placeholder_whose_creation_was_not_answered_is_no_failure(
     await cluster.phase("r", Phase.AVAILABLE, kind="Reservation")
     await cluster.until(lambda: proxy.seen("/binding"))
     assert len(proxy.seen(creation)) > 1
+    await cluster.create(pod("later", 1))
+    await cluster.event("later", "Scheduled")
+    assert not [e for e in await cluster.events("r", "FailedCreate") if "exists" in e["message"]]
+
+
+async def test_a_placeholder_that_goes_before_it_can_be_read_is_no_failure(
+    cluster, proxy, new_berth
+):
+    await new_berth(proxy.kubeconfig).start()
+    creation = "^POST .*/pods$"
+
+    async def already_exists(_):
+        status = {"kind": "Status", "code": 409, "message": 'pods "r-1" already exists'}
+        return web.json_response(status, status=409)
+
+    proxy.inject(creation, already_exists, times=1)
+    held = reservation("r", 1, backing="Pod")
+    held["spec"]["template"]["metadata"]["namespace"] = cluster.namespace
+    await cluster.create(node("n1"), held)
+    await cluster.until(lambda: proxy.seen("/binding"))
     await cluster.create(pod("later", 1))
     await cluster.event("later", "Scheduled")
     assert not [e for e in await cluster.events("r", "FailedCreate") if "exists" in e["message"]]

@@ -29,11 +29,12 @@ async def create_placeholder(context: WriteContext, decision: CreatePlaceholder)
             "POST", PODS.path(reservation.template.namespace), manifest
         )
     except ApiError as error:
-        if error.status == 409 and (namesake := await _namesake(context, reservation)):
-            if reservation.backed_by(namesake):
+        if error.status == 409 and "already exists" in str(error):
+            namesake = await _namesake(context, reservation)
+            if namesake and reservation.backed_by(namesake):
                 return  # An earlier try landed, and the watch has not shown it yet.
-            if namesake.placeholder_for:
-                raise  # It is an earlier placeholder, which is being removed.
+            if namesake is None or namesake.placeholder_for:
+                raise  # It has gone since, or is an earlier placeholder that is being removed.
         note = f"Cannot create its placeholder: {error}"
         context.event(reservation, "FailedCreate", note, warning=True)
         raise
