@@ -41,6 +41,9 @@ spec:
     - name: Problem
       type: string
       jsonPath: .status.problem
+    - name: Warning
+      type: string
+      jsonPath: .status.warning
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -82,6 +85,69 @@ spec:
                   x-kubernetes-int-or-string: true
                   minimum: 0
                   pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+              flavors:
+                description: Its quota on the nodes of single Flavors, beside the totals.
+                type: array
+                maxItems: 64
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [name]
+                items:
+                  type: object
+                  required: [name]
+                  properties:
+                    name:
+                      description: A Flavor, or "default" for the nodes that no Flavor matches.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                    deserved:
+                      description: What it can always get there. An omitted resource goes by the total.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                        minimum: 0
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    limit:
+                      description: The most that it and the queues below it may hold there.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                        minimum: 0
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+              minRuntime:
+                description: How long a job of it or of the queues below it runs before its minimum
+                  may be evicted, such as 30m. A queue below may set less, but not more.
+                type: string
+                pattern: ^(0|([0-9]{1,12}(\.[0-9]{1,9})?(ms|s|m|h|d|w)){1,8})$
+              budget:
+                description: What it and the queues below it may use in each period. Past that, new
+                  jobs wait for the next.
+                type: object
+                required: [period, hours]
+                properties:
+                  period:
+                    description: Such as 24h or 7d. Days begin at midnight UTC, and weeks on Monday.
+                    type: string
+                    pattern: ^([0-9]{1,12}(\.[0-9]{1,9})?(ms|s|m|h|d|w)){1,8}$
+                  hours:
+                    description: Resource-hours, by resource.
+                    type: object
+                    maxProperties: 64
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      x-kubernetes-int-or-string: true
+                      minimum: 0
+                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
               weight:
                 description: Its part of the surplus, beside its siblings' weights.
                 type: integer
@@ -144,6 +210,58 @@ spec:
                   - type: string
                   x-kubernetes-int-or-string: true
                   pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+              flavors:
+                description: The same amounts for each flavor, if there are Flavors.
+                type: array
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [name]
+                items:
+                  type: object
+                  required: [name]
+                  properties:
+                    name:
+                      description: The flavor.
+                      type: string
+                    allocated:
+                      description: What its bound pods and Reservations take there.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    pipelined:
+                      description: What is promised there.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    pending:
+                      description: What its waiting pods that could run there ask for.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    share:
+                      description: What it is entitled to there.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
               summary:
                 description: The amounts as text, for the printer columns.
                 type: object
@@ -162,4 +280,7 @@ spec:
                     type: string
               problem:
                 description: Why it is not usable, such as a cycle of parents.
+                type: string
+              warning:
+                description: What looks wrong in its spec, such as a resource that no node has.
                 type: string

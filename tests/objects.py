@@ -246,5 +246,9 @@ def gang(name, size, cpu=None, *, minimum=None, annotations=None, first=0, **opt
     ]
 
 
+def flavor(name, **node_labels):
+    return manifest("berth.dev/v1alpha1", "Flavor", name, spec={"nodeLabels": node_labels})
+
+
 def queue(name, **spec):
     return manifest("berth.dev/v1alpha1", "Queue", name, spec=spec)

@@ -30,6 +30,7 @@ START = 1_800_000_000.0
 CLUSTER_SCOPED = {
     *("Node", "Namespace", "Reservation", "ReservationSet", "Queue", "PersistentVolume"),
     *("StorageClass", "CSIDriver", "CSINode", "VolumeAttachment", "Topology", "HyperNode"),
+    *("Flavor", "Usage"),
 }
 
 
@@ -243,3 +244,6 @@ class World(Interpreter):
     def assert_ledger_is_sound(self):
         faults = audit.faults(self.ledger)
         assert not faults, faults
+        shares = self.scheduler.context.shares
+        shares.refresh(self.ledger.changes)
+        assert not list(shares.differences())

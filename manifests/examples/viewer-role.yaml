@@ -1,5 +1,5 @@
-# What `berth explain`, `nodes`, `holds` and `queues` read. It shows every pod's spec, environment
-# variables included, in every namespace. To grant it:
+# What `berth explain`, `nodes`, `holds`, `queues` and `usage` read. It shows every pod's spec,
+# environment variables included, in every namespace. To grant it:
 #
 #   kubectl create clusterrolebinding berth-viewers --clusterrole=berth-viewer --group=GROUP
 apiVersion: rbac.authorization.k8s.io/v1
@@ -11,7 +11,7 @@ rules:
   resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
   verbs: [get, list]
 - apiGroups: [berth.dev]
-  resources: [queues, reservations, reservationsets, topologies]
+  resources: [flavors, queues, reservations, reservationsets, topologies, usages]
   verbs: [get, list]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]

@@ -463,7 +463,15 @@ class Cluster(RuleBasedStateMachine):
             for room in ledger.nodes.by_name.values()
         )
         queue = context.queue
-        assert not any((queue.infos, queue.unschedulable, queue.by_label, context.gangs.by_key))
+        assert not any(
+            (
+                queue.infos,
+                queue.unschedulable,
+                queue.by_label,
+                queue.waiters.classes,
+                context.gangs.by_key,
+            )
+        )
         gangs = context.gangs
         assert not any((ledger.expected, gangs.expectations, gangs.searches, gangs.could_fit))
         assert not any((context.sink.statuses, ledger.workloads, ledger.pods_of.members))

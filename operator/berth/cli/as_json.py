@@ -9,10 +9,12 @@ from berth.cli.answers import Answer
 from berth.cli.words import kind_of, owner
 from berth.explain.cluster import Awaited, HoldView, NodeView, QueueView
 from berth.explain.tasks import Explanation
+from berth.explain.usage import UsageReport
 from berth.kube.client.api import Json
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
-from berth.model.resources import CPU, Resources
+from berth.model.queues import QueueAmounts, Quota
+from berth.model.resources import CPU, Resources, in_base_units
 from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
@@ -48,15 +50,31 @@ def queues(found: list[QueueView]) -> None:
             "reclaimable": queue.reclaimable,
             "closed": queue.closed,
             "problem": status.problem or None,
-            "deserved": _amounts(queue.deserved),
-            "limit": _amounts(queue.limit),
-            "share": _amounts(status.share),
-            "allocated": _amounts(status.allocated),
-            "pipelined": _amounts(status.pipelined),
-            "pending": _amounts(status.pending),
+            "warning": status.warning or None,
+            **_quota(Quota(queue.deserved, queue.limit), status.amounts),
+            "flavors": [
+                {"name": name, **_quota(queue.quota_in(name), amounts)}
+                for name, amounts in status.flavors.items()
+            ],
         }
         for queue, _, status in found
     )
+
+
+def usage(found: UsageReport) -> None:
+    items = (
+        {
+            "queue": queue,
+            "flavor": flavor,
+            "hours": {name: in_base_units(name, hours[name]) for name in sorted(hours)},
+        }
+        for queue, flavor, hours in found.items
+    )
+    _print(items, since=timestamp(found.since), until=timestamp(found.until))
+
+
+def _quota(quota: Quota, amounts: QueueAmounts) -> Json:
+    return {key: _amounts(each) for key, each in (quota._asdict() | amounts._asdict()).items()}
 
 
 def _print(items: Iterable[Json], **more: object) -> None:
@@ -87,6 +105,8 @@ def _explanation(document: str, found: Explanation) -> Json:
         "queueLimit": limit
         and {
             "queue": limit.queue,
+            "flavor": limit.scope.flavor or None,
+            "nodeGroup": limit.scope.node_group or None,
             "resource": limit.resource,
             "limit": _number(limit.resource, limit.limit),
             "used": _number(limit.resource, limit.used),

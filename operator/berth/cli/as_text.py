@@ -13,10 +13,12 @@ from berth.cli.answers import Answer
 from berth.cli.words import amount, amounts, counted, moment
 from berth.explain.cluster import HoldView, NodeView, QueueView, ResourceBreakdown
 from berth.explain.tasks import Explanation, GangProgress, Verdict
+from berth.explain.usage import UsageReport
 from berth.model.pods import Pod
-from berth.model.resources import CPU, MEMORY, PODS, is_extended
+from berth.model.queues import QueueAmounts, Quota
+from berth.model.resources import CPU, MEMORY, PODS, hours_text, is_extended
 from berth.model.text import printable
-from berth.model.times import NEVER
+from berth.model.times import NEVER, timestamp
 
 _MOST_LISTED = 8
 _LONGEST_TEXT = 1200
@@ -119,34 +121,58 @@ def holds(found: list[HoldView]) -> None:
 
 
 def queues(found: list[QueueView]) -> None:
-    console = _console()
+    console, has_flavors = _console(), any(each.status.flavors for each in found)
     numbers = ("USED", "HELD", "WAITING", "SHARE", "DESERVED", "LIMIT")
-    table = _table("QUEUE", "RESOURCE", *numbers)
-    for column in table.columns[2:]:
+    table = _table("QUEUE", *["FLAVOR"] * has_flavors, "RESOURCE", *numbers)
+    for column in table.columns[-len(numbers) :]:
         column.justify, column.no_wrap = "right", True
-    problems = []
+    notes = []
     for queue, path, status in found:
-        columns = (status.allocated, status.pipelined, status.pending, status.share)
-        set_by_hand = (queue.deserved, queue.limit)
         indent = "  " * (len(path) - 1)
         titles = [_text(indent + queue.name, "bold")]
         titles += [_text(f"{indent}(weight {queue.weight})", "dim")] * (queue.weight != 1)
         titles += [_text(f"{indent}(closed)", "red")] * queue.closed
-        names = sorted({name for each in (*columns, *set_by_hand) for name in each})
-        for title, name in zip_longest(titles, names):
-            if name is None:
-                table.add_row(title)
-                continue
-            cells = [_text(amount(name, each.get(name, 0))) for each in columns]
-            if status.allocated.get(name, 0) > status.share.get(name, 0):
-                cells[0].stylize("red")
-            cells += [_text(amount(name, e[name]) if name in e else "-") for e in set_by_hand]
-            table.add_row(title, _text(name), *cells)
+        parts = [("(all)", Quota(queue.deserved, queue.limit), status.amounts)]
+        parts += [(name, queue.quota_in(name), each) for name, each in status.flavors.items()]
+        rows = [
+            [*[_text("" if index else flavor)] * has_flavors, *cells]
+            for flavor, quota, each in parts
+            for index, cells in enumerate(_quota_rows(quota, each))
+        ]
+        for title, cells in zip_longest(titles, rows):
+            table.add_row(title, *cells or ())
         if status.problem:
-            problems.append(f"Queue {queue.name} is not usable: {status.problem}.")
+            notes.append(_text(f"Queue {queue.name} is not usable: {status.problem}.", "red"))
+        if status.warning:
+            notes.append(_text(f"Queue {queue.name}: {status.warning}", "yellow"))
     _print(console, table)
-    for problem in problems:
-        _print(console, _text(problem, "red"))
+    for note in notes:
+        _print(console, note)
+
+
+def usage(found: UsageReport) -> None:
+    console, period = _console(), f"from {timestamp(found.since)} to {timestamp(found.until)}"
+    if not found.items:
+        console.print(f"No usage is stored {period}.")
+        return
+    names = sorted({name for each in found.items for name in each.hours})
+    table = _table("QUEUE", "FLAVOR", *map(printable, names))
+    for column in table.columns[2:]:
+        column.justify, column.no_wrap = "right", True
+    for queue, flavor, hours in found.items:
+        cells = (hours_text(name, hours.get(name, 0), ",.2f") for name in names)
+        table.add_row(_text(queue, "bold"), _text(flavor), *map(_text, cells))
+    console.print(f"Resource-hours {period}")
+    _print(console, table)
+
+
+def _quota_rows(quota: Quota, status: QueueAmounts) -> Iterator[list[Text]]:
+    for name in sorted({name for each in (*status, *quota) for name in each}):
+        cells = [_text(amount(name, each.get(name, 0))) for each in status]
+        if status.allocated.get(name, 0) > status.share.get(name, 0):
+            cells[0].stylize("red")
+        stated = (amount(name, each[name]) if name in each else "-" for each in quota)
+        yield [_text(name), *cells, *map(_text, stated)]
 
 
 def _console() -> Console:
@@ -243,10 +269,8 @@ def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
         used, most, asked = (
             amount(limit.resource, each) for each in (limit.used, limit.limit, limit.requested)
         )
-        yield (
-            "Queue limit",
-            [f"{limit.queue} uses {used} of {most} {limit.resource}, and this asks for {asked}"],
-        )
+        uses = f"{limit.queue} uses {used} of {most} {limit.resource}{limit.scope.suffix}"
+        yield "Queue limit", [f"{uses}, and this asks for {asked}"]
     if task.schedulable and task.condition and task.condition.message != found.message:
         yield "Last recorded", [f"{task.condition.reason}: {task.condition.message}"]
 

@@ -9,9 +9,10 @@ from berth.cli.replay import replay
 from berth.cli.run import run
 from berth.cli.sandbox import sandbox
 from berth.cli.survey import holds, nodes, queues
+from berth.cli.usage import usage
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (explain, nodes, holds, queues, run, sandbox, replay):
+for command in (explain, nodes, holds, queues, usage, run, sandbox, replay):
     app.command()(command)
 
 

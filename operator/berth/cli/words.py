@@ -22,6 +22,7 @@ HOLD_CAUSES = {
     HoldCause.BOOKED: "booked ahead",
     HoldCause.OPERATING: "stands in until an owner comes",
     HoldCause.STARVATION: "has waited long",
+    HoldCause.MIN_RUNTIME: "evicts when a minimum run time ends",
     HoldCause.RELEASE: "room is being released",
     HoldCause.PREEMPTION: "preempts",
     HoldCause.RECLAIM: "reclaims from another queue",

@@ -16,14 +16,14 @@ from berth.model.queues import Queue, QueueStatus
 from berth.model.reservation_terms import Owner
 from berth.model.resources import Resources, fits, total
 from berth.model.selectors import matches
-from berth.model.tasks import Task
+from berth.model.tasks import Reason, Task
 from berth.model.text import natural_order
 from berth.model.times import NEVER
 from berth.scheduler.controllers import expected_members
-from berth.scheduler.controllers import queue as queue_controller
-from berth.scheduler.planning.forecast import is_finite, is_sibling
+from berth.scheduler.planning.forecast import is_sibling
+from berth.scheduler.quota.fair_share import FairShares
+from berth.scheduler.quota.status import QueueStatuses
 from berth.scheduler.recovery import recorded_holds
-from berth.scheduler.state.fair_share import FairShares
 
 
 class HoldCause(StrEnum):
@@ -31,6 +31,7 @@ class HoldCause(StrEnum):
     BOOKED = "booked"
     OPERATING = "operating"
     STARVATION = "starvation"
+    MIN_RUNTIME = "min-runtime"
     RELEASE = "release"
     PREEMPTION = "preemption"
     RECLAIM = "reclaim"
@@ -46,6 +47,10 @@ _CAUSES = {
     PipelineCause.RECLAIM: HoldCause.RECLAIM,
     PipelineCause.HAND_OVER: HoldCause.HAND_OVER,
 }
+
+
+_DEMAND = ("", Reason.UNSCHEDULABLE, Reason.QUEUE_LIMIT, Reason.PIPELINED)
+"""The reasons of the pods that free room would start."""
 
 
 class PodActivity(StrEnum):
@@ -163,14 +168,18 @@ def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
         result = result._replace(holder=replace(task, name=task.gang.name))
         if hold.cause is not PipelineCause.AHEAD:
             return result._replace(why=HoldCause.GANG, awaits=awaits, start=start)
-    return result._replace(why=_CAUSES[hold.cause], awaits=awaits, start=start)
+    why = HoldCause.MIN_RUNTIME if hold.will_evict else _CAUSES[hold.cause]
+    return result._replace(why=why, awaits=awaits, start=start)
 
 
 def tree(ledger: Ledger) -> list[QueueView]:
     """All queues, depth first: each is followed by its descendants."""
-    queues, shares = ledger.queues, FairShares(ledger)
+    for pod in ledger.pods:
+        if pod.pending and pod.condition and pod.condition.reason not in _DEMAND:
+            ledger.set_blocked(pod.uid, True)
+    queues, statuses = ledger.queues, QueueStatuses(ledger, FairShares(ledger))
     return [
-        QueueView(queues.by_name[path[-1]], path, queue_controller.status(ledger, shares, path[-1]))
+        QueueView(queues.by_name[path[-1]], path, statuses.of(path[-1]))
         for path in sorted(queues.ancestors.values())
     ]
 
@@ -189,7 +198,7 @@ def _awaited(ledger: Ledger, task: Task, hold: Hold) -> Iterator[Awaited]:
             yield Awaited(other, PodActivity.TO_BE_EVICTED, ledger.now + other.timing.grace)
         elif charge.presence is Presence.RELEASING and other.deleted is not None:
             yield Awaited(other, PodActivity.TERMINATING, other.deleted)
-        elif starved and is_finite(charge) and not is_sibling(charge, task):
+        elif starved and charge.is_finite and not is_sibling(charge, task):
             end = charge.gone_by(grace=False)
             if hold.start is None or end <= hold.start:
                 yield Awaited(other, PodActivity.RUNNING, end)

@@ -13,6 +13,7 @@ from berth.ledger.index.gang_members import MemberState
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction, excluding
+from berth.model.flavors import QuotaScope
 from berth.model.holds import Hold, HoldKind
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
@@ -25,6 +26,7 @@ from berth.placement.filter import PodFilter
 from berth.scheduler.planning import bookings
 from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.planning.shortfall import Misfit, Shortfall
+from berth.scheduler.preemption.policy import passed_limit
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import STARTED
 
@@ -51,6 +53,7 @@ class Limit(NamedTuple):
     limit: int
     used: int
     requested: int
+    scope: QuotaScope
 
 
 class GangProgress(NamedTuple):
@@ -223,14 +226,12 @@ def _gang_progress(job: Job) -> GangProgress | None:
 
 
 def _limit(context: Context, job: Job) -> Limit | None:
-    wanted = job.requests()
-    passed = context.shares.over_limit(context.ledger.queue_of(job.members[0]), wanted, View.FUTURE)
-    if passed is None:
+    ledger, shape = context.ledger, job.shape(context)
+    if (passed := passed_limit(ledger, ledger.queue_of(job.members[0]), shape)) is None:
         return None
-    queue, resource = passed
-    limit = context.ledger.queues.by_name[queue].limit[resource]
-    used = context.shares.usage(queue).get(resource, 0)
-    return Limit(queue, resource, limit, used, wanted[resource])
+    (queue, scope, amounts), resource = passed
+    used = ledger.usage.from_future.of(queue, scope).get(resource, 0)
+    return Limit(queue, resource, amounts[resource], used, dict(shape.requests)[resource], scope)
 
 
 def _misses(ledger: Ledger, pod_filter: PodFilter) -> tuple[NearMiss, ...]:

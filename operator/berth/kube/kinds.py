@@ -8,17 +8,20 @@ from berth.kube.client.api import Client
 from berth.kube.parse import (
     cluster,
     fields,
+    flavors,
     gangs,
     pods,
     positions,
     queues,
     reservations,
     topologies,
+    usage,
     workloads,
 )
 from berth.kube.parse import storage as parse_storage
 from berth.kube.parse.values import Json
 from berth.model import storage
+from berth.model.flavors import Flavor
 from berth.model.gangs import Gang
 from berth.model.objects import (
     KOORDINATOR,
@@ -38,6 +41,7 @@ from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
 from berth.model.settings import Settings
 from berth.model.topology import HyperNode, Topology
+from berth.model.usage import Usage
 from berth.model.workloads import Workload
 
 
@@ -114,6 +118,7 @@ CLAIMS = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", storage.P
               parse_storage.claim)
 VOLUMES = Kind("v1", "PersistentVolume", "persistentvolumes", storage.PV, parse_storage.volume)
 RESERVATIONS = Kind(_BERTH, "Reservation", "reservations", Reservation, reservations.reservation)
+USAGES = Kind(_BERTH, "Usage", "usages", Usage, usage.usage, optional=True)
 
 KINDS = (
     Kind("v1", "Namespace", "namespaces", Namespace, cluster.namespace),
@@ -131,8 +136,10 @@ KINDS = (
     VOLUMES,
     CLAIMS,
     Kind(_BERTH, "Queue", "queues", Queue, queues.queue),
+    Kind(_BERTH, "Flavor", "flavors", Flavor, flavors.flavor, optional=True),
     Kind(_BERTH, "ReservationSet", "reservationsets", ReservationSet, reservations.reservation_set),
     RESERVATIONS,
+    USAGES,
     Kind(_VOLCANO, "Queue", "queues", Queue, queues.queue, optional=True),
     Kind(_VOLCANO, "PodGroup", "podgroups", Gang, gangs.gang, optional=True),
     Kind(_PLUGINS, "PodGroup", "podgroups", Gang, gangs.gang, optional=True),

@@ -6,30 +6,24 @@ index begin with an underscore, which ruff lets no other package call.
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple
 
 from berth.ledger.changes import Changes
 from berth.ledger.charges import Charge
 from berth.ledger.index.budgets import BudgetIndex
+from berth.ledger.index.ending import EndingIndex
 from berth.ledger.index.gang_members import GangIndex
 from berth.ledger.index.node_table import NodeTable
 from berth.ledger.index.pod_counts import PodCounts
 from berth.ledger.index.preemptible import PreemptibleIndex
 from berth.ledger.index.protected import ProtectedIndex
-from berth.ledger.index.queue_usage import QueueUsage
+from berth.ledger.index.queue_tree import QueueTree
+from berth.ledger.index.queue_usage import PendingRequest, QueueUsage
 from berth.ledger.index.reservations import ReservationIndex
 from berth.ledger.index.volumes import VolumeIndex
+from berth.model.flavors import Flavor
 from berth.model.objects import Namespace
-from berth.model.resources import Resources
 from berth.model.settings import Settings
 from berth.util.store import Store
-
-
-class PendingRequest(NamedTuple):
-    """The requests of a task with no node or hold, which count as its queue's demand."""
-
-    queue: str
-    requests: Resources
 
 
 class Aggregates:
@@ -46,10 +40,15 @@ class Aggregates:
         self.namespaces: Store[Namespace] = Store()
         self.nodes = NodeTable()
         self.pod_counts = PodCounts(self.nodes, self.charges, self.namespaces)
-        self.preemptible = PreemptibleIndex(self.nodes, self.charges)
+        self.preemptible = PreemptibleIndex(self.nodes)
+        self.ending = EndingIndex(self.nodes, self.charges)
         self.budgets = BudgetIndex(strict=self.settings.preemption.disruption_budgets == "strict")
-        self.protected = ProtectedIndex(self.nodes, self.charges, self.pod_counts, self.budgets)
-        self.queues = QueueUsage()
+        self.protected = ProtectedIndex(
+            self.preemptible, self.charges, self.pod_counts, self.budgets
+        )
+        self.flavors: Store[Flavor] = Store()
+        self.queues = QueueTree()
+        self.usage = QueueUsage(self.queues)
         self.storage = VolumeIndex(self.nodes)
         self.reservations = ReservationIndex()
         self.gangs = GangIndex()
@@ -60,12 +59,12 @@ class Aggregates:
         Returns the Reservations that either entry is charged to.
         """
         if asked := self._pending_requests.pop(uid, None):
-            self.queues._apply_pending(*asked, -1)
+            self._apply_pending(asked, -1)
         old = self._charges.pop(uid, None)
         new = entry if isinstance(entry, Charge) else None
         if isinstance(entry, PendingRequest):
             self._pending_requests[uid] = entry
-            self.queues._apply_pending(*entry, 1)
+            self._apply_pending(entry, 1)
         if old or new:
             self.changes.charges.setdefault(uid, old)
         if old:
@@ -75,12 +74,20 @@ class Aggregates:
             self._apply(new, 1)
         return {each.reservation_uid for each in (old, new) if each and each.reservation_uid}
 
+    def _apply_pending(self, asked: PendingRequest, sign: int) -> None:
+        self.usage._apply_pending(asked, sign)
+        self.changes.usage.add(asked.queue)
+        self.changes.demand.add((asked.queue, asked.shape))
+
     def _apply(self, charge: Charge, sign: int) -> None:
-        self.protected._apply(charge, sign)  # First, while the node still has its row.
+        self.protected._apply(charge, sign)
         row = self.nodes._apply(charge, sign)
         self.pod_counts._apply(charge, row, sign)
-        self.preemptible._apply(charge, row, sign)
-        self.queues._apply(charge, sign)
+        self.preemptible._apply(charge, sign)
+        self.ending._apply(charge, sign)
+        self.usage._apply(charge, sign)
+        self.changes.usage.add(charge.queue)
+        self.changes.demand.add((charge.queue, None))
         self.storage._apply(charge, sign)
         if charge.reservation_uid:
             self.reservations.consumers._apply(charge.reservation_uid, charge.task.uid, sign)

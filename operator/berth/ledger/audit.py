@@ -11,6 +11,7 @@ from typing import Any
 
 from berth.ledger.index.gang_members import Members
 from berth.ledger.index.node_table import NodeTable
+from berth.ledger.index.queue_usage import QueueTotals
 from berth.ledger.ledger import Ledger
 from berth.model.times import NEVER
 from berth.util.containers import Deadlines, MultiMap, ReadOnlyMultiMap
@@ -26,10 +27,20 @@ _NOT_COMPARED = {
     # Rows depend on the order of events, so `_nodes` compares the table by name.
     *("nodes", "_nodes", "_size"),
     # Filled on first use, and checked by `check_caches`.
-    *("_cache", "_selectors", "_by_label", "_sums", "_slots", "protected", "_touched"),
+    *("_cache", "_selectors", "_by_label", "_cells", "_table", "_slots", "protected", "_touched"),
 }
 _INDEXES = (
-    *("pod_counts", "preemptible", "queues", "storage", "reservations", "gangs", "budgets"),
+    *(
+        "pod_counts",
+        "preemptible",
+        "ending",
+        "queues",
+        "usage",
+        "storage",
+        "reservations",
+        "gangs",
+        "budgets",
+    ),
 )
 
 
@@ -88,6 +99,7 @@ def check_caches(ledger: Ledger) -> Iterator[str | None]:
         "node cache": ledger.nodes._memo.check(),
         "pod counts": ledger.pod_counts._check_caches(),
         "preemptible sums": ledger.preemptible._check_caches(),
+        "ending charges": ledger.ending._check_caches(),
         "protected pods": ledger.protected._check_caches(),
         "attach counts": ledger.storage._check_caches(),
     }
@@ -108,6 +120,7 @@ def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
     objects = [value for store in source.stores.values() for value in store]
     statuses, expected = dict(source.reservations.assumed), dict(source.expected)
     holds, evictions = dict(source.holds), dict(source.preemptor_of)
+    blocked = list(source._blocked)
     backoffs, detaching = dict(source.eviction_backoff), dict(source.storage._detaching.times)
     debits = {uid: dict(each) for uid, each in source.budgets._debits.items()}
 
@@ -121,6 +134,8 @@ def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
             ledger.assume_status(uid, status)
         for uid, member in expected.items():
             ledger.expect(uid, member)
+        for uid in blocked:
+            ledger.set_blocked(uid, True)
         for uid, hold in holds.items():
             if (task := ledger.task(uid)) and ledger.is_pending_for_us(task):
                 ledger._set_hold(uid, hold)
@@ -149,7 +164,7 @@ def _contents(value: object) -> Mapping[Any, object]:
             return dict(value.times)
         case Store():
             return dict(value._by_key)
-        case Members():
+        case Members() | QueueTotals():
             return {name: _contents(each) for name, each in vars(value).items()}
         case tuple():
             return dict(enumerate(map(_contents, value)))
@@ -170,10 +185,12 @@ def _nodes(nodes: NodeTable) -> Mapping[Any, object]:
     for image, sizes in nodes._images.items():
         for row, size in sizes.items():
             images.add(row, (image, size))
-    found: dict[str, object] = {"": (nodes.count, dict(nodes.capacity), set(nodes.held_ahead))}
+    capacity = dict(nodes.capacity), _contents(nodes._capacity_of)
+    found: dict[str, object] = {"": (nodes.count, capacity, set(nodes.held_ahead))}
     for name, node_info in nodes.by_name.items():
         sums = dict(node_info._from_idle), dict(node_info._from_future)
         charges = dict(node_info._charges), dict(node_info._held_ahead)
         row, is_listed = node_info.row, nodes._rows[node_info.row] is node_info
-        found[name] = node_info.node, sums, charges, rows[row], set(images[row]), is_listed
+        node = node_info.node, node_info.node_set
+        found[name] = node, sums, charges, rows[row], set(images[row]), is_listed
     return found

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from berth.ledger.charges import Charge
 from berth.ledger.events import WakeEvent
+from berth.ledger.index.queue_usage import TaskShape
 from berth.model.gangs import GangKey
 from berth.model.pods import Pod
 
@@ -21,9 +22,15 @@ class Changes:
     """By Reservation, the pods newly seen bound into it. They may have ended or gone since."""
     gangs: set[GangKey] = field(default_factory=set)
     gone: set[str] = field(default_factory=set)
-    queues: bool = False
-    """A Queue was written, if only its status."""
+    queues: set[str] = field(default_factory=set)
+    """The Queues that were written, if only their status, and those below one that changed."""
+    flavors: bool = False
+    """A Flavor was written, if only its status."""
+    usage: set[str] = field(default_factory=set)
+    """The queues whose own totals may have changed, or that have gained or lost descendants."""
+    demand: set[tuple[str, TaskShape | None]] = field(default_factory=set)
+    """The same, with the shape if a waiting task is why. Fair shares empty it as they read it."""
 
     def __bool__(self) -> bool:
         parts = self.charges, self.tasks, self.nodes, self.events, self.reservations, self.gangs
-        return self.queues or any(parts)
+        return bool(self.queues) or self.flavors or any(parts)

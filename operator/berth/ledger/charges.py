@@ -10,6 +10,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from berth.model.constraints import HostPort
+from berth.model.flavors import NodeSet
 from berth.model.holds import Hold, PipelineCause, TaskStatus, VolumeChoice
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservations import Phase, Reservation, ReservationTask
@@ -40,13 +41,19 @@ class Preemptibility(IntEnum):
     """The same, and also to a queue that is under its share."""
     AS_PROMISE = auto()
     """An ordinary promise, to any higher priority."""
+    AS_STARVED = auto()
+    """A hold against starvation: the same, and also to a queue that may reclaim from its own."""
     AS_RECLAIMED = auto()
-    """A promise of reclaimed room, to a higher priority of its own queue."""
+    """A promise of reclaimed room, or of room yet to be evicted for, only within its queue."""
+
+
+ORDINARY_PROMISES = (Preemptibility.AS_PROMISE, Preemptibility.AS_STARVED)
 
 
 class Charge(NamedTuple):
     task: Task
     node: str
+    node_set: NodeSet
     queue: str
     from_idle: Resources
     """What it takes from `idle`."""
@@ -66,10 +73,20 @@ class Charge(NamedTuple):
     end: float = NEVER
     lent_until: float = NEVER
     """When it may be evicted for the holder whose room it borrowed."""
+    is_young: bool = False
+    """It has run for less than its queue's minimum run time."""
 
     @property
     def is_reservation(self) -> bool:
         return isinstance(self.task, ReservationTask)
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether its room comes free by itself. Reserved room does not: an owner may keep it."""
+        if self.lent_until != NEVER:
+            return True
+        own_room = not self.reservation_uid and self.presence is Presence.LIVE
+        return own_room and not self.task.timing.endless
 
     def gone_by(self, *, grace: bool) -> float:
         """When it is expected to have ended. A loan's end includes the grace period already."""
@@ -77,6 +94,7 @@ class Charge(NamedTuple):
 
 
 _PROMISES = {
+    PipelineCause.AHEAD: Preemptibility.AS_STARVED,
     PipelineCause.HAND_OVER: Preemptibility.NEVER,
     PipelineCause.RECLAIM: Preemptibility.AS_RECLAIMED,
 }
@@ -84,12 +102,14 @@ _PROMISES = {
 
 def of_bound(
     pod: Pod,
+    node_set: NodeSet,
     queue: str,
     inside: Reservation | None,
     *,
     ours: bool,
     evicted: bool,
     spared: bool,
+    min_runtime: float,
     now: float,
 ) -> Charge:
     """`spared` says that its eviction was lately refused, or that its gang or queue is unknown."""
@@ -108,6 +128,7 @@ def of_bound(
     return Charge(
         pod,
         pod.node,
+        node_set,
         queue,
         pod.requests,
         NOTHING if presence is Presence.RELEASING else pod.requests,
@@ -117,14 +138,18 @@ def of_bound(
         reservation_uid=inside.uid if inside else "",
         end=NEVER if presence is Presence.STUCK else _end(end, inside, lent_until),
         lent_until=lent_until,
+        is_young=min_runtime > 0 and now < pod.running_since + min_runtime,
     )
 
 
-def of_hold(task: Task, hold: Hold, queue: str, inside: Reservation | None) -> Charge:
+def of_hold(
+    task: Task, hold: Hold, node_set: NodeSet, queue: str, inside: Reservation | None
+) -> Charge:
     node, _, _, borrowed_until, volumes = hold.allocation
     charge = Charge(
         task,
         node,
+        node_set,
         queue,
         task.requests,
         task.requests,
@@ -145,7 +170,9 @@ def of_hold(task: Task, hold: Hold, queue: str, inside: Reservation | None) -> C
             return charge._replace(preemptibility=_preemptibility(task, ours=reclaimable))
         return charge
     preemptibility = Preemptibility.NEVER
-    if hold.status is not TaskStatus.EVICTING:
+    if hold.will_evict:
+        preemptibility = Preemptibility.AS_RECLAIMED
+    elif hold.status is not TaskStatus.EVICTING:
         preemptibility = _PROMISES.get(hold.cause, Preemptibility.AS_PROMISE)
     charge = charge._replace(
         from_idle=NOTHING, presence=Presence.PROMISED, preemptibility=preemptibility, end=NEVER
@@ -165,11 +192,16 @@ def _preemptibility(pod: Pod, *, ours: bool) -> Preemptibility:
     return Preemptibility.TO_PRIORITY
 
 
-def changes_at(pod: Pod, now: float) -> float:
-    """When a bound pod's charge next changes by itself: it gets stuck, or outlives its run time."""
+def changes_at(pod: Pod, min_runtime: float, now: float) -> float:
+    """When a bound pod's charge next changes by itself: it gets stuck, or passes a run time."""
     stuck = NEVER if pod.deleted is None else pod.deleted + STUCK_AFTER
     overdue = math.nextafter(pod.expected_end + pod.timing.grace, NEVER)
-    return min(stuck if stuck > now else NEVER, overdue if overdue > now else NEVER)
+    grown = pod.running_since + min_runtime if min_runtime else NEVER
+    return min(
+        stuck if stuck > now else NEVER,
+        overdue if overdue > now else NEVER,
+        grown if grown > now else NEVER,
+    )
 
 
 def _end(own: float, inside: Reservation | None, lent_until: float) -> float:
@@ -177,7 +209,9 @@ def _end(own: float, inside: Reservation | None, lent_until: float) -> float:
     return min(max(own, inside.expires) if inside else own, lent_until)
 
 
-def of_reservation(reservation: Reservation, queue: str, inside: Iterable[Charge]) -> Charge | None:
+def of_reservation(
+    reservation: Reservation, node_set: NodeSet, queue: str, inside: Iterable[Charge]
+) -> Charge | None:
     """The rest of a placed Reservation, beside the pods that are charged to it."""
     status, task = reservation.status, reservation.template
     inside = list(inside)
@@ -189,6 +223,7 @@ def of_reservation(reservation: Reservation, queue: str, inside: Iterable[Charge
     return Charge(
         task,
         status.node,
+        node_set,
         queue,
         NOTHING if booked else excess(amounts, total(charge.from_idle for charge in inside)),
         NOTHING if booked else excess(amounts, total(charge.from_future for charge in inside)),

@@ -1,8 +1,8 @@
 """A task's entry in the ledger: a charge if it has room, and otherwise what it asks for."""
 
 from berth.ledger import charges
-from berth.ledger.aggregates import PendingRequest
 from berth.ledger.charges import Charge
+from berth.ledger.index.queue_usage import PendingRequest, TaskShape
 from berth.ledger.state import LedgerState
 from berth.model.tasks import DEFAULT_QUEUE, UNKNOWN_QUEUE, Task
 
@@ -17,21 +17,32 @@ def entry_of(ledger: LedgerState, task: Task) -> Charge | PendingRequest | None:
     elif not admitted:
         queue = DEFAULT_QUEUE
     if hold := ledger._holds.get(uid):
-        return charges.of_hold(task, hold, queue, reservations.held_within(hold))
+        node_set = ledger.nodes.set_of(hold.node)
+        return charges.of_hold(task, hold, node_set, queue, reservations.held_within(hold))
     if not task.node:
         asks = admitted and ledger.is_pending_for_us(task)
-        asks = asks and not (task.problem or task.is_placeholder)
-        return PendingRequest(queue, task.requests) if asks else None
-    ours = ledger.is_responsible_for(task.scheduler)
+        if not asks or task.problem or task.is_placeholder:
+            return None
+        shape = TaskShape(ledger.node_rules(task), tuple(task.requests.items()))
+        return PendingRequest(queue, task.requests, None if uid in ledger._blocked else shape)
+    ours, node_set = ledger.is_responsible_for(task.scheduler), ledger.nodes.set_of(task.node)
     if pod := ledger.pods._by_uid.get(uid):
         inside = reservations.consumed_by(pod)
         evicted = uid in ledger._preemptor_of
         spared = uid in ledger.eviction_backoff or ledger.undefined_by(pod) is not None
         return charges.of_bound(
-            pod, queue, inside, ours=ours, evicted=evicted, spared=spared, now=ledger.now
+            pod,
+            node_set,
+            queue,
+            inside,
+            ours=ours,
+            evicted=evicted,
+            spared=spared,
+            min_runtime=ledger.queues._min_runtime.get(queue, 0),
+            now=ledger.now,
         )
     # Another scheduler's Reservation has its room whatever Berth makes of it.
     if task.problem and ours:
         return None
     consumers = (ledger._charges[each] for each in reservations.consumers[uid])
-    return charges.of_reservation(reservations.effective[uid], queue, consumers)
+    return charges.of_reservation(reservations.effective[uid], node_set, queue, consumers)

@@ -13,6 +13,7 @@ class ClusterEvent(Enum):
     NODES = auto()
     NAMESPACES = auto()
     QUEUES = auto()
+    """Any queue may have changed. Who listens for this also gets its own `QueueChanged`."""
     BUDGETS = auto()
     ATTACHMENTS = auto()
     TOPOLOGY = auto()
@@ -23,6 +24,20 @@ class ClusterEvent(Enum):
 @dataclass(frozen=True, slots=True)
 class NodeCapacityChanged:
     node: str
+
+
+@dataclass(frozen=True, slots=True)
+class QueueChanged:
+    """Its spec, or that of an ancestor."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class QuotaFreed:
+    """It or a queue below it holds less than it did."""
+
+    queue: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +108,8 @@ class DriverChanged:
 WakeEvent = (
     ClusterEvent
     | NodeCapacityChanged
+    | QueueChanged
+    | QuotaFreed
     | GangChanged
     | PodGroupChanged
     | SubGroupChanged

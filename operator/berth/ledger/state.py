@@ -7,6 +7,8 @@ from typing import Any
 from berth.ledger.aggregates import Aggregates
 from berth.ledger.charges import Charge
 from berth.model import membership
+from berth.model.constraints import NodeRules
+from berth.model.flavors import Flavor
 from berth.model.gangs import NO_OPTIONS, Gang, GangKey
 from berth.model.holds import Hold, HoldKind, TaskStatus
 from berth.model.objects import (
@@ -32,6 +34,7 @@ from berth.model.storage import (
 )
 from berth.model.tasks import DEFAULT_QUEUE, Task
 from berth.model.topology import HyperNode, Topology
+from berth.model.usage import Usage
 from berth.model.workloads import Workload
 from berth.util.containers import Deadlines, ReadOnlyMultiMap
 from berth.util.store import Store
@@ -46,7 +49,10 @@ class LedgerState(Aggregates):
         self.pods: Store[Pod] = Store()
         self.pod_groups: Store[Gang] = Store()
         self.pod_groups_named: ReadOnlyMultiMap[GangKey, str] = ReadOnlyMultiMap()
+        self.pod_groups_in: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
+        """By the queue that they name."""
         self.workloads: Store[Workload] = Store()
+        self.usage_records: Store[Usage] = Store()
         self.topologies: Store[Topology] = Store()
         self.hyper_nodes: Store[HyperNode] = Store()
         self.pods_of: ReadOnlyMultiMap[Hashable, str] = ReadOnlyMultiMap()
@@ -59,6 +65,8 @@ class LedgerState(Aggregates):
             Namespace: self.namespaces,
             Node: Store(),
             Queue: self.queues.objects,
+            Flavor: self.flavors,
+            Usage: self.usage_records,
             Topology: self.topologies,
             HyperNode: self.hyper_nodes,
             Workload: self.workloads,
@@ -86,6 +94,9 @@ class LedgerState(Aggregates):
         self._eviction_backoff: Deadlines[str] = Deadlines()
         self.eviction_backoff = self._eviction_backoff.times
         """The pods whose eviction was refused, and until when they are not chosen again."""
+        self._blocked: dict[str, None] = {}
+        self.blocked: Mapping[str, None] = MappingProxyType(self._blocked)
+        """The waiting tasks that no amount of free room would start."""
 
     def task(self, uid: str) -> Task | None:
         if pod := self.pods._by_uid.get(uid):
@@ -135,6 +146,12 @@ class LedgerState(Aggregates):
         """The requested queue if it exists, and otherwise the default one."""
         name = self.requested_queue(task)
         return name if name in self.queues._by_name else DEFAULT_QUEUE
+
+    def node_rules(self, task: Task) -> NodeRules:
+        """The task's own, with those of its queue."""
+        rules, by_queue = task.constraints.nodes, self.queues._affinity
+        affinity = by_queue.get(self.queue_of(task)) if by_queue else None
+        return rules._replace(node_groups=affinity.required) if affinity else rules
 
     def undefined_by(self, task: Task) -> Unavailable | None:
         """The unavailable kind that would say what the task's gang or queue is, if there is one."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from berth.model.selectors import PodSelector, Terms, int64
+from berth.model.selectors import PodSelector, Selector, Terms, int64
 
 ANY_ADDRESS = "0.0.0.0"
 
@@ -96,6 +96,8 @@ class NodeRules(NamedTuple):
     pinned_to: str = ""
     features: frozenset[str] = frozenset()
     """What the node must declare."""
+    node_groups: Selector = ()
+    """What its queue requires. Only `Ledger.node_rules` sets it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,6 +97,8 @@ class Hold(NamedTuple):
     """When room that is held ahead is expected to be needed, if that is known."""
     unwritten: frozenset[str] = frozenset()
     """The parts of the allocation whose writes before the Binding are not answered yet."""
+    will_evict: bool = False
+    """Its room is held ahead until a minimum run time ends, and it then evicts for it."""
 
     @property
     def node(self) -> str:
@@ -125,4 +127,5 @@ class Hold(NamedTuple):
             0 if self.pipelined else int(self.since),
             self.cause,
             None if self.start is None else int(self.start),
+            will_evict=self.will_evict,
         )

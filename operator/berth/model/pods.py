@@ -49,6 +49,8 @@ class Pod(Task):
     ready: bool = False
     """Only of an operating pod, so that no other's readiness counts as a change."""
     started: float | None = None
+    checkpointed: float = -NEVER
+    """As the tenant states it."""
     deleted: float | None = None
     """Its deletion timestamp, which is the end of its grace period."""
     disruption_target: bool = False
@@ -89,8 +91,17 @@ class Pod(Task):
         return bool(self.placeholder_for)
 
     @property
+    def running_since(self) -> float:
+        return self.created if self.started is None else self.started
+
+    @property
     def expected_end(self) -> float:
-        return (self.created if self.started is None else self.started) + self.timing.runtime
+        return self.running_since + self.timing.runtime
+
+    @property
+    def unsaved_since(self) -> float:
+        """From when an eviction loses its work. A checkpoint can only make that less."""
+        return max(self.running_since, self.checkpointed)
 
     @property
     def evicted_for(self) -> str:

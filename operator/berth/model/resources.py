@@ -5,7 +5,9 @@ A pod's slot on a node is the resource `pods`, so the pod limit needs no special
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import TypeVar
 
+K = TypeVar("K")
 Resources = Mapping[str, int]
 
 NOTHING: Resources = {}
@@ -16,7 +18,7 @@ PODS = "pods"
 _BINARY_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
 
 
-def accumulate(into: dict[str, int], amounts: Resources, sign: int = 1) -> None:
+def accumulate(into: dict[K, int], amounts: Mapping[K, int], sign: int = 1) -> None:
     """Add to a running total, dropping what comes to zero so that equal totals compare equal."""
     for name, amount in amounts.items():
         if value := into.get(name, 0) + sign * amount:
@@ -70,6 +72,18 @@ def quantity(name: str, amount: int) -> str:
             if amount % unit == 0:
                 return f"{amount // unit}{suffix}"
     return str(amount)
+
+
+def in_base_units(name: str, amount: float) -> float:
+    """Cores, bytes or whole units."""
+    return amount / 1000 if name == CPU else amount
+
+
+def hours_text(name: str, hours: float, form: str = ".10g") -> str:
+    """Resource-hours for people to read. Those of memory and storage are in Gi."""
+    if name in (CPU, PODS) or is_extended(name):
+        return format(in_base_units(name, hours), form)
+    return f"{hours / 2**30:{form}}Gi"
 
 
 def describe(amounts: Resources) -> str:

@@ -73,6 +73,10 @@ class Preemption(Section):
     disruption_budgets: Literal["best-effort", "strict"] = "best-effort"
 
 
+class FairShare(Section):
+    half_life: Period | None = None
+
+
 class Starvation(Section):
     hold_after: Duration = 300
     min_hold_after: Duration = 1
@@ -102,6 +106,7 @@ class Settings(Section):
     reservations: Reservations = Reservations()
     gangs: Gangs = Gangs()
     preemption: Preemption = Preemption()
+    fair_share: FairShare = FairShare()
     starvation: Starvation = Starvation()
     leader_election: Election = Election()
     audit_period: Period = 30

@@ -32,6 +32,7 @@ class Reason(StrEnum):
     NO_QUEUE = "QueueNotFound"
     QUEUE_CLOSED = "QueueNotAllowed"
     QUEUE_LIMIT = "QueueLimitReached"
+    QUEUE_BUDGET = "QueueBudgetSpent"
     UNAVAILABLE = "KindUnavailable"
 
 

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 NEVER = math.inf
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_PART = r"([0-9]{1,12}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})(ns|us|µs|ms|s|m|h)"
+_UNITS |= {"d": 86400, "w": 7 * 86400}
+_PART = r"([0-9]{1,12}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})(ns|us|µs|ms|s|m|h|d|w)"
 _LONGEST = 100 * 365 * 86400
 _LAST_INSTANT = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in a duration as Go writes it, such as `90s` or `1h30m`."""
+    """Seconds in a duration as Go writes it, such as `90s` or `1h30m`, or with `d` or `w`."""
     if text == "0":
         return 0.0
     if not re.fullmatch(f"(?:{_PART}){{1,8}}", text):
@@ -34,6 +35,6 @@ def parse_instant(text: str) -> float:
     return moment.timestamp()
 
 
-def timestamp(instant: float) -> str:
+def timestamp(instant: float, *, microseconds: bool = False) -> str:
     moment = datetime.fromtimestamp(min(max(instant, 0), _LAST_INSTANT), UTC)
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ" if microseconds else "%Y-%m-%dT%H:%M:%SZ")

@@ -21,6 +21,9 @@ def refusals(ledger: Ledger, rules: NodeRules) -> Iterator[FilterFailure]:
         yield FilterFailure("node(s) didn't match the requested node name", ~named)
     yield FilterFailure(taints.REASON, taints.tainted(nodes, rules.tolerations))
     yield FilterFailure(node_affinity.REASON, ~node_affinity.matching(nodes, rules.affinity))
+    if rules.node_groups:
+        outside = ~node_affinity.matching(nodes, (rules.node_groups,))
+        yield FilterFailure("node(s) didn't match the queue's node groups", outside)
     if rules.features:
         yield FilterFailure("node(s) didn't match Pod's required features", _lacking(nodes, rules))
 

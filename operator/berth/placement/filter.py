@@ -47,7 +47,7 @@ class PodFilter:
         self._ledger = ledger
         self.task = task
         self.within = within
-        self.eligible = eligibility.eligible(ledger, task.constraints.nodes)
+        self.eligible = eligibility.eligible(ledger, ledger.node_rules(task))
         if within is not None:
             self.eligible = self.eligible & within
         self.claims = pvcs.of(ledger, task)
@@ -87,7 +87,7 @@ class PodFilter:
     def refusals(self, view: View, free: Free | None = None) -> Iterator[FilterFailure]:
         """Every filter's result, in kube-scheduler's order."""
         ledger, task = self._ledger, self.task
-        yield from eligibility.refusals(ledger, task.constraints.nodes)
+        yield from eligibility.refusals(ledger, ledger.node_rules(task))
         if self.within is not None:
             yield FilterFailure(OUTSIDE_DOMAIN, ~self.within)
         yield from ports.refusals(ledger, task, view)
@@ -102,7 +102,7 @@ class PodFilter:
         having violated any rule themselves.
         """
         ledger, task = self._ledger, self.task
-        yield from eligibility.refusals(ledger, task.constraints.nodes)
+        yield from eligibility.refusals(ledger, ledger.node_rules(task))
         yield from ports.refusals(ledger, task, View.ACTUAL)
         yield from self._after_resources(View.ACTUAL, peers=peers)
 

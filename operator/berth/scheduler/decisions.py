@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from berth.model.flavors import FlavorStatus
 from berth.model.gangs import GangStatus
 from berth.model.holds import Hold
 from berth.model.objects import CustomObject, Object, ObjectRef
@@ -11,8 +12,9 @@ from berth.model.queues import QueueStatus
 from berth.model.record import Eviction, Record
 from berth.model.reservations import ObjectTemplate, Reservation, ReservationStatus, SetStatus
 from berth.model.tasks import ScheduledCondition, Task
+from berth.model.usage import UsageSpec
 
-Status = ReservationStatus | SetStatus | GangStatus | QueueStatus
+Status = ReservationStatus | SetStatus | GangStatus | QueueStatus | FlavorStatus
 
 
 class PodStatus(NamedTuple):
@@ -99,6 +101,13 @@ class WriteStatus:
 
 
 @dataclass(frozen=True, slots=True)
+class StoreUsage:
+    """Create or replace the Usage object of that day and part."""
+
+    spec: UsageSpec
+
+
+@dataclass(frozen=True, slots=True)
 class CreatePlaceholder:
     reservation: Reservation
 
@@ -159,6 +168,7 @@ Decision = (
     | Evict
     | CancelHandOver
     | WriteStatus
+    | StoreUsage
     | CreatePlaceholder
     | ApplySetMember
     | Delete

@@ -16,6 +16,7 @@ from berth.model.pods import Pod
 from berth.model.record import Eviction
 from berth.model.reservations import ReservationStatus
 from berth.model.storage import PV, PVC
+from berth.model.usage import Usage
 from berth.model.workloads import Workload
 from berth.scheduler.decisions import (
     ApplySetMember,
@@ -32,6 +33,7 @@ from berth.scheduler.decisions import (
     ReadOwner,
     ReadWorkload,
     Status,
+    StoreUsage,
     UpdatePodCondition,
     UpdateRecord,
     Victim,
@@ -107,6 +109,11 @@ class Interpreter:
                     self.store(replace(pod, terms=replace(pod.terms, claimant=None)))
             case WriteStatus(target, status):
                 self._write_status(target, status)
+            case StoreUsage(spec):
+                old = self.read(Usage, uid := f"usage {spec.name}")
+                self.store(
+                    Usage(uid=uid, name=spec.name, version=old.version if old else 0, spec=spec)
+                )
             case CreatePlaceholder() | ApplySetMember():
                 self.create(decision)
             case Delete(target):

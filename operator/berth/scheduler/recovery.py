@@ -20,7 +20,6 @@ from berth.scheduler.state.failures import IsolateErrors
 def recover(context: Context) -> None:
     """Promises first, since one may have taken an assumed pod's place."""
     ledger = context.ledger
-    ledger.reset_in_flight()
     for pod in sorted((each for each in ledger.pods if each.node), key=attrgetter("created")):
         context.profile.learn(pod.requests)
     recorded = sorted(recorded_holds(ledger), key=lambda each: not each[1].pipelined)

@@ -11,22 +11,30 @@ from berth.model.holds import Hold, TaskStatus
 from berth.model.pods import Pod
 from berth.model.record import ExpectedRoom, FailedStep, Record
 from berth.model.tasks import Reason, ScheduledCondition
+from berth.model.usage import DAY, KEPT_DAYS, day_of
 from berth.model.workloads import Workload
 from berth.scheduler import recovery
 from berth.scheduler.actions import allocate, starvation
 from berth.scheduler.binding import allocation, dry_run, permit
-from berth.scheduler.controllers import queue as queue_controller
-from berth.scheduler.controllers import workloads
+from berth.scheduler.controllers import flavor, workloads
 from berth.scheduler.controllers.dispatch import ReservationDispatcher
 from berth.scheduler.controllers.expected_members import ExpectedMemberController
 from berth.scheduler.controllers.gang import GangController
 from berth.scheduler.controllers.pod_group import PodGroupController
+from berth.scheduler.controllers.queue import QueueController
 from berth.scheduler.controllers.running_pods import RunningPodController
-from berth.scheduler.decisions import Decision, DryRunBindings, PodStatus, ReadOwner, ReadWorkload
+from berth.scheduler.decisions import (
+    Decision,
+    Delete,
+    DryRunBindings,
+    PodStatus,
+    ReadOwner,
+    ReadWorkload,
+    StoreUsage,
+)
 from berth.scheduler.preemption import evictions
-from berth.scheduler.requeue import events
+from berth.scheduler.requeue.events import Requeue
 from berth.scheduler.state.context import Context, Step
-from berth.scheduler.state.fair_share import FairShares
 
 
 class Scheduler:
@@ -34,12 +42,15 @@ class Scheduler:
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
+        ledger.reset_in_flight()
         self.context = context = Context(ledger)
         self._gangs = GangController(context)
         self._expected = ExpectedMemberController(context)
         self._pod_groups = PodGroupController(context)
         self._reservations = ReservationDispatcher(context)
         self._running_pods = RunningPodController(context)
+        self._queues = QueueController(context)
+        self._requeue = Requeue(context)
         self._write_results: deque[Callable[[], None]] = deque()
         recovery.recover(context)
 
@@ -49,7 +60,6 @@ class Scheduler:
         """One cycle. If `keep_going` cuts it short, the next one takes up the rest."""
         context, ledger = self.context, self.ledger
         ledger.advance(now)
-        context.shares = FairShares(ledger)
 
         # 1. Take in what has happened, and wake the tasks that it could help.
         workloads.observe(context, list(ledger.changes.tasks))
@@ -57,22 +67,21 @@ class Scheduler:
         gangs = changes.gangs.union(
             self._gangs.deadlines.due(now), self._expected.deadlines.due(now)
         )
-        if ClusterEvent.QUEUES in changes.events:
-            gangs.update(ledger.pod_groups_named.members)
+        context.shares.refresh(changes)
+        context.history.observe(changes.usage)
+        context.turns.touch(changes.usage)
         to_record = self._gangs.reconcile(gangs)
         to_record += self._expected.reconcile(gangs)
-        node_infos = events.handle_changes(context, changes)
+        node_infos = self._requeue.handle_changes(changes, steps)
         context.queue.advance(now)
         while self._write_results:
             self._write_results.popleft()()
-        if Step.FLUSH_UNSCHEDULABLE in steps:
-            events.flush_unschedulable(context.queue, now)
         self._running_pods.observe(chain(changes.tasks, to_record))
         # 2. Expire, consume and resize Reservations.
         self._reservations.run(changes, node_infos)
         # 3. Reconcile the pipelined tasks, and 4. allocate the others, preempting where it pays.
         allocate.resolve_overcommit(context, node_infos)
-        allocate.run(context, keep_going)
+        allocate.run(context, self._requeue, keep_going)
         # 5. Hold room for the jobs that are starving.
         if not self.has_backlog:
             starvation.run(context, keep_going)
@@ -83,11 +92,19 @@ class Scheduler:
         if ClusterEvent.TOPOLOGY in changes.events:
             for each in chain(ledger.topologies, ledger.hyper_nodes):
                 context.sink.warn_of_problem(each)
-        if Step.QUEUE_STATUS in steps:
-            queue_controller.update_status(ledger, context.shares, context.sink)
-        if changes and ledger.queues.objects:
-            context.steps.no_later(Step.QUEUE_STATUS, now + queue_controller.PERIOD)
+        self._queues.run(changes, is_due=Step.QUEUE_STATUS in steps)
+        if changes.flavors or changes.nodes:
+            flavor.update_status(ledger, context.sink)
         return context.sink.take()
+
+    def store_usage(self, part: int, now: float) -> list[Decision]:
+        """The writes that bring one part of the stored usage up to date. No cycle is needed."""
+        specs = list(self.context.history.take_unstored(part, now))
+        if not self.ledger.settings.primary:
+            return []
+        first = day_of(now) - KEPT_DAYS * DAY
+        old = (e for e in self.ledger.usage_records if e.spec and e.spec.day < first)
+        return [*map(StoreUsage, specs), *map(Delete, old)]
 
     @property
     def has_backlog(self) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
+from itertools import cycle
 
 from berth.kube.client.api import Client
 from berth.kube.informer.ingest import Ingest
@@ -11,12 +12,16 @@ from berth.kube.write.context import WriteContext
 from berth.kube.write.dispatch import dispatch
 from berth.kube.write.queue import WriteQueue
 from berth.model.times import NEVER
+from berth.model.usage import PARTS
 from berth.scheduler.scheduler import Scheduler
 from berth.service.metrics import Metrics
+from berth.service.tasks import run_until_first_exits
 
 _SLICE_SECONDS = 0.02
 """The time budget of one cycle, so that writes and events proceed during a long backlog."""
 _MIN_PAUSE_SECONDS = 0.002
+_USAGE_SECONDS = 20.0
+"""How often each part of the usage is stored, which is as much as a crash can lose."""
 
 
 class LeaderLoop:
@@ -37,6 +42,16 @@ class LeaderLoop:
         )
 
     async def run(self) -> None:
+        await run_until_first_exits(self._run_cycles(), self._store_usage())
+
+    async def _store_usage(self) -> None:
+        for part in cycle(range(PARTS)):
+            await asyncio.sleep(_USAGE_SECONDS / PARTS)
+            await self._ingest.synced.wait()
+            for decision in self.scheduler.store_usage(part, time.time()):
+                dispatch(self._context, decision)
+
+    async def _run_cycles(self) -> None:
         ingest = self._ingest
         while True:
             await self.write_queue.has_room.wait()

@@ -10,12 +10,11 @@ from berth.kube.write.queue import WriteQueue
 from berth.ledger.ledger import Ledger
 from berth.model.holds import HoldKind
 from berth.model.pods import Pod
-from berth.model.resources import CPU
 from berth.model.tasks import Reason
-from berth.scheduler.controllers import queue as queue_controller
+from berth.scheduler.quota.fair_share import FairShares
 from berth.scheduler.scheduler import Scheduler
-from berth.scheduler.state.fair_share import FairShares
 from berth.scheduler.state.gang_state import GangStates
+from berth.service.queue_metrics import QueueMetrics
 
 _LATENCIES = (0.5, 1, 2, 5, 10, 30, 60, 300, 900, 3600, 14400)
 _CYCLE_TIMES = (0.0005, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
@@ -41,9 +40,7 @@ class Metrics:
         self.cycle = histogram("cycle_duration_seconds", "Time of one cycle.", _CYCLE_TIMES)
         self._holds = gauge("holds", "Holds in the ledger.", "kind")
         self._pending = gauge("pending_pods", "Pods that wait, by what they say.", "reason")
-        self._queues = gauge(
-            "queue_resources", "In cores, bytes or units.", "queue", "resource", "state"
-        )
+        self._queues = QueueMetrics(registry, _LATENCIES)
         self._writes = gauge("queued_writes", "Writes that are not done yet.", "lane")
         self._backed_off = gauge("backed_off_namespaces", "Namespaces whose writes keep failing.")
         self._unavailable = gauge("kind_unavailable", "1 for a kind that cannot be read.", "kind")
@@ -63,9 +60,10 @@ class Metrics:
         for kind in HoldKind:
             self._holds.labels(kind)
 
-    def bound(self, pod: Pod) -> None:
+    def bound(self, pod: Pod, queue: str) -> None:
         self._bound.inc()
-        self._latency.observe(max(time.time() - pod.created, 0))
+        self._latency.observe(waited := max(time.time() - pod.created, 0))
+        self._queues.waited(queue, waited)
 
     def bind_failed(self) -> None:
         self._not_bound.inc()
@@ -73,8 +71,9 @@ class Metrics:
     def bind_dry_run(self, *, passed: bool) -> None:
         (self._passed if passed else self._not_passed).inc()
 
-    def evicted(self, reason: str) -> None:
+    def evicted(self, reason: str, queue: str) -> None:
         self._evictions.labels(reason).inc()
+        self._queues.evicted(queue, reason)
 
     def event_shed(self) -> None:
         self._shed.inc()
@@ -102,16 +101,7 @@ class Metrics:
         for each in watched(ledger.settings):
             if not each.essential:
                 self._unavailable.labels(each.resource).set(each.key in ledger.unavailable)
-        self._queues.clear()
-        shares = FairShares(ledger)
-        for name, queue in ledger.queues.by_name.items():
-            status = queue_controller.status(ledger, shares, name)
-            states = dict(zip(status._fields, status[:4], strict=False))
-            for state, amounts in {
-                **states,
-                "deserved": queue.deserved,
-                "limit": queue.limit,
-            }.items():
-                for resource in amounts.keys() & ledger.nodes.capacity.keys():
-                    scale = 1000 if resource == CPU else 1
-                    self._queues.labels(name, resource, state).set(amounts[resource] / scale)
+        if scheduler:
+            scheduler.context.shares.refresh(ledger.changes)
+            self._queues.count_hours(scheduler.context.history, time.time())
+        self._queues.update(ledger, scheduler.context.shares if scheduler else FairShares(ledger))

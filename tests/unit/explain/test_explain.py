@@ -7,6 +7,7 @@ from berth.explain.cluster import HoldCause, PodActivity, ResourceBreakdown
 from berth.explain.dry_run import DryRunScheduler
 from berth.explain.tasks import Explainer, GangProgress, Limit, NearMiss, Verdict, recorded
 from berth.ledger.ledger import Ledger
+from berth.model.flavors import ALL_NODES
 from berth.model.reservations import Reservation
 from berth.model.times import NEVER, timestamp
 from tests.objects import (
@@ -72,7 +73,7 @@ def test_it_names_the_ancestor_whose_limit_is_in_the_way():
     team = {"berth.dev/queue": "team"}
     world = World(node("a", 16), queue("org", limit={"cpu": "5"}), queue("team", parent="org"))
     world.add(pod("first", 4, labels=team), pod("second", 2, labels=team)).settle()
-    assert explained(world, "second").limit == Limit("org", "cpu", 5000, 4000, 2000)
+    assert explained(world, "second").limit == Limit("org", "cpu", 5000, 4000, 2000, ALL_NODES)
 
 
 def test_a_gang_is_told_how_many_fit_and_what_stops_the_next():
@@ -175,6 +176,6 @@ def test_every_kind_of_hold_is_listed_as_the_scheduler_has_it():
 
 def test_queues_come_in_the_order_of_their_tree_with_their_shares():
     world = World(node("a", 8), queue("z"), queue("b", parent="z"), queue("m", weight=3))
-    world.add(*(pod(name, 9, labels={"berth.dev/queue": name}) for name in ("b", "m")))
+    world.add(*(pod(name, 8, labels={"berth.dev/queue": name}) for name in ("b", "m")))
     shares = [(each.path, each.status.share.get("cpu")) for each in cluster.tree(surveyed(world))]
     assert shares == [(("default",), None), (("m",), 6000), (("z",), 2000), (("z", "b"), 2000)]

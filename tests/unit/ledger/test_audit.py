@@ -42,7 +42,9 @@ CORRUPTIONS = {
     "nodes": lambda ledger: add_one(ledger.nodes._columns["cpu"].available),
     "pod counts": lambda ledger: add_one(first(ledger.pod_counts._cache).counts[0]),
     "pod_counts.holders": lambda ledger: ledger.pod_counts.holders._apply("port", "ghost", 1),
-    "preemptible sums": lambda ledger: add_one(ledger.preemptible.sums(victim(ledger), "cpu")),
+    "preemptible sums": lambda ledger: add_one(
+        ledger.preemptible.cells({victim(ledger): 0}).table.amounts("cpu")
+    ),
     "protected pods": lambda ledger: ledger.protected._exhausted.update(ghost=None),
     "attach counts": lambda ledger: add_one(first(ledger.storage._slots).free),
     "victims_of": lambda ledger: ledger.victims_of._apply("nobody", "ghost", 1),

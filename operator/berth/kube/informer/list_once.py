@@ -7,11 +7,14 @@ from typing import TypeVar
 
 import structlog
 
+from berth.errors import SetupError
 from berth.kube.client.api import ApiError, Client, Json
 from berth.kube.informer import owners
 from berth.kube.informer.ingest import Ingest
-from berth.kube.kinds import Kind, api_root, served, watched
+from berth.kube.kinds import USAGES, Kind, api_root, served, watched
+from berth.kube.parse.usage import usage as parse_usage
 from berth.ledger.ledger import Ledger
+from berth.model.flavors import Flavor
 from berth.model.gangs import Gang
 from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, Node
 from berth.model.pods import Pod
@@ -19,6 +22,7 @@ from berth.model.queues import Queue
 from berth.model.reservations import Reservation
 from berth.model.settings import Settings
 from berth.model.topology import HyperNode, Topology
+from berth.model.usage import Usage
 from berth.model.workloads import Workload
 from berth.scheduler.controllers.workloads import needs_owner
 
@@ -26,7 +30,7 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-_ACCOUNTED = (Node, Pod, Reservation, Queue, Gang, Workload)
+_ACCOUNTED = (Node, Pod, Reservation, Queue, Flavor, Gang, Workload)
 """The kinds needed to account for capacity. Filtering nodes for a pod needs the others too."""
 _NEWER_GROUPS = (KOORDINATOR_GANGS, KUBERNETES_GANGS)
 
@@ -71,7 +75,10 @@ async def _is_absent(api: Client, error: ApiError, kind: Kind) -> bool:
         await _unless_absent(api, error, kind.api_version, kind.plural)
     except Forbidden:
         # A role that was made for release 0.1.0 has none of these.
-        if kind.model in (Topology, HyperNode, Workload) or kind.group in _NEWER_GROUPS:
+        if (
+            kind.model in (Topology, HyperNode, Workload, Flavor, Usage)
+            or kind.group in _NEWER_GROUPS
+        ):
             return False
         raise
     return True
@@ -96,6 +103,14 @@ async def items(api: Client, api_version: str, plural: str, namespace: str = "")
     except ApiError as error:
         await _unless_absent(api, error, api_version, plural)
         return []
+
+
+async def usage(api: Client) -> list[Usage]:
+    """Unlike `items`, it fails if the kind is not installed, or no usage would read as none."""
+    found = await items(api, USAGES.api_version, USAGES.plural)
+    if not found and USAGES.name not in await served(api, USAGES.api_version):
+        raise SetupError("no usage is stored: install the CRD with `kubectl apply -f crds/`")
+    return list(map(parse_usage, found))
 
 
 async def gather_forbidden(reads: Iterable[Awaitable[T]]) -> list[T]:

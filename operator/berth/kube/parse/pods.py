@@ -27,7 +27,7 @@ from berth.kube.parse.values import (
     instant,
     quote,
 )
-from berth.kube.wellknown import BORROWED_UNTIL, PLACEHOLDER
+from berth.kube.wellknown import BORROWED_UNTIL, CHECKPOINTED_AT, PLACEHOLDER
 from berth.model import sentences
 from berth.model.constraints import Constraints
 from berth.model.objects import ObjectRef
@@ -81,6 +81,11 @@ def pod(raw: Json) -> Pod:
         # Parsed separately, so that an error in another annotation does not drop this deadline.
         with suppress(Invalid):
             fields["timing"] = fields["timing"]._replace(borrowed_until=instant(text))
+    if (text := annotations.get(CHECKPOINTED_AT)) is not None:
+        try:
+            fields["checkpointed"] = instant(text.strip(), f"annotation {CHECKPOINTED_AT}")
+        except Invalid as error:
+            fields["warning"] = f"Its work counts from its start: {error}."
     if controllers or labels:
         fields["position"] = positions.position(namespace, labels, annotations, controllers)
     if annotations or labels or "schedulingGroup" in spec:

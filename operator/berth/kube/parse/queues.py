@@ -1,25 +1,44 @@
 """Parse Berth's and Volcano's Queues."""
 
-from typing import Any
+from contextlib import suppress
 
 from berth.kube.parse.values import (
     EMPTY,
+    NANO,
     Invalid,
     Json,
     amounts,
     api_group,
+    checked,
     checked_name,
+    duration,
     identity,
+    json_annotation,
+    nanos,
     positive,
     written_by_others,
 )
 from berth.kube.wellknown import QUEUE
+from berth.model.flavors import NODE_GROUP, QuotaScope
 from berth.model.objects import VOLCANO
-from berth.model.queues import Queue, QueueStatus
+from berth.model.queues import (
+    NodeGroupAffinity,
+    Queue,
+    QueueAmounts,
+    QueueStatus,
+    Quota,
+    UsageBudget,
+)
 from berth.model.resources import CPU, MEMORY, Resources
-from berth.model.selectors import Labels
+from berth.model.selectors import Labels, Requirement
 
 _VOLCANO_QUEUE = (f"{VOLCANO}/queue-name", "volcano.sh/queue-name")
+_GROUP_LIMITS = "volcano.sh/nodegroup-resource-limits"
+_TERMS = [f"{each}DuringSchedulingIgnoredDuringExecution" for each in ("required", "preferred")]
+_AFFINITY = {
+    rule: {term: [str] for term in _TERMS}
+    for rule in ("nodeGroupAffinity", "nodeGroupAntiAffinity")
+}
 
 
 def queue_name(labels: Labels, annotations: Json) -> str:
@@ -35,17 +54,15 @@ def queue(raw: Json) -> Queue:
     parent, namespaces = spec.get("parent", ""), spec.get("namespaces")
     fields: Json = {}
     try:
-        fields["limit"] = (
-            _capability(spec) if group == VOLCANO else amounts(spec.get("limit"), "limit")
-        )
         guaranteed = positive(spec.get("guarantee", EMPTY).get("resource"), "guarantee")
         fields["deserved"] = guaranteed | positive(spec.get("deserved"), "deserved")
-        # Volcano's `pending` is a count of groups.
-        amounts_shown = {"allocated": status.get("allocated")} if group == VOLCANO else status
-        shown: Any = (positive(amounts_shown.get(key), key) for key in QueueStatus._fields[:4])
-        fields["status"] = QueueStatus._make([*shown, status.get("problem", "")])
+        fields |= _volcano_fields(raw, spec) if group == VOLCANO else _own_fields(spec)
     except Invalid as error:
         fields["problem"] = str(error)
+    with suppress(Invalid):  # It is then written afresh.
+        # Volcano's `pending` is a count of groups.
+        shown = {"allocated": status.get("allocated")} if group == VOLCANO else status
+        fields["status"] = _status(shown)
     return Queue(
         **identity(raw),
         group=group,
@@ -58,6 +75,66 @@ def queue(raw: Json) -> Queue:
         foreign_status=group == VOLCANO and written_by_others(raw, "status", "allocated"),
         **fields,
     )
+
+
+def _own_fields(spec: Json) -> Json:
+    scoped: dict[QuotaScope, Quota] = {}
+    for each in spec.get("flavors") or ():
+        name = each.get("name")
+        if not name or QuotaScope(name) in scoped:
+            raise Invalid("each of its flavors needs a name of its own")
+        parts = (amounts(each.get(key), f"flavors.{name}.{key}") for key in Quota._fields)
+        scoped[QuotaScope(name)] = Quota(*parts)
+    min_runtime, budget = spec.get("minRuntime"), spec.get("budget")
+    return {
+        "limit": amounts(spec.get("limit"), "limit"),
+        "scoped": scoped,
+        "min_runtime": None if min_runtime is None else duration(str(min_runtime), "minRuntime"),
+        "budget": None if budget is None else _budget(budget),
+    }
+
+
+def _budget(raw: Json) -> UsageBudget:
+    if (period := duration(str(raw.get("period", "")), "budget.period")) < 1 or period % 1:
+        raise Invalid("budget.period must be a whole number of seconds, and at least 1s")
+    hours = {
+        name: nanos(each, f"budget.hours.{name}") / (NANO // 1000 if name == CPU else NANO)
+        for name, each in (raw.get("hours") or EMPTY).items()
+    }
+    return UsageBudget(period, hours)
+
+
+def _status(raw: Json) -> QueueStatus:
+    def parts(shown: Json) -> QueueAmounts:
+        return QueueAmounts(*(positive(shown.get(key), key) for key in QueueAmounts._fields))
+
+    flavors = {each["name"]: parts(each) for each in raw.get("flavors") or ()}
+    return QueueStatus(*parts(raw), raw.get("problem", ""), raw.get("warning", ""), flavors)
+
+
+def _volcano_fields(raw: Json, spec: Json) -> Json:
+    text = (raw["metadata"].get("annotations") or EMPTY).get(_GROUP_LIMITS) or "{}"
+    limits = json_annotation(text, {str: {str: (str, int, float)}}, f"annotation {_GROUP_LIMITS}")
+    return {
+        "limit": _capability(spec),
+        "scoped": {
+            QuotaScope(node_group=name): Quota(limit=amounts(each, f"{_GROUP_LIMITS}.{name}"))
+            for name, each in limits.items()
+            if checked_name(name, "a node group")
+        },
+        "affinity": _affinity(checked(spec.get("affinity") or EMPTY, _AFFINITY, "affinity")),
+        "ignored": tuple(key for key in ("priority", "extendClusters") if spec.get(key)),
+    }
+
+
+def _affinity(raw: Json) -> NodeGroupAffinity | None:
+    (needed, preferred), (barred, avoided) = (
+        [frozenset(raw.get(rule, EMPTY).get(term, ())) for term in _TERMS] for rule in _AFFINITY
+    )
+    terms = ("In", needed), ("NotIn", barred)
+    required = tuple(Requirement(NODE_GROUP, operator, names) for operator, names in terms if names)
+    found = NodeGroupAffinity(required, preferred, avoided)
+    return found if any(found) else None
 
 
 def _capability(spec: Json) -> Resources:

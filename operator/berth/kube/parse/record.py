@@ -42,6 +42,7 @@ _SCHEMA = {
     "hold": {
         **dict.fromkeys(("node", "status", "cause", "since", "start", "borrowedUntil"), str),
         "source": dict.fromkeys(("namespace", "name", "uid", "prefix"), str),
+        "willEvict": bool,
     },
     "failedStep": str,
     "gangStarted": bool,
@@ -130,6 +131,7 @@ def _encode_hold(hold: Hold) -> Json:
         since=hold.since and timestamp(hold.since),
         start=hold.start is not None and timestamp(hold.start),
         borrowedUntil=borrowed_until != NEVER and timestamp(borrowed_until),
+        willEvict=hold.will_evict,
         source=source
         and _given(namespace=source.namespace, name=source.name, uid=source.uid, prefix=prefix),
     )
@@ -148,6 +150,7 @@ def _decode_hold(raw: Json) -> Hold:
         instant(raw["since"]) if "since" in raw else 0,
         _named(_CAUSES, raw["cause"]),
         instant(raw["start"]) if "start" in raw else None,
+        will_evict=raw.get("willEvict", False),
     )
 
 

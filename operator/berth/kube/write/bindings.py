@@ -160,7 +160,7 @@ async def _fence(context: WriteContext, pod: Pod, message: str) -> None:
 
 def _succeeded(context: WriteContext, pod: Pod, hold: Hold) -> None:
     log.debug("bound", pod=pod.path, node=hold.node)
-    context.metrics.bound(pod)
+    context.metrics.bound(pod, context.ingest.ledger.queue_of(pod))
     context.event(pod, "Scheduled", f"Successfully assigned {pod.path} to {hold.node}")
     if pod.condition and pod.condition.node not in ("", hold.node):
         context.write_queue.enqueue_status(

@@ -13,6 +13,7 @@ from berth.kube.write import (
     owners,
     pod_status,
     statuses,
+    usage,
     volumes,
 )
 from berth.kube.write.context import WriteContext
@@ -47,6 +48,14 @@ def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
         case decisions.WriteStatus(target):
             request = f"{target.group} status"
             _post(context, target, request, partial(statuses.write, context, decision), first=True)
+        case decisions.StoreUsage(spec):
+            _post(
+                context,
+                ObjectRef(uid=spec.name),
+                "usage",
+                partial(usage.store, context, decision),
+                first=True,
+            )
         case decisions.CancelHandOver(pod):
             _post(context, pod, "claim", partial(evictions.cancel_hand_over, context, decision))
         case decisions.CreatePlaceholder(reservation):

@@ -183,7 +183,7 @@ async def _delete(context: WriteContext, victim: Victim) -> None:
     pod = victim.pod
     if await _request(context, pod, victim.by_eviction_api, {}):
         log.info("evicted", pod=pod.path, reason=victim.message)
-        context.metrics.evicted(victim.reason)
+        context.metrics.evicted(victim.reason, context.ingest.ledger.queue_of(pod))
         context.event(pod, victim.reason, victim.message)
 
 

@@ -7,9 +7,10 @@ from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
 from berth.kube.kinds import kind_of, path_of
 from berth.kube.parse.gangs import PHASES, scheduled_condition
 from berth.kube.write.context import WriteContext
+from berth.model.flavors import FlavorStatus
 from berth.model.gangs import Gang, GangPhase, GangStatus
 from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, VOLCANO, CustomObject
-from berth.model.queues import Queue, QueueStatus
+from berth.model.queues import Queue, QueueAmounts, QueueStatus
 from berth.model.reservations import Condition, Reservation, ReservationStatus, SetStatus
 from berth.model.resources import Resources, describe, quantity
 from berth.model.times import timestamp
@@ -54,7 +55,7 @@ def _encode(target: CustomObject, status: object) -> Json:
         case ReservationStatus():
             assert isinstance(target, Reservation)
             return _reservation(status, own=target.group == "berth.dev")
-        case SetStatus():
+        case SetStatus() | FlavorStatus():
             return status._asdict()
         case GangStatus():
             assert isinstance(target, Gang)
@@ -127,13 +128,20 @@ def _kubernetes_gang(status: GangStatus, group: Gang) -> Json:
 def _queue(status: QueueStatus, group: str) -> Json:
     if group == VOLCANO:
         return {"allocated": _quantities(status.allocated)}
-    amounts: dict[str, Resources] = dict(zip(QueueStatus._fields, status[:4], strict=False))
     return {
-        **{key: _quantities(each) for key, each in amounts.items()},
+        **_queue_amounts(status.amounts),
+        "flavors": [
+            {"name": name, **_queue_amounts(each)} for name, each in status.flavors.items()
+        ],
         # A printer column cannot show a map.
-        "summary": {key: describe(each) for key, each in amounts.items()},
+        "summary": {key: describe(each) for key, each in status.amounts._asdict().items()},
         "problem": status.problem,
+        "warning": status.warning,
     }
+
+
+def _queue_amounts(amounts: QueueAmounts) -> Json:
+    return {key: _quantities(each) for key, each in amounts._asdict().items()}
 
 
 def _quantities(amounts: Resources) -> Json:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 
 from berth.ledger.charges import Charge
+from berth.model.flavors import PLAIN_NODES
 from berth.model.objects import Node
 from berth.model.resources import NOTHING, Resources, accumulate
 from berth.model.times import NEVER
@@ -23,6 +24,7 @@ class NodeInfo:
         "held_ahead",
         "name",
         "node",
+        "node_set",
         "row",
     )
 
@@ -30,6 +32,7 @@ class NodeInfo:
         self.name = name
         self.row = row
         self.node: Node | None = None
+        self.node_set = PLAIN_NODES
         self._charges: dict[str, Charge] = {}
         self.charges: Mapping[str, Charge] = MappingProxyType(self._charges)
         self._held_ahead: dict[str, Charge] = {}

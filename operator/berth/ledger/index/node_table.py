@@ -1,6 +1,6 @@
 """All nodes as columns of NumPy arrays, one row each, so that a rule answers for all at once."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from berth.ledger.charges import Charge
 from berth.ledger.index.node_info import NodeInfo
+from berth.model.flavors import PLAIN_NODES, NodeSet
 from berth.model.objects import Node
-from berth.model.resources import CPU, MEMORY, PODS, accumulate
+from berth.model.resources import CPU, MEMORY, PODS, Resources, accumulate
 from berth.model.selectors import NAME
 from berth.util.memo import Memo
 
@@ -70,6 +71,8 @@ class NodeTable:
         self.count = 0
         self._capacity: dict[str, int] = {}
         self.capacity: Mapping[str, int] = MappingProxyType(self._capacity)
+        self._capacity_of: dict[NodeSet, dict[str, int]] = {}
+        self.capacity_of: Mapping[NodeSet, Resources] = MappingProxyType(self._capacity_of)
         self._held_ahead: dict[str, NodeInfo] = {}
         self.held_ahead: Mapping[str, NodeInfo] = MappingProxyType(self._held_ahead)
         self._images: dict[str, dict[int, int]] = {}
@@ -96,17 +99,41 @@ class NodeTable:
         node_info = self._by_name.get(name)
         return node_info if node_info and node_info.node else None
 
-    def _set_node(self, name: str, node: Node | None) -> bool:
-        """Returns whether anything changed that a hard rule reads."""
+    def set_of(self, name: str) -> NodeSet:
+        node_info = self._by_name.get(name)
+        return node_info.node_set if node_info else PLAIN_NODES
+
+    @property
+    def sets(self) -> LabelCodes[NodeSet]:
+        return self.memo(NodeSet, lambda: self.codes(lambda node: self.set_of(node.name)))
+
+    def in_sets(self, wanted: Collection[NodeSet]) -> Mask:
+        return self.sets.where(wanted.__contains__)
+
+    def sets_in(self, among: Mask) -> list[NodeSet]:
+        sets = self.sets
+        counts = np.bincount(sets.ids[among], minlength=len(sets.numbers)).tolist()
+        return [each for each, count in zip(sets.numbers, counts, strict=True) if each and count]
+
+    def dominant_share(self, amounts: Resources) -> float:
+        """The largest part of any one resource of the cluster that the amounts make up."""
+        most = 0.0
+        for name, amount in amounts.items():
+            if (whole := self._capacity.get(name)) and amount > most * whole:
+                most = amount / whole
+        return most
+
+    def _set_node(self, name: str, node: Node | None, node_set: NodeSet) -> bool:
+        """Returns whether anything changed that a hard rule or a quota reads."""
         node_info = self._open(name)
         old, node_info.node = node_info.node, node
+        old_set, node_info.node_set = node_info.node_set, node_set
         self._index_images(node_info.row, old, node)
-        changed = not (old and node and _facts(old) == _facts(node))
+        changed = not (old and node and _facts(old) == _facts(node) and old_set == node_set)
         if changed:
-            for each, sign in ((old, -1), (node, 1)):
+            for each, its_set, sign in ((old, old_set, -1), (node, node_set, 1)):
                 if each:
-                    self.count += sign
-                    accumulate(self._capacity, each.allocatable, sign)
+                    self._count(each, its_set, sign)
             self._score_matrix[:, node_info.row] = 0
             for index, resource in ((2, CPU), (3, MEMORY)):
                 if amount := node_info.allocatable.get(resource):
@@ -121,6 +148,13 @@ class NodeTable:
             self._memo.clear()
         self._touch(node_info)
         return changed
+
+    def _count(self, node: Node, node_set: NodeSet, sign: int) -> None:
+        self.count += sign
+        accumulate(self._capacity, node.allocatable, sign)
+        accumulate(self._capacity_of.setdefault(node_set, {}), node.allocatable, sign)
+        if not self._capacity_of[node_set]:
+            del self._capacity_of[node_set]
 
     def _apply(self, charge: Charge, sign: int) -> int:
         """Add or take back a charge. Returns its node's row."""

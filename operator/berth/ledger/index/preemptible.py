@@ -1,82 +1,148 @@
 """What could be preempted, summed by class and node, to find the nodes worth a closer look."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from operator import methodcaller
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.ledger.charges import Charge, Preemptibility
-from berth.ledger.index.node_table import NodeTable
-from berth.model.resources import CPU, MEMORY, PODS
+from berth.ledger.charges import ORDINARY_PROMISES, Charge, Preemptibility
+from berth.ledger.index.node_table import Mask, NodeTable
+from berth.model.flavors import NodeSet
+from berth.model.pods import Pod
+from berth.model.resources import accumulate
+from berth.model.times import NEVER
 from berth.util.containers import ReadOnlyMultiMap
+from berth.util.row_table import Row, RowTable
 
 Sums = NDArray[np.float64]
 
-_MOST_COLUMNS = 1024
+_CLASS, _NODE, _PROTECTED, _LATEST, _MEAN = _FIELDS = range(5)
 
 
 class VictimClass(NamedTuple):
-    """Tasks with the same queue, priority and preemptibility are eligible as victims together."""
+    """Tasks that are alike in all of these are eligible as victims together."""
 
     queue: str
+    node_set: NodeSet
     priority: int
     preemptibility: Preemptibility
     in_gang: bool
     bound: bool
+    resources: tuple[str, ...]
+    """Those that it asks for, which decide what its queue deserves of it."""
 
     @classmethod
     def of(cls, charge: Charge) -> "VictimClass":
         task = charge.task
         in_gang, bound = task.gang is not None, task.node != ""
         # Every charge comes here, and this skips the generated constructor.
-        fields = charge.queue, task.priority, charge.preemptibility, in_gang, bound
-        return tuple.__new__(cls, fields)
+        fields = charge.queue, charge.node_set, task.priority, charge.preemptibility, in_gang, bound
+        return tuple.__new__(cls, (*fields, tuple(task.requests)))
+
+
+class Cells(NamedTuple):
+    """Each cell stands for the tasks of one class on one node. Its amounts are estimates."""
+
+    table: RowTable[str]
+    slots: NDArray[np.intp]
+    ranks: NDArray[np.intp]
+    """What the caller gave for each cell's class."""
+
+    def where(self, chosen: Mask) -> "Cells":
+        return Cells(self.table, self.slots[chosen], self.ranks[chosen])
+
+    def held(self, resource: str) -> Sums:
+        return self.table.amounts(resource)[self.slots]
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        return np.asarray(self.table.fields[_NODE][self.slots], np.intp)
+
+    @property
+    def protected(self) -> Mask:
+        """Where a disruption budget allows no eviction."""
+        return np.asarray(self.table.fields[_PROTECTED][self.slots] > 0)
+
+    @property
+    def unsaved_since(self) -> tuple[Sums, Sums]:
+        """The latest and the mean of the times from which evictions would lose work."""
+        return self.table.fields[_LATEST][self.slots], self.table.fields[_MEAN][self.slots]
 
 
 class PreemptibleIndex:
-    def __init__(self, nodes: NodeTable, charges: Mapping[str, Charge]) -> None:
+    def __init__(self, nodes: NodeTable) -> None:
         self._nodes = nodes
-        self._charges = charges
         self.holders: ReadOnlyMultiMap[VictimClass, str] = ReadOnlyMultiMap()
-        self._sums: dict[VictimClass, dict[str, Sums]] = {}
-        self._size = nodes.size
+        self.classes_of: ReadOnlyMultiMap[str, VictimClass] = ReadOnlyMultiMap()
+        """By queue. The ordinary promises of all queues are under the empty name too."""
+        self.young: ReadOnlyMultiMap[VictimClass, str] = ReadOnlyMultiMap()
+        """Those that have run for less than their queue's minimum run time."""
+        self._cells = _CellTable(nodes)
 
-    def sums(self, victim_class: VictimClass, resource: str) -> Sums:
-        """An estimate, in floats so that no request can overflow it. Built on first use."""
-        if self._size != self._nodes.size or len(self._sums) > _MOST_COLUMNS:
-            self._sums, self._size = {}, self._nodes.size
-        columns = self._sums.setdefault(victim_class, {})
-        if resource not in columns:
-            # Going through the charges is what takes the time, so the usual resources go together.
-            columns |= self._sum(victim_class, {resource, CPU, MEMORY, PODS} - columns.keys())
-        return columns[resource]
+    def cells(self, ranks: Mapping[VictimClass, int]) -> Cells:
+        """Those of the classes given. They are valid until the next call."""
+        if len(self._cells.numbers) > 2 * len(self.holders.members) + 1024:
+            self._cells = _CellTable(self._nodes, self._cells.protected)
+        table, numbers = self._cells.table, self._cells.numbers
+        table.catch_up()
+        rank_of = np.full(len(numbers) + 1, -1, np.intp)  # A slot that is not in use has class 0.
+        rank_of[[numbers.get(each, 0) for each in ranks]] = list(ranks.values())
+        rank_of[0] = -1
+        found = rank_of[table.fields[_CLASS].astype(np.intp)]
+        (slots,) = (found >= 0).nonzero()
+        return Cells(table, slots, found[slots])
 
-    def _apply(self, charge: Charge, row: int, sign: int) -> None:
+    def is_protected(self, uid: str) -> bool:
+        return uid in self._cells.protected
+
+    def _apply(self, charge: Charge, sign: int) -> None:
         if charge.preemptibility is Preemptibility.NEVER:
             return
-        victim_class = VictimClass.of(charge)
-        self.holders._apply(victim_class, charge.task.uid, sign)
-        if self._size != self._nodes.size or victim_class not in self.holders:
-            self._sums.pop(victim_class, None)
-        if columns := self._sums.get(victim_class):
-            held = charge.from_start or charge.from_future
-            for resource, sums in columns.items():
-                sums[row] += sign * held.get(resource, 0)
+        victim_class, holders = VictimClass.of(charge), self.holders
+        is_first = sign > 0 and victim_class not in holders
+        holders._apply(victim_class, charge.task.uid, sign)
+        if is_first or (sign < 0 and victim_class not in holders):
+            self.classes_of._apply(charge.queue, victim_class, sign)
+            if charge.preemptibility in ORDINARY_PROMISES:
+                self.classes_of._apply("", victim_class, sign)
+        if charge.is_young:
+            self.young._apply(victim_class, charge.task.uid, sign)
+        self._cells.table.touch(charge.node, exists=charge.node in self._nodes._by_name)
 
-    def _sum(self, victim_class: VictimClass, resources: Iterable[str]) -> dict[str, Sums]:
-        charges, node_infos = self._charges, self._nodes._by_name
-        found = list(map(charges.__getitem__, self.holders[victim_class]))
-        rows = np.array([node_infos[each.node].row for each in found], np.intp)
-        held, result = [each.from_start or each.from_future for each in found], {}
-        for name in resources:
-            amounts = np.fromiter(map(methodcaller("get", name, 0), held), np.float64, len(held))
-            result[name] = np.bincount(rows, amounts, self._size).astype(np.float64)
-        return result
+    def _set_protected(self, charge: Charge, protected: bool) -> None:
+        cells = self._cells
+        (cells.protected.add if protected else cells.protected.discard)(charge.task.uid)
+        cells.table.touch(charge.node, exists=True)
 
     def _check_caches(self) -> Iterator[tuple[object, bool]]:
-        for victim_class in list(self._sums):
-            if self._size == self._nodes.size and (columns := self._sums.get(victim_class)):
-                fresh = self._sum(victim_class, columns)
-                yield victim_class, all(np.allclose(columns[k], fresh[k]) for k in fresh)
+        return self._cells.table.check(list(self._nodes.by_name))
+
+
+class _CellTable:
+    def __init__(self, nodes: NodeTable, protected: set[str] | None = None) -> None:
+        self._nodes = nodes
+        self.protected = protected or set()
+        self.numbers: dict[VictimClass, int] = {}
+        self.table = RowTable(len(_FIELDS), self._rows, nodes.by_name)
+
+    def _rows(self, node: str) -> Iterator[Row]:
+        node_info = self._nodes.by_name.get(node)
+        groups: dict[tuple[VictimClass, bool], list[Charge]] = {}
+        for uid, charge in node_info.charges.items() if node_info else ():
+            if charge.preemptibility is not Preemptibility.NEVER:
+                key = VictimClass.of(charge), uid in self.protected
+                groups.setdefault(key, []).append(charge)
+        for (victim_class, protected), charges in groups.items():
+            assert node_info is not None
+            held: dict[str, int] = {}
+            for charge in charges:
+                accumulate(held, charge.from_start or charge.from_future)
+            times = sorted(map(_unsaved_since, charges))
+            number = self.numbers.setdefault(victim_class, len(self.numbers) + 1)
+            yield (number, node_info.row, protected, times[-1], sum(times) / len(times)), held
+
+
+def _unsaved_since(charge: Charge) -> float:
+    task = charge.task
+    return task.unsaved_since if task.node and isinstance(task, Pod) else NEVER

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 
 from berth.ledger.charges import Charge, Preemptibility
 from berth.ledger.index.budgets import BudgetIndex
-from berth.ledger.index.node_table import NodeTable
 from berth.ledger.index.pod_counts import PodCounts
 from berth.ledger.index.preemptible import PreemptibleIndex
 from berth.model.objects import DisruptionBudget
@@ -18,21 +17,20 @@ from berth.model.selectors import PodSelector
 class ProtectedIndex:
     def __init__(
         self,
-        nodes: NodeTable,
+        preemptible: PreemptibleIndex,
         charges: Mapping[str, Charge],
         pod_counts: PodCounts,
         budgets: BudgetIndex,
     ) -> None:
-        self._nodes, self._charges = nodes, charges
+        self._index, self._charges = preemptible, charges
         self._pod_counts, self._budgets = pod_counts, budgets
         self._exhausted: dict[str, DisruptionBudget] = {}
         self._protected: dict[str, Charge] = {}
-        self._index = PreemptibleIndex(nodes, self._protected)
         self._stale: set[str] = set()
         """The tasks that have to be judged again."""
 
     def current(self) -> PreemptibleIndex:
-        """The protected part of the ledger's `preemptible`."""
+        """The ledger's `preemptible`, with the protected pods marked."""
         budgets = self._budgets
         while budgets._touched:
             uid = budgets._touched.pop()
@@ -77,7 +75,7 @@ class ProtectedIndex:
                 self._protected[uid] = charge
             else:
                 del self._protected[uid]
-            self._index._apply(charge, self._nodes.by_name[charge.node].row, 1 if protected else -1)
+            self._index._set_protected(charge, protected)
 
     def _check_caches(self) -> Iterator[tuple[object, bool]]:
         if not (self._exhausted or self._protected):
@@ -94,4 +92,3 @@ class ProtectedIndex:
                 self._protected.get(uid)
                 is (charge if charge and self._is_protected(charge) else None),
             )
-        yield from self._index._check_caches()

@@ -1,93 +1,112 @@
-"""The tree of queues, and what is charged to each."""
+"""What is charged to each queue on each set of nodes, and what its waiting tasks ask for."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import MappingProxyType
+from typing import NamedTuple
 
 from berth.ledger.charges import Charge
-from berth.model.queues import Queue
+from berth.ledger.index.queue_tree import QueueTree
+from berth.model.constraints import NodeRules
+from berth.model.flavors import ALL_NODES, PLAIN_NODES, NodeSet, QuotaScope
 from berth.model.resources import NOTHING, Resources, accumulate, total
-from berth.model.tasks import DEFAULT_QUEUE
-from berth.util.store import Store
 
-Totals = Mapping[str, Resources]
+ByNodeSet = Mapping[NodeSet, Resources]
+Sums = dict[str, dict[NodeSet, dict[str, int]]]
 
-_IMPLICIT = Queue(uid="", name=DEFAULT_QUEUE)
+_NOWHERE: ByNodeSet = {}
+
+
+class TaskShape(NamedTuple):
+    """All that decides which nodes a task could fit on if they were empty."""
+
+    rules: NodeRules
+    requests: tuple[tuple[str, int], ...]
+
+
+class PendingRequest(NamedTuple):
+    """The requests of a task with no node or hold."""
+
+    queue: str
+    requests: Resources
+    shape: TaskShape | None
+    """None while no amount of free room would start it. It is then not demand."""
+
+
+class QueueTotals:
+    """One kind of amount, by queue and node set. A change is added to the ancestors at once."""
+
+    def __init__(self) -> None:
+        self._own: Sums = {}
+        self._below: Sums = {}
+
+    def own(self, queue: str) -> ByNodeSet:
+        """Without the queues below it."""
+        return self._own.get(queue, _NOWHERE)
+
+    def by_node_set(self, queue: str) -> ByNodeSet:
+        own, below = self._own.get(queue, _NOWHERE), self._below.get(queue)
+        if not (own and below):
+            return below or own
+        return {
+            nodes: total((own.get(nodes, NOTHING), below.get(nodes, NOTHING)))
+            for nodes in {**own, **below}
+        }
+
+    def of(self, queue: str, scope: QuotaScope = ALL_NODES) -> Resources:
+        """With the queues below it. The result may follow the ledger, so copy it to keep it."""
+        parts = [each for nodes, each in self.by_node_set(queue).items() if scope.covers(nodes)]
+        return parts[0] if len(parts) == 1 else total(parts)
+
+    def _apply(self, path: tuple[str, ...], nodes: NodeSet, amounts: Resources, sign: int) -> None:
+        _add(self._own, path[-1], nodes, amounts, sign)
+        for ancestor in path[:-1]:
+            _add(self._below, ancestor, nodes, amounts, sign)
+
+    def _count_in_ancestors(self, path: tuple[str, ...], sign: int) -> None:
+        for nodes, amounts in self.own(path[-1]).items():
+            for ancestor in path[:-1]:
+                _add(self._below, ancestor, nodes, amounts, sign)
 
 
 class QueueUsage:
-    """Totals are kept by the queue that is charged directly; ancestors sum them when asked."""
-
-    def __init__(self) -> None:
-        self.objects: Store[Queue] = Store()
-        self._from_idle, self._from_future, self._pipelined, self._pending = (
-            defaultdict[str, dict[str, int]](dict) for _ in range(4)
-        )
-        self.from_idle: Totals = MappingProxyType(self._from_idle)
-        self.from_future: Totals = MappingProxyType(self._from_future)
-        self.pipelined: Totals = MappingProxyType(self._pipelined)
-        self.pending: Totals = MappingProxyType(self._pending)
-        self._rebuild_tree()
-
-    def _rebuild_tree(self) -> None:
-        self._by_name = {DEFAULT_QUEUE: _IMPLICIT}
-        # Berth's own Queue goes last, to win over a foreign one of the same name.
-        for queue in sorted(self.objects, key=lambda each: each.group == _IMPLICIT.group):
-            self._by_name[queue.name] = queue
-        self._problems: dict[str, str] = {}
-        self._ancestors = {name: self._path(name) for name in self._by_name}
-        self._subtree: dict[str, list[str]] = {name: [] for name in self._by_name}
-        self._children: dict[str, list[str]] = {name: [] for name in ("", *self._by_name)}
-        for name, path in sorted(self._ancestors.items()):
-            self._children[path[-2] if len(path) > 1 else ""].append(name)
-            for ancestor in path:
-                self._subtree[ancestor].append(name)
-        self.by_name: Mapping[str, Queue] = MappingProxyType(self._by_name)
-        self.problems: Mapping[str, str] = MappingProxyType(self._problems)
-        self.ancestors: Mapping[str, tuple[str, ...]] = MappingProxyType(self._ancestors)
-        """Each queue and its ancestors, from the top down."""
-        self.subtree: Mapping[str, Sequence[str]] = MappingProxyType(self._subtree)
-        """Each queue and its descendants."""
-        self.children: Mapping[str, Sequence[str]] = MappingProxyType(self._children)
-
-    def admits(self, name: str, namespace: str) -> bool:
-        for each in self._ancestors.get(name, ()):
-            if not self._by_name[each].admits(namespace):
-                return False
-        return name in self._ancestors
-
-    def sum(self, totals: Totals, name: str) -> Resources:
-        subtree = self._subtree[name]
-        if len(subtree) == 1:
-            return totals.get(name, NOTHING)
-        return total(totals.get(each, NOTHING) for each in subtree)
+    def __init__(self, tree: QueueTree) -> None:
+        self._paths = tree.ancestors
+        self.from_idle, self.from_future = QueueTotals(), QueueTotals()
+        self.pipelined, self.pending = QueueTotals(), QueueTotals()
+        self._waiting: dict[tuple[str, TaskShape], int] = {}
+        self.waiting: Mapping[tuple[str, TaskShape], int] = MappingProxyType(self._waiting)
+        """How many tasks of each queue and shape are demand."""
 
     def _apply(self, charge: Charge, sign: int) -> None:
+        path, nodes = self._paths.get(charge.queue) or (charge.queue,), charge.node_set
         # A booking is charged from its start; a starved pod's hold, like any promise, at once.
         amounts = charge.from_future
-        if not charge.from_idle and not charge.is_reservation:
+        if charge.from_idle:
+            self.from_idle._apply(path, nodes, charge.from_idle, sign)
+        elif not charge.is_reservation:
             amounts = charge.from_start or amounts
-            accumulate(self._pipelined[charge.queue], amounts, sign)
-        accumulate(self._from_idle[charge.queue], charge.from_idle, sign)
-        accumulate(self._from_future[charge.queue], amounts, sign)
+            self.pipelined._apply(path, nodes, amounts, sign)
+        self.from_future._apply(path, nodes, amounts, sign)
 
-    def _apply_pending(self, queue: str, requests: Resources, sign: int) -> None:
-        accumulate(self._pending[queue], requests, sign)
+    def _apply_pending(self, asked: PendingRequest, sign: int) -> None:
+        queue, requests, shape = asked
+        self.pending._apply(self._paths.get(queue) or (queue,), PLAIN_NODES, requests, sign)
+        if shape and (count := self._waiting.pop((queue, shape), 0) + sign):
+            self._waiting[queue, shape] = count
 
-    def _path(self, name: str) -> tuple[str, ...]:
-        path = [name]
-        while True:
-            queue = self._by_name[path[-1]]
-            if queue.problem:
-                self._problems[name] = f"queue {queue.name}: {queue.problem}"
-            elif not queue.parent:
-                return tuple(reversed(path))
-            elif queue.parent in path:
-                cycle = " -> ".join([*path, queue.parent])
-                self._problems[name] = f"its parents form a cycle: {cycle}"
-            elif queue.parent not in self._by_name:
-                self._problems[name] = f"the parent of {queue.name}, {queue.parent}, does not exist"
-            else:
-                path.append(queue.parent)
-                continue
-            return (name,)
+    def _moved(self, old: tuple[str, ...], new: tuple[str, ...]) -> None:
+        """A queue has other ancestors now. A path is empty if the queue does not exist."""
+        for totals in (self.from_idle, self.from_future, self.pipelined, self.pending):
+            for path, sign in ((old, -1), (new, 1)):
+                if path:
+                    totals._count_in_ancestors(path, sign)
+
+
+def _add(sums: Sums, queue: str, nodes: NodeSet, amounts: Resources, sign: int) -> None:
+    by_nodes = sums.setdefault(queue, {})
+    there = by_nodes.setdefault(nodes, {})
+    accumulate(there, amounts, sign)
+    if not there:
+        del by_nodes[nodes]
+        if not by_nodes:
+            del sums[queue]

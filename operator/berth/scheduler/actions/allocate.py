@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Mapping
 
 from berth.ledger.events import EvictionEnded
 from berth.ledger.index.node_info import NodeInfo
-from berth.ledger.transaction import Transaction, release
+from berth.ledger.transaction import Transaction, excluding, release
 from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.resources import fits
 from berth.model.tasks import Task
-from berth.scheduler.actions import restart, starvation
+from berth.scheduler.actions import min_runtime, restart, starvation
 from berth.scheduler.binding import dry_run, permit
 from berth.scheduler.controllers import reservation as reservation_controller
 from berth.scheduler.controllers import workloads
@@ -29,7 +29,8 @@ from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.planning.substitution import Substitution
 from berth.scheduler.planning.task_planner import Plan
 from berth.scheduler.preemption import evictions
-from berth.scheduler.requeue import freed_capacity, gang_throttle
+from berth.scheduler.requeue import gang_throttle
+from berth.scheduler.requeue.events import Requeue
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
 from berth.scheduler.state.wait_condition import WaitCondition
@@ -50,18 +51,17 @@ def resolve_overcommit(context: Context, node_infos: Iterable[NodeInfo]) -> None
                     schedule_job(context, task)
 
 
-def run(context: Context, keep_going: Callable[[], bool]) -> None:
+def run(context: Context, requeue: Requeue, keep_going: Callable[[], bool]) -> None:
     queue = context.queue
-    freed_capacity.activate_next(context)
-    while uid := queue.pop(context.shares.next_queue):
+    requeue.activate_next(keep_going)
+    while uid := queue.pop(context.turns.first):
         if task := context.ledger.task(uid):
             if key := task.gang_key:
                 context.gangs.attempted.add(key)
             if not (key and gang_throttle.throttle(context, task, key)):
                 with IsolateErrors(context, task):
                     schedule_job(context, task)
-        if queue.freed:
-            freed_capacity.activate_next(context)
+        requeue.activate_next(keep_going)
         if not keep_going():
             return
 
@@ -92,7 +92,11 @@ def schedule_job(context: Context, task: Task) -> None:
             return
         if result is None and restart.on_failure(context, transaction, job):
             return
-        starved = any(hold.cause is PipelineCause.AHEAD for hold in promises.values())
+        if result is None and min_runtime.hold(context, transaction, job, promises):
+            return
+        starved = any(
+            e.cause is PipelineCause.AHEAD and not e.will_evict for e in promises.values()
+        )
         if result is None and starved and starvation.renew(context, transaction, job, promises):
             return
         transaction.commit()
@@ -129,12 +133,18 @@ def _continue_binding(context: Context, task: Task) -> bool:
 def _plan(
     context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
 ) -> Plan | WaitCondition | None:
+    ledger = context.ledger
+    for task in job.members if ledger.blocked else ():
+        ledger.set_blocked(task.uid, False)
     if booked := bookings.booking(context.ledger, job):
         result = bookings.place(transaction, job, booked)
         return result if isinstance(result, WaitCondition) else Plan(result, {}, [])
     expectation = job.gang_info and context.gangs.expectations.get(job.gang_info.key)
     if not expectation or job.missing.expected:
-        return planner.plan(context, transaction, job, promises)
+        if not promises:
+            return planner.plan(context, transaction, job, promises)
+        with excluding(ledger, min_runtime.holders_behind(ledger, job, promises)):
+            return planner.plan(context, transaction, job, promises)
     savepoint = transaction.savepoint()
     substitution = Substitution(transaction, job, promises)
     plan = planner.plan(context, transaction, job, {**promises, **substitution.promises})
@@ -162,6 +172,7 @@ def _commit(
         promise = expected_members.as_promise(ledger, ledger.holds[uid], promises.get(uid))
         transaction.hold(uid, promise)
     transaction.commit()
+    context.turns.served(ledger.queue_of(members[0]))
     if job.gang_info and not job.elastic and (state := context.gangs.by_key.get(job.gang_info.key)):
         state.stuck_since = None
     if expected and not pods:

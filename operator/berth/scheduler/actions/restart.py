@@ -8,12 +8,12 @@ from berth.model.pods import Pod
 from berth.model.record import Eviction
 from berth.model.resources import total
 from berth.model.tasks import Reason
-from berth.placement.base import View
 from berth.scheduler.decisions import Evict, Victim
 from berth.scheduler.planning import expected_members, planner, unschedulable
 from berth.scheduler.planning.admission import eviction_obstacle
 from berth.scheduler.planning.gang_messages import confinement
 from berth.scheduler.planning.job import Job
+from berth.scheduler.preemption.policy import passed_limit
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.expectation import Expectation
 from berth.scheduler.state.missing_members import MissingMembers
@@ -26,7 +26,7 @@ def on_failure(context: Context, transaction: Transaction, job: Job) -> bool:
     if not (gang_info and job.gang and state):
         return False
     queue, has_room = ledger.queue_of(job.members[0]), bool(gang_info.expected)
-    limited = not has_room and context.shares.over_limit(queue, job.requests(), View.FUTURE)
+    limited = not has_room and passed_limit(ledger, queue, job.shape(context))
     if limited or not (state.started and (place := confinement(job))):
         state.stuck_since = None
         return False

@@ -13,13 +13,13 @@ from berth.model.holds import Hold, PipelineCause
 from berth.model.resources import PODS, excess, fits, total
 from berth.model.tasks import Task
 from berth.model.times import NEVER
-from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning import unschedulable
 from berth.scheduler.planning.admission import eviction_obstacle, pre_enqueue
-from berth.scheduler.planning.forecast import Forecast, is_finite, is_sibling, siblings_gone_by
+from berth.scheduler.planning.forecast import Forecast, is_sibling, siblings_gone_by
 from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.planning.planner import place_minimum
+from berth.scheduler.preemption.policy import passed_limit
 from berth.scheduler.state.context import Context, Step
 from berth.scheduler.state.failures import IsolateErrors
 
@@ -28,31 +28,35 @@ _FORECAST_EVERY = 2.0
 
 def run(context: Context, keep_going: Callable[[], bool]) -> None:
     """Give each queue's first job that is due a hold. The longest waiting goes first."""
-    ledger, heaps = context.ledger, context.queue.starvation_candidates.by_queue
-    if not heaps:
-        return
-
-    def first(queue: str) -> Task:
-        return context.queue.unschedulable[heaps[queue].first()].task
-
+    ledger, state = context.ledger, context.starvation
     # What runs does not change during this step, so one forecast serves every job.
     forecast = cache(lambda: Forecast(ledger, booking=False))
-    for queue in sorted(heaps, key=lambda queue: first(queue).created):
-        while queue in heaps and _may_hold(ledger, task := first(queue), queue):
-            if not keep_going():
-                context.steps.no_later(Step.STARVATION, ledger.now)
-                return
+    while context.queue.starvation_candidates.by_queue or state.has_due:
+        if not (state.failures.allows(ledger.now) and keep_going()):
+            later = not state.failures.allows(ledger.now)
+            due = state.failures.next_batch_at if later else ledger.now
+            context.steps.no_later(Step.STARVATION, due)
+            return
+        if task := _next_candidate(context):
             with IsolateErrors(context, task):
-                job = job_of(context, task)
-                if pre_enqueue(context, job) or not _start(context, forecast(), job, queue):
-                    _deny_hold(context, [task, *job.members], ledger.now + _FORECAST_EVERY)
+                job, queue = job_of(context, task), ledger.queue_of(task)
+                stopped = pre_enqueue(context, job) or job.reserved_only
+                if stopped or not _start(context, forecast(), job, queue):
+                    state.failures.spend(1, ledger.now)
+                    _deny_hold(context, [*job.members, task], ledger.now + _FORECAST_EVERY)
+        elif uids := state.next_due():
+            for uid in context.queue.unschedulable.keys() & uids:
+                due = context.queue.unschedulable[uid].wait.starves_at
+                context.queue.starve_at(uid, max(due, state.no_hold_until(uids[0])))
+        else:
+            return
 
 
 def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str, Hold]) -> bool:
     """Keep the hold that a job had, move it if it can start sooner elsewhere, or give it up."""
     ledger, settings, first = context.ledger, context.ledger.settings.starvation, job.members[0]
-    over_limit = context.shares.over_limit(ledger.queue_of(first), job.requests(), View.FUTURE)
-    if over_limit or not settings.max_holds:
+    over_limit = passed_limit(ledger, ledger.queue_of(first), job.shape(context))
+    if over_limit or job.reserved_only or not settings.max_holds:
         return False
     progress, savepoint = context.starvation.progress(first.uid), transaction.savepoint()
     start = next(iter(old.values())).start
@@ -94,14 +98,23 @@ def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str
     return True
 
 
-def _may_hold(ledger: Ledger, task: Task, queue: str) -> bool:
+def _next_candidate(context: Context) -> Task | None:
     """A queue has one hold, and only a higher priority takes it from the job that has it."""
-    if task.uid in ledger.holds or ledger.task(task.uid) is None:
-        return False
-    held = _held(ledger)
-    if any(each.queue == queue and each.task.priority >= task.priority for each in held):
-        return False
-    return len({each.queue for each in held} - {queue}) < ledger.settings.starvation.max_holds
+    ledger, heaps = context.ledger, context.queue.starvation_candidates.by_queue
+    holding = {each.queue: each.task.priority for each in _held(ledger)}
+    most = ledger.settings.starvation.max_holds
+    queues = (
+        heaps if len(holding) < most else heaps.keys() & holding if len(holding) == most else ()
+    )
+    firsts = ((queue, context.queue.unschedulable[heaps[queue].first()].task) for queue in queues)
+    due = (
+        task
+        for queue, task in firsts
+        if task.priority > holding.get(queue, -NEVER)
+        and task.uid not in ledger.holds
+        and ledger.task(task.uid)
+    )
+    return min(due, key=lambda task: (task.created, task.uid), default=None)
 
 
 def _start(context: Context, forecast: Forecast, job: Job, queue: str) -> bool:
@@ -118,7 +131,7 @@ def _start(context: Context, forecast: Forecast, job: Job, queue: str) -> bool:
         behind = [charge.task.uid for charge in held if charge.queue == queue]
         for uid in behind:
             transaction.hold(uid, None)
-        if context.shares.over_limit(queue, job.requests(), View.FUTURE):
+        if passed_limit(ledger, queue, job.shape(context)):
             return False
         members = _plan(ledger, transaction, forecast, job, None)
         if members is None:
@@ -170,7 +183,7 @@ def _restore(
             return False
         if hold.start is None:
             charges = node_info.charges.values()
-            lasting = (each for each in charges if not is_finite(each) or is_sibling(each, task))
+            lasting = (each for each in charges if not each.is_finite or is_sibling(each, task))
             free = excess(
                 node_info.allocatable,
                 total(each.from_start or each.from_future for each in lasting),
@@ -194,7 +207,7 @@ def _duration(job: Job) -> float:
 def _deny_hold(context: Context, tasks: list[Task], until: float) -> None:
     for task in tasks:
         context.queue.starvation_candidates.discard(task.uid)
-        context.starvation.retry_when_freed(task.uid, until)
+    context.starvation.deny([task.uid for task in tasks], until)
 
 
 def _held(ledger: Ledger) -> list[Charge]:
@@ -203,7 +216,7 @@ def _held(ledger: Ledger) -> list[Charge]:
         each
         for node_info in node_infos
         for each in node_info.held_ahead.values()
-        if not each.is_reservation
+        if not (each.is_reservation or ledger.holds[each.task.uid].will_evict)
     ]
 
 

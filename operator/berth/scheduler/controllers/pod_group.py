@@ -6,12 +6,14 @@ from typing import Any
 
 from berth.ledger.index.gang_members import Members, MemberState
 from berth.ledger.ledger import Ledger
+from berth.model.flavors import ALL_NODES
 from berth.model.gangs import Gang, GangKey, GangPhase, GangStatus
 from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, PLUGINS, VOLCANO, ObjectRef
 from berth.model.tasks import DEFAULT_QUEUE
 from berth.model.workloads import Workload
 from berth.scheduler.decisions import ReadOwner
-from berth.scheduler.planning.admission import gang_problem, limit_condition, queue_problem
+from berth.scheduler.planning.admission import gang_problem, queue_problem
+from berth.scheduler.quota.limits import PassedLimit
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
 from berth.scheduler.state.gang_info import GangInfo, get_gang_info
@@ -148,8 +150,8 @@ def _refusal(ledger: Ledger, group: Gang) -> str:
     queue, queues = group.queue or DEFAULT_QUEUE, ledger.queues
     if condition := queue_problem(ledger, queue, group.namespace):
         return condition.message
-    for name in queues.ancestors[queue]:
-        for resource, limit in queues.by_name[name].limit.items():
-            if group.min_resources.get(resource, 0) > limit:
-                return limit_condition(ledger, name, resource).message
+    for limit in (each for each in queues.limits.get(queue, ()) if each.scope == ALL_NODES):
+        for resource, amount in limit.amounts.items():
+            if group.min_resources.get(resource, 0) > amount:
+                return PassedLimit(limit, resource).condition.message
     return gang_problem(group)

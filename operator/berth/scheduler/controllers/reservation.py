@@ -14,9 +14,10 @@ from berth.model.tasks import Reason, Task
 from berth.model.times import NEVER, timestamp
 from berth.placement.base import View
 from berth.scheduler.decisions import CreatePlaceholder, Event
-from berth.scheduler.planning.admission import limit_condition
 from berth.scheduler.preemption import evictions
+from berth.scheduler.preemption.policy import Preemptible
 from berth.scheduler.preemption.preemptor import Preemptor
+from berth.scheduler.quota import limits
 from berth.scheduler.state.context import Context
 
 _LIMIT_RETRY = 5.0
@@ -165,7 +166,7 @@ def _handle_displacement(
     if _lacking(reservation, node_info) and status.phase is Phase.AVAILABLE:
         with Transaction(ledger) as transaction:
             task = reservation.template
-            preemptor = Preemptor(transaction, context.shares, {}, task, {node_info.name})
+            preemptor = Preemptor(transaction, Preemptible(ledger), task, {node_info.name})
             preemptor.select_victims_on_node(
                 node_info, task, lambda: not _lacking(reservation, node_info)
             )
@@ -205,10 +206,8 @@ def _resize(
         message = f"It cannot grow: {node_info.name} is short of {describe(short)}."
         return status.with_condition(ledger.now, "Resized", False, "InsufficientRoom", message)
     queue = ledger.queue_of(reservation.template)
-    if passed := context.shares.over_limit(queue, growth, View.IDLE):
-        return status.with_condition(
-            ledger.now, "Resized", False, *limit_condition(ledger, *passed)[:2]
-        )
+    if passed := limits.passed_on(ledger, queue, growth, View.IDLE, node_info.node_set):
+        return status.with_condition(ledger.now, "Resized", False, *passed.condition[:2])
     return replace(
         status.with_condition(ledger.now, "Resized", True, "Resized"), allocatable=wanted
     )

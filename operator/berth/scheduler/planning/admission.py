@@ -6,16 +6,19 @@ from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import release
 from berth.model.gangs import LARGEST_GANG, Gang
+from berth.model.holds import PipelineCause
 from berth.model.record import FailedStep
-from berth.model.resources import describe
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
 from berth.placement.volumes import pvcs
 from berth.scheduler.planning import unavailable
 from berth.scheduler.planning.job import Job
+from berth.scheduler.planning.reservation_match import matching_reservations
+from berth.scheduler.quota import budget
+from berth.scheduler.quota.budget import SpentBudget
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import GangInfo
-from berth.scheduler.state.wait_condition import WaitCondition
+from berth.scheduler.state.wait_condition import CapacityInterest, CapacityWait, WaitCondition
 
 _MOST_COUNTED = 16
 
@@ -25,6 +28,19 @@ def pre_enqueue(context: Context, job: Job) -> WaitCondition | None:
 
     Gang members that cannot go anywhere lose their holds, are parked and are taken out of the job.
     """
+    if (wait := _pre_enqueue(context, job)) or not (spent := spent_budget(context, job)):
+        return wait
+    # The queue is charged for its Reservations anyway, so their owners may use them.
+    job.reserved_only = any(matching_reservations(context.ledger, task) for task in job.members)
+    return None if job.reserved_only else budget_wait(job, spent)
+
+
+def budget_wait(job: Job, spent: SpentBudget) -> WaitCondition:
+    capacity = CapacityWait(CapacityInterest.NEW_NODES, alike=Reason.QUEUE_BUDGET)
+    return WaitCondition(spent.condition, job.wake_events, spent.renews, capacity)
+
+
+def _pre_enqueue(context: Context, job: Job) -> WaitCondition | None:
     ledger = context.ledger
     if not job.is_all_or_nothing:
         return _pre_filter(ledger, job, job.members[0])
@@ -79,9 +95,18 @@ def queue_problem(ledger: Ledger, name: str, namespace: str) -> ScheduledConditi
     return None
 
 
-def limit_condition(ledger: Ledger, queue: str, resource: str) -> ScheduledCondition:
-    limit = describe({resource: ledger.queues.by_name[queue].limit[resource]})
-    return ScheduledCondition(Reason.QUEUE_LIMIT, f"Queue {queue} would pass its limit of {limit}.")
+def spent_budget(context: Context, job: Job) -> SpentBudget | None:
+    """A budget stops new work. A gang that runs is repaired, and a promise is kept."""
+    ledger, queue = context.ledger, context.ledger.queue_of(job.members[0])
+    if not budget.applies(ledger, queue) or job.members[0].is_placeholder:
+        return None
+    if job.gang_info and job.gang_info.has_placed and (job.is_expected or not job.elastic):
+        return None
+    holds = (ledger.holds.get(task.uid) for task in job.members)
+    if any(hold and hold.cause is not PipelineCause.AHEAD for hold in holds):
+        return None
+    asked = {name for task in job.members for name in task.requests}
+    return budget.spent(ledger, context.history, queue, asked)
 
 
 def is_admissible(ledger: Ledger, task: Task) -> bool:

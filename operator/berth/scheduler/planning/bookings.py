@@ -1,5 +1,7 @@
 """Placing a Reservation that starts later, in the room that will be free by then."""
 
+from collections.abc import Iterator
+
 from berth.ledger.events import ClusterEvent
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
@@ -9,9 +11,9 @@ from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import timestamp
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
-from berth.scheduler.planning.admission import limit_condition
 from berth.scheduler.planning.forecast import Forecast
 from berth.scheduler.planning.job import Job
+from berth.scheduler.quota.limits import PassedLimit
 from berth.scheduler.state.wait_condition import WaitCondition
 
 
@@ -24,11 +26,15 @@ def booking(ledger: Ledger, job: Job) -> Reservation | None:
 def place(transaction: Transaction, job: Job, wanted: Reservation) -> list[Task] | WaitCondition:
     """The members that were placed, or why they cannot be."""
     ledger, first = transaction.ledger, job.members[0]
-    condition = _over_limit(ledger, job, wanted)
-    if condition is None:
+    passed = list(_passed_limits(ledger, job, wanted))
+    sets = [e for e in ledger.nodes.capacity_of if not any(p.limit.scope.covers(e) for p in passed)]
+    among = ledger.nodes.in_sets(sets)
+    if passed and not (PodFilter(ledger, first).eligible & among).any():
+        condition = passed[0].condition
+    else:
         forecast = Forecast(ledger, booking=True)
         start, end = wanted.starts, wanted.expires
-        if members := forecast.place(transaction, job, start, end, ledger.nodes.present):
+        if members := forecast.place(transaction, job, start, end, among):
             return members
         free = forecast.free(start, end, first.requests, job)
         pod_filter = PodFilter(ledger, first)
@@ -39,28 +45,26 @@ def place(transaction: Transaction, job: Job, wanted: Reservation) -> list[Task]
             f"It cannot be booked from {timestamp(start)}. {detail} "
             "Work with no known end counts as still running then."
         )
-        condition = ScheduledCondition(Reason.UNSCHEDULABLE, message)
+        note = f" {passed[0].condition.message}" if passed else ""
+        condition = ScheduledCondition(Reason.UNSCHEDULABLE, message + note)
     events = job.wake_events | {ClusterEvent.NODES, ClusterEvent.CAPACITY_FREED}
     return WaitCondition(condition, events, wanted.starts)
 
 
-def _over_limit(ledger: Ledger, job: Job, wanted: Reservation) -> ScheduledCondition | None:
-    """Check the queue's limit against other Reservations only: future pods are not known."""
-    queues = ledger.queues
-    for name in queues.ancestors[ledger.queue_of(job.members[0])]:
-        if not (limit := queues.by_name[name].limit):
-            continue
+def _passed_limits(ledger: Ledger, job: Job, wanted: Reservation) -> Iterator[PassedLimit]:
+    """Check the queue's limits against other Reservations only: future pods are not known."""
+    queues, asked = ledger.queues, job.requests()
+    for limit in queues.limits.get(ledger.queue_of(job.members[0]), ()):
         others = [
             each
             for each in ledger.reservations.effective.values()
             if each.status.placed
-            and ledger.queue_of(each.template) in queues.subtree[name]
+            and queues.is_within(ledger.queue_of(each.template), limit.queue)
+            and limit.scope.covers(ledger.nodes.set_of(each.status.node))
             and each.starts < wanted.expires
         ]
         for time in {wanted.starts, *(max(each.starts, wanted.starts) for each in others)}:
-            then = (each.template.requests for each in others if each.starts <= time < each.expires)
-            booked, asked = total(then), job.requests()
-            for resource in limit.keys() & asked.keys():
-                if booked.get(resource, 0) + asked[resource] > limit[resource]:
-                    return limit_condition(ledger, name, resource)
-    return None
+            booked = total(e.template.requests for e in others if e.starts <= time < e.expires)
+            for resource in limit.amounts.keys() & asked.keys():
+                if booked.get(resource, 0) + asked[resource] > limit.amounts[resource]:
+                    yield PassedLimit(limit, resource)

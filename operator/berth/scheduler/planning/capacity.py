@@ -206,7 +206,7 @@ def when_empty(ledger: Ledger, shapes: Shapes) -> Capacity:
             ledger, rules._replace(tolerations=rules.tolerations + _PASSING)
         )
 
-    rules = ({task.constraints.nodes for task in each.kinds} for each in shapes.shapes)
+    rules = ({ledger.node_rules(task) for task in each.kinds} for each in shapes.shapes)
     allowed = np.array([np.logical_or.reduce(list(map(eligible, each))) for each in rules])
     return _limited(ledger, shapes, [whole(ledger, shapes)], allowed)
 
@@ -229,7 +229,7 @@ def _limited(ledger: Ledger, shapes: Shapes, steps: Sequence[Matrix], allowed: M
 
 def _allowed(ledger: Ledger, shapes: Shapes, shape: Shape, view: View | None, evicts: bool) -> Mask:
     """The nodes that no rule refuses in a way that the plan itself could put right."""
-    rules = {task.constraints.nodes for task in shape.kinds}
+    rules = {ledger.node_rules(task) for task in shape.kinds}
     mask: Mask = np.logical_or.reduce([eligibility.eligible(ledger, each) for each in rules])
     if shape.model is None or view is None:
         return mask

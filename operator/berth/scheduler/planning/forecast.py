@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from berth.ledger.charges import Charge, Presence
+from berth.ledger.charges import Charge
+from berth.ledger.index import ending
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Amounts, Mask
@@ -24,17 +25,10 @@ from berth.scheduler.planning.demand import Demands
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.search import Budget, Place, Problem, Search
 from berth.scheduler.planning.shapes import Shapes
+from berth.scheduler.quota import limits
 
 _BUDGET = Budget(200)
 """A start is found by bisection, with a search at each step, so each is short."""
-
-
-def is_finite(charge: Charge) -> bool:
-    """Whether its room comes free by itself. Reserved room does not: a later owner may keep it."""
-    if charge.lent_until != NEVER:
-        return True
-    own_room = not charge.reservation_uid and charge.presence is Presence.LIVE
-    return own_room and not charge.task.timing.endless
 
 
 def is_sibling(charge: Charge, task: Task) -> bool:
@@ -54,15 +48,10 @@ class Forecast:
     def __init__(self, ledger: Ledger, *, booking: bool) -> None:
         """With `booking`, work ends only after its grace period, since a booking cannot be late."""
         self._ledger, self._booking = ledger, booking
-        counted = (lambda charge: charge.end != NEVER) if booking else is_finite
-        self._charges = [
-            each for each in ledger.charges.values() if each.from_future and counted(each)
-        ]
-        self._repelling = [each for each in self._charges if each.task.constraints.anti_affinity]
-        node_infos = ledger.nodes.by_name
-        self._rows = np.array([node_infos[charge.node].row for charge in self._charges], np.intp)
-        self._ends = np.array([charge.gone_by(grace=booking) for charge in self._charges])
-        self._index = {e.task.uid: n for n, e in enumerate(self._charges) if e.task.gang}
+        self._table = table = ledger.ending.current()
+        self._slots = np.flatnonzero(table.fields[ending.HAS_END if booking else ending.IS_FINITE])
+        self._rows = table.fields[ending.ROW][self._slots].astype(np.intp)
+        self._ends = table.fields[ending.END_WITH_GRACE if booking else ending.END][self._slots]
         self._amounts: dict[str, Amounts] = {}
 
     def times(self) -> list[float]:
@@ -75,7 +64,8 @@ class Forecast:
         """The job's own gang counts as running for ever: it will not end without the job."""
         nodes, over = self._ledger.nodes, self._ends <= start
         siblings = job.gang_info.members(MemberState.RUNNING) if job.gang_info else ()
-        over[[self._index[each.uid] for each in siblings if each.uid in self._index]] = False
+        if slots := [slot for each in siblings for slot in self._table.slots_of(each.uid)]:
+            over &= ~np.isin(self._slots, slots)
         result = {name: nodes.column(name).future.copy() for name in requests}
         for name, free in result.items():
             np.add.at(free, self._rows[over], self._amounts_of(name)[over])
@@ -114,9 +104,11 @@ class Forecast:
         ports = {port.port for each in rules for port in each.ports}
         shunned = {term.pods for each in rules for term in each.anti_affinity}
         selects = self._ledger.pod_counts.selects
-        for charge in self._charges if ports or shunned else self._repelling:
+        charges = self._ledger.charges if ports or shunned else self._ledger.ending.repelling
+        for charge in list(charges.values()):
             task = charge.task
-            gone = charge.gone_by(grace=self._booking) <= start
+            ends = charge.end != NEVER if self._booking else charge.is_finite
+            gone = ends and charge.from_future and charge.gone_by(grace=self._booking) <= start
             if (
                 gone
                 and not is_sibling(charge, job.members[0])
@@ -144,6 +136,9 @@ class Forecast:
         def place(task: Task, within: Mask | None) -> bool:
             pod_filter = PodFilter(ledger, task, within)
             mask = pod_filter.nodes(View.FUTURE, free)
+            allowed = limits.nodes_within(ledger, ledger.queue_of(task), task.requests, View.FUTURE)
+            if allowed is not None and not self._booking:
+                mask = mask & allowed
             if not mask.any():
                 return False
             # Fill the nodes that are held already, then take those that are closest to ready.
@@ -161,8 +156,7 @@ class Forecast:
 
     def _amounts_of(self, name: str) -> Amounts:
         if name not in self._amounts:
-            amounts = [charge.from_future.get(name, 0) for charge in self._charges]
-            self._amounts[name] = np.array(amounts, np.int64)
+            self._amounts[name] = self._table.amounts(name)[self._slots].astype(np.int64)
         return self._amounts[name]
 
 

@@ -1,25 +1,24 @@
 """Planning a gang: the searches of each tier, and the comparison of their plans."""
 
 from collections.abc import Callable, Mapping
-
-import numpy as np
+from functools import partial
 
 from berth.ledger.transaction import Transaction
 from berth.model.holds import Hold, PipelineCause
-from berth.model.resources import excess
 from berth.placement.base import View
 from berth.scheduler.planning import order, ranks, tree
 from berth.scheduler.planning.capacity import Capacity
 from berth.scheduler.planning.demand import Demands
 from berth.scheduler.planning.job import Job
+from berth.scheduler.planning.limited import most_within_limits
 from berth.scheduler.planning.pod_placer import PodPlacer, Tier
 from berth.scheduler.planning.room import Room, lent_nodes
 from berth.scheduler.planning.search import Budget, Problem, Search
 from berth.scheduler.planning.shapes import Shapes
 from berth.scheduler.planning.task_planner import Plan, Planner
-from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
+from berth.scheduler.preemption.cost import TotalCost, could_do_less_harm
+from berth.scheduler.preemption.policy import Preemptible
 from berth.scheduler.preemption.selection import evict
-from berth.scheduler.preemption.victims import TotalCost, could_do_less_harm
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_state import SearchRetry
 
@@ -55,35 +54,28 @@ class GangPlanner(Planner):
         gang = self._job.gang
         return bool(gang and gang.options.restarts and self._root.rows)
 
-    def _could_fit_by_then(self) -> Callable[[], bool]:
-        """A test for when room has come free, which does not go through the members again."""
-        ledger, job, nodes = self._ledger, self._job, self._ledger.nodes.present
-        asked, first = job.requests(), job.members[0]
-        priority = min(task.priority for task in job.members)
-        can_preempt, repairs = job.can_preempt, self._context.gangs.is_repairing(first)
+    def _could_fit_by_then(self) -> Callable[[Preemptible | None], bool]:
+        """A test for later, with these victims or none, that does not go through the members."""
+        ledger, nodes = self._ledger, self._ledger.nodes.present
+        shapes, demands, root = self._shapes, self._demands, self._root
 
-        def could_fit() -> bool:
-            queue = ledger.queue_of(first)
+        def could_fit(preemptible: Preemptible | None) -> bool:
             if ledger.nodes.present is not nodes:  # A node or a topology has changed.
                 return True
-            room = Room(ledger, self._shapes, {})
-            preemptible = preemptible_classes(
-                ledger, self._context.shares, queue, priority,
-                can_preempt=can_preempt, requests=asked, repairs=repairs,
-            )  # fmt: skip
-            capacities = (
-                room.with_victims(preemptible, violates=not ledger.budgets.strict),
-                *([room.without_victims(View.IDLE)] if ledger.nodes.held_ahead else ()),
-            )
-            return any(self._demands.could_fit(each, self._root) for each in capacities)
+            room = Room(ledger, shapes, {})
+            if preemptible:
+                most = room.with_victims(preemptible, violates=not ledger.budgets.strict)
+                return demands.could_fit(most, root)
+            views = (View.FUTURE, View.IDLE) if ledger.nodes.held_ahead else (View.FUTURE,)
+            return any(demands.could_fit(room.without_victims(each), root) for each in views)
 
         return could_fit
 
-    def _plan_in(self, tier: Tier, preemptible: PreemptibleClasses) -> Plan | None:
+    def _plan_in(self, tier: Tier, preemptible: Preemptible) -> Plan | None:
         savepoint = self._transaction.savepoint()
         if tier is not Tier.EVICTING:
             view = View.IDLE if tier is Tier.IDLE else View.FUTURE
-            best = self._search(tier, {}, self._room.without_victims(view), None)
+            best = self._search(tier, self._nobody, self._room.without_victims(view), None)
         elif self._complete or self._retry.is_last:  # Otherwise it may yet fit with no victim.
             best = self._least_harm(preemptible)
         else:
@@ -93,7 +85,7 @@ class GangPlanner(Planner):
             return None
         return self._in_rank_order(best[0], tier)
 
-    def _least_harm(self, preemptible: PreemptibleClasses) -> tuple[Plan, TotalCost] | None:
+    def _least_harm(self, preemptible: Preemptible) -> tuple[Plan, TotalCost] | None:
         """Take the first plan, and then look for one that does less harm until there is none."""
         transaction, violates = self._transaction, not self._ledger.budgets.strict
         savepoint = transaction.savepoint()
@@ -101,9 +93,7 @@ class GangPlanner(Planner):
         best = self._search(Tier.EVICTING, preemptible, most, None)
         while best and best[1].harm > (0, ()):
             found, cost = best
-            lesser = {
-                c: cause for c, cause in preemptible.items() if could_do_less_harm(c, cause, cost)
-            }
+            lesser = preemptible.only(partial(could_do_less_harm, cost=cost))
             if not (lesser or lent_nodes(self._promises)):
                 break
             holds = {task.uid: self._ledger.holds[task.uid] for task in found.members}
@@ -124,31 +114,28 @@ class GangPlanner(Planner):
         for uid, hold in holds.items():
             self._transaction.hold(uid, hold)
 
-    def _over_limit(self, view: View, preemptible: PreemptibleClasses) -> bool:
-        """Whether the smallest members would pass a limit, whoever is evicted."""
-        ledger, shapes, job = self._ledger, self._shapes, self._job
+    def _over_limit(self, view: View, preemptible: Preemptible, capacity: Capacity) -> bool:
+        """Whether the limits leave room for too few members, whoever is evicted."""
+        ledger, job = self._ledger, self._job
         if self._room.reserved is not None or lent_nodes(self._promises):
             return False
         queue = ledger.queue_of(job.members[0])
-        for name, left in self._context.shares.under_limits(queue, view):
-            each = np.repeat(shapes.requests, self._root.counts.astype(np.intp), axis=0)
-            least = np.sort(each, axis=0)[: len(job.missing)].sum(axis=0)
-            asked = {key: int(n) for key, n in zip(shapes.resources, least, strict=True) if n}
-            below = [each for each in preemptible if each.queue in ledger.queues.subtree[name]]
-            for key, short in excess({k: asked[k] for k in asked.keys() & left}, left).items():
-                if sum(ledger.preemptible.sums(each, key).sum() for each in below) < short:
-                    return True
-        return False
+        if queue not in ledger.queues.limits:
+            return False
+        counts = self._root.counts
+        return most_within_limits(preemptible, queue, view, capacity, counts) < len(job.missing)
 
     def _search(
         self,
         tier: Tier,
-        preemptible: PreemptibleClasses,
+        preemptible: Preemptible,
         capacity: Capacity,
         to_beat: TotalCost | None,
     ) -> tuple[Plan, TotalCost] | None:
         view = View.IDLE if tier is Tier.IDLE else View.FUTURE
-        if not self._demands.could_fit(capacity, self._root) or self._over_limit(view, preemptible):
+        if not self._demands.could_fit(capacity, self._root) or self._over_limit(
+            view, preemptible, capacity
+        ):
             return None
         if not self._sorted:
             order.sort(self._ledger, self._root, capacity, self._promises)
@@ -170,7 +157,7 @@ class GangPlanner(Planner):
         promised = any(hold.cause is not PipelineCause.AHEAD for hold in self._promises.values())
         movable = [task for task in found.members if not (promised or holds[task.uid].source)]
         tier = Tier.IDLE if tier is Tier.IDLE else Tier.RELEASING
-        placer = PodPlacer(self._context, self._transaction, {}, tier, None, lambda: False)
+        placer = PodPlacer(self._context, self._transaction, {}, tier, None, lambda: False, False)
         moved = ranks.arrange(self._transaction, self._root, self._shapes, movable, placer.place)
         victims = {group: moved.get(task.uid, task) for group, task in found.victims.items()}
         return found._replace(victims=victims)

@@ -11,6 +11,7 @@ from berth.ledger.events import (
     WakeEvent,
 )
 from berth.ledger.index.gang_members import MemberState
+from berth.ledger.index.queue_usage import TaskShape
 from berth.model.gangs import Gang, Path
 from berth.model.pods import ExpectedMember
 from berth.model.resources import Resources, total
@@ -20,7 +21,7 @@ from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import GangInfo, get_gang_info
 from berth.scheduler.state.missing_members import MissingMembers
 from berth.scheduler.state.scheduling_queue import SchedulingQueue
-from berth.scheduler.state.wait_condition import WaitCondition
+from berth.scheduler.state.wait_condition import JobShape, WaitCondition
 
 _QUEUES: frozenset[WakeEvent] = frozenset([ClusterEvent.QUEUES])
 
@@ -34,6 +35,8 @@ class Job:
     """Its gang has its minimum. It is one more member, or a sub-group that has not started."""
     path: Path = ()
     """That sub-group's."""
+    reserved_only: bool = False
+    """Its queue's budget is spent, so it may use only room that is reserved for it."""
 
     @property
     def gang(self) -> Gang | None:
@@ -99,6 +102,18 @@ class Job:
     def requests(self) -> Resources:
         return total(task.requests for task in self.needed())
 
+    def shape(self, context: Context) -> JobShape:
+        rules, first = context.ledger.node_rules, self.members[0]
+        shapes = {TaskShape(rules(e), tuple(e.requests.items())): e.requests for e in self.members}
+        least = ((key, min(each.get(key, 0) for each in shapes.values())) for key in first.requests)
+        return JobShape(
+            tuple(self.requests().items()),
+            tuple(each for each in least if each[1]),
+            tuple(shapes),
+            self.can_preempt,
+            context.gangs.is_repairing(first),
+        )
+
     def wait(self, reason: Reason, message: str, *events: WakeEvent) -> WaitCondition:
         return WaitCondition(ScheduledCondition(reason, message), self.wake_events.union(events))
 
@@ -118,7 +133,11 @@ def job_of(context: Context, task: Task) -> Job:
     missing = gang_info.missing(MemberState.ASSUMED) if gang_info.gang else MissingMembers()
     # With no node for a follower, the leader goes ahead: only a real pod moves an autoscaler.
     usable = partial(eligibility.eligible, context.ledger)
-    expected = [e for e in gang_info.expected if usable(e.constraints.nodes).any()] if leads else []
+    expected = (
+        [e for e in gang_info.expected if usable(context.ledger.node_rules(e)).any()]
+        if leads
+        else []
+    )
     missing.expected = len(expected)
     return Job([*sorted(gang_info.waiting, key=queue.sort_key), *expected], missing, gang_info)
 

@@ -37,5 +37,12 @@ def plan(
     return planner(context, transaction, job, promises).plan()
 
 
+def after_min_runtimes(
+    context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
+) -> Plan | None:
+    planner = GangPlanner if job.needs_search else Planner
+    return planner(context, transaction, job, promises).after_min_runtimes()
+
+
 def without_victims(context: Context, transaction: Transaction, job: Job) -> Plan | None:
     return GangPlanner(context, transaction, job, {}).search(TIERS[:-1])

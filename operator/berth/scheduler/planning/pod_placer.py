@@ -22,8 +22,9 @@ from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation
 from berth.scheduler.planning import backfill, reservation_match
 from berth.scheduler.planning.reservation_match import MatchedReservation
+from berth.scheduler.preemption.cost import TotalCost
 from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor, has_cross_node_constraints
-from berth.scheduler.preemption.victims import TotalCost
+from berth.scheduler.quota import flavor_choice, limits
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.scheduling_queue import Backoff
 
@@ -51,12 +52,13 @@ class PodPlacer:
         tier: Tier,
         preemptor: Preemptor | None,
         may_evict: Callable[[], bool],
+        reserved_only: bool,
     ) -> None:
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
         self._promises = promises
         self._tier = tier
         self._preemptor = preemptor
-        self._may_evict = may_evict
+        self._may_evict, self._reserved_only = may_evict, reserved_only
         self.hand_overs: list[tuple[Pod, Task]] = []
 
     @property
@@ -84,6 +86,8 @@ class PodPlacer:
             return True
         if len(self.victims) > 1 or len(members) > 1:
             self._preemptor.reprieve(members, self._still_fit)
+        if not self._preemptor.stands():
+            return False
         reliant = [task for task in members if task.constraints.affinity or task.constraints.spread]
         return self._still_fit(reliant, {self._ledger.holds[task.uid].node for task in reliant})
 
@@ -116,7 +120,7 @@ class PodPlacer:
     def _find(self, pod_filter: PodFilter) -> Hold | None:
         task, old = pod_filter.task, self._promises.get(pod_filter.task.uid)
         sources = reservation_match.matching_reservations(self._ledger, task)
-        anywhere = not reservation_match.is_required(task)
+        anywhere = not (self._reserved_only or reservation_match.is_required(task))
         if old and (hold := self._try_nominated_node(pod_filter, old, sources, anywhere)):
             # An owner prefers idle reserved room to waiting for a hand-over. Members of a gang
             # would only take that room from each other, in turns.
@@ -193,8 +197,10 @@ class PodPlacer:
         return hold._replace(cause=PipelineCause.HAND_OVER)
 
     def _try_free_nodes(self, pod_filter: PodFilter, view: View) -> Hold | None:
-        if not self._within_limits(pod_filter.task, view):
-            return None
+        ledger, task = self._ledger, pod_filter.task
+        within = limits.nodes_within(ledger, ledger.queue_of(task), task.requests, view)
+        if within is not None:
+            pod_filter = PodFilter(ledger, task, pod_filter.eligible & within)
         mask: Mask | None = pod_filter.nodes(view)
         if mask is not None and not any_in(mask):
             borrows = self._tier is Tier.IDLE
@@ -243,7 +249,7 @@ class PodPlacer:
     ) -> bool:
         ledger, task = self._ledger, pod_filter.task
         if source is None:
-            return pod_filter.on(node_info, view) and self._within_limits(task, view)
+            return pod_filter.on(node_info, view) and self._within_limits(task, node_info, view)
         if not reservation_match.within_policy(ledger, source, task, later=view is View.FUTURE):
             return False
         with_withheld = pod_filter
@@ -255,11 +261,12 @@ class PodPlacer:
             return (
                 bool(pod_filter.eligible[node_info.row])
                 and with_withheld.on(node_info, view, source.expires)
-                and self._within_limits(task, view)
+                and self._within_limits(task, node_info, view)
             )
 
-    def _within_limits(self, task: Task, view: View) -> bool:
-        return not self._context.shares.over_limit(self._ledger.queue_of(task), task.requests, view)
+    def _within_limits(self, task: Task, node_info: NodeInfo, view: View) -> bool:
+        ledger, queue = self._ledger, self._ledger.queue_of(task)
+        return not limits.passed_on(ledger, queue, task.requests, view, node_info.node_set)
 
     def _hold(
         self,
@@ -286,10 +293,11 @@ class PodPlacer:
         verified = ledger.nodes.live(info.verified_node) if info.verified_node else None
         if verified and among[verified.row]:
             return verified
-        if isinstance(task, ExpectedMember) and task.is_share:
-            return _beside_its_like(ledger, task, among)
         if info.backoff:
             among = self._without_failed_nodes(info.backoff, among)
+        among = flavor_choice.preferred(ledger, self._context.shares.demand, task, among)
+        if isinstance(task, ExpectedMember) and task.is_share:
+            return _beside_its_like(ledger, task, among)
         return scoring.best(ledger, task, among, self._context.profile)
 
     def _without_failed_nodes(self, backoff: Backoff, among: Mask) -> Mask:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import groupby
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from berth.placement.base import View
 from berth.scheduler.planning import reservation_match
 from berth.scheduler.planning.capacity import Capacity, Matrix, capacity, whole
 from berth.scheduler.planning.shapes import Shapes
-from berth.scheduler.preemption.policy import PreemptibleClasses
+from berth.scheduler.preemption.policy import Preemptible
 
 _MOST_STEPS = 8
 
@@ -44,25 +43,13 @@ class Room:
             view = View.FUTURE
         return self._capacity([self._free(view, lends=view is View.IDLE)], view)
 
-    def with_victims(self, preemptible: PreemptibleClasses, *, violates: bool) -> Capacity:
+    def with_victims(self, preemptible: Preemptible, *, violates: bool) -> Capacity:
         """The pods that a budget protects are the last step, or without `violates` are left out."""
         ledger, names = self._ledger, self._shapes.resources
-        steps, protected = [self._free(View.FUTURE, lends=False)], ledger.protected.current()
-        ranks = groupby(
-            preemptible, lambda each: (each.bound, preemptible[each], each.priority, each.in_gang)
-        )
-        guarded = np.zeros_like(steps[0])
-        for _, classes in ranks:
-            if len(steps) <= _MOST_STEPS:
-                steps.append(steps[-1].copy())
-            for each in classes:
-                steps[-1] += [ledger.preemptible.sums(each, name) for name in names]
-                if each in protected.holders:
-                    held = np.array([protected.sums(each, name) for name in names])
-                    steps[-1] -= held
-                    guarded += held
-        if violates and guarded.any():
-            steps.append(steps[-1] + guarded)
+        steps = [self._free(View.FUTURE, lends=False)]
+        *tiers, guarded = preemptible.tiers(names, _MOST_STEPS).held
+        for held in (*tiers, *([guarded] if violates and guarded.any() else ())):
+            steps.append(steps[-1] + held)
         # Borrowers give room back, and what is held ahead is no simple sum.
         lent = (ledger.nodes.live(name) for name in lent_nodes(self._promises))
         taken_over = [e for e in ledger.nodes.held_ahead.values() if _takes_over(e, preemptible)]
@@ -131,5 +118,7 @@ def lent_nodes(promises: Mapping[str, Hold]) -> set[str]:
     return {hold.node for hold in promises.values() if hold.cause is PipelineCause.AHEAD}
 
 
-def _takes_over(node_info: NodeInfo, preemptible: PreemptibleClasses) -> bool:
-    return any(VictimClass.of(each) in preemptible for each in node_info.held_ahead.values())
+def _takes_over(node_info: NodeInfo, preemptible: Preemptible) -> bool:
+    return any(
+        VictimClass.of(each) in preemptible.classes for each in node_info.held_ahead.values()
+    )

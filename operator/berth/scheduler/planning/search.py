@@ -7,7 +7,7 @@ that way and tries the next. All state changes go through the transaction.
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from berth.scheduler.planning.demand import Demands
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.symmetry import Symmetry
 from berth.scheduler.planning.tree import Group
-from berth.scheduler.preemption.victims import TotalCost
+from berth.scheduler.preemption.cost import TotalCost
 
 Place = Callable[[Task, Mask | None], bool]
 Choices = Iterator[None]
@@ -172,9 +172,11 @@ class Search:
             compared = 0
         key = (id(within), group.signature) if self._missing.spare == 0 else group
         required = self._required(group, demand, self._allowed.get(key, within), outermost)
-        for mask in self._cheapest_first(group, required, compared):
+        for mask in self._cheapest_first(group, required, compared, tuple):
             preferred = self._preferred(group, demand, mask, compares=compared > 1)
-            yield from self._cheapest_first(group, preferred, compared)
+            yield from self._cheapest_first(
+                group, preferred, compared, TotalCost.with_lost_work_last
+            )
             if group.required and mask is not None:
                 self.failed_domains += outermost and not self._thorough
                 self._rule_out(key, within, mask)
@@ -216,7 +218,11 @@ class Search:
             yield _inside(level.domains, domain, within)
 
     def _cheapest_first(
-        self, group: Group, masks: Iterator[Mask | None], most: int
+        self,
+        group: Group,
+        masks: Iterator[Mask | None],
+        most: int,
+        order: Callable[[TotalCost], tuple[Any, ...]],
     ) -> Iterable[Mask | None]:
         """Plan the group in the first few of these, and order them by what they cost."""
         if most < 2 or not self._evictions:
@@ -236,7 +242,7 @@ class Search:
             self._transaction.roll_back(savepoint)
             if len(costs) == most or (costs and costs[-1][0].groups == before.groups):
                 break
-        return chain((mask for _, mask in sorted(costs, key=lambda each: each[0])), masks)
+        return chain((mask for _, mask in sorted(costs, key=lambda each: order(each[0]))), masks)
 
     def _hints(self, group: Group) -> topology.Hints:
         promises, nodes = self._problem.promises, self._ledger.nodes

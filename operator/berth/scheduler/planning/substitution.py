@@ -66,7 +66,7 @@ class Substitution:
         ledger, by_node = self._ledger, dict[str, list[Task]]()
         for each in held:
             by_node.setdefault(ledger.holds[each.uid].node, []).append(each)
-        usable = eligibility.eligible(ledger, task.constraints.nodes)
+        usable = eligibility.eligible(ledger, ledger.node_rules(task))
         for name, there in () if self.promises else by_node.items():
             node_info = ledger.nodes.live(name)
             if node_info and usable[node_info.row]:

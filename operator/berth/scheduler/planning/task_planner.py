@@ -1,6 +1,7 @@
 """Planning in the first tier that works."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from berth.scheduler.planning.admission import EvictionObstacle, eviction_obstac
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.pod_placer import PodPlacer, Tier
 from berth.scheduler.planning.room import lent_nodes
-from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
+from berth.scheduler.preemption.policy import Preemptible, preemptible_by
 from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor
 from berth.scheduler.state.context import Context
 
@@ -41,13 +42,20 @@ class Planner:
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
         self._job = job
         self._promises = promises
+        self._nobody = Preemptible(self._ledger)
 
     def plan(self) -> Plan | None:
         return self.search(TIERS)
 
+    def after_min_runtimes(self) -> Plan | None:
+        """A plan for when the minimum run times that are in the way have ended."""
+        if not any(self._preemptible.protected()):
+            return None
+        return self._plan_in(Tier.EVICTING, replace(self._preemptible, waits=True))
+
     def search(self, tiers: tuple[Tier, ...]) -> Plan | None:
         for tier in tiers:
-            preemptible = self._preemptible() if tier is Tier.EVICTING else {}
+            preemptible = self._preemptible if tier is Tier.EVICTING else self._nobody
             if tier is Tier.EVICTING and not (preemptible or lent_nodes(self._promises)):
                 break
             if found := self._plan_in(tier, preemptible):
@@ -55,7 +63,7 @@ class Planner:
                 return found
         return None
 
-    def _plan_in(self, tier: Tier, preemptible: PreemptibleClasses) -> Plan | None:
+    def _plan_in(self, tier: Tier, preemptible: Preemptible) -> Plan | None:
         savepoint, members = self._transaction.savepoint(), self._job.members
         placer = self._placer(tier, preemptible)
         if placer.place(members[0]) and placer.confirm(members):
@@ -63,12 +71,20 @@ class Planner:
         self._transaction.roll_back(savepoint)
         return None
 
-    def _placer(self, tier: Tier, preemptible: PreemptibleClasses) -> PodPlacer:
+    def _placer(self, tier: Tier, preemptible: Preemptible) -> PodPlacer:
         context, transaction, job, preemptor = self._context, self._transaction, self._job, None
         if tier is Tier.EVICTING:
             first, lent, count = job.members[0], lent_nodes(self._promises), len(job.missing)
-            preemptor = Preemptor(transaction, context.shares, preemptible, first, lent, count)
-        return PodPlacer(context, transaction, self._promises, tier, preemptor, self._may_evict)
+            preemptor = Preemptor(transaction, preemptible, first, lent, count)
+        return PodPlacer(
+            context,
+            transaction,
+            self._promises,
+            tier,
+            preemptor,
+            self._may_evict,
+            job.reserved_only,
+        )
 
     def _may_evict(self) -> bool:
         return self._eviction_obstacle is None
@@ -77,22 +93,16 @@ class Planner:
     def _eviction_obstacle(self) -> EvictionObstacle | None:
         return eviction_obstacle(self._context, self._job)
 
-    def _preemptible(self) -> PreemptibleClasses:
+    @cached_property
+    def _preemptible(self) -> Preemptible:
         job, members = self._job, self._job.members
         if not isinstance(members[0], Pod) or members[0].is_placeholder:
-            return {}
-        classes = preemptible_classes(
-            self._ledger,
-            self._context.shares,
-            self._ledger.queue_of(members[0]),
-            min(task.priority for task in members),
-            can_preempt=job.can_preempt,
-            requests=job.requests(),
-            repairs=self._context.gangs.is_repairing(members[0]),
-        )
-        if classes and not self._may_evict():
-            return {each: cause for each, cause in classes.items() if not each.bound}
-        return classes
+            return self._nobody
+        queue, priority = self._ledger.queue_of(members[0]), min(e.priority for e in members)
+        found = preemptible_by(self._context, queue, priority, job.shape(self._context))
+        if found and not self._may_evict():
+            return found.only(lambda each, _: not each.bound)
+        return found
 
     def _pipeline_together(self, members: list[Task], victims: VictimsFor) -> None:
         """If one member has to wait, all do, for the greatest cause that went into their room."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from berth.ledger.ledger import Ledger
+from berth.model.flavors import Flavor
 from berth.model.objects import KOORDINATOR, DisruptionBudget, Unavailable
 from berth.model.pods import Pod
 from berth.model.reservation_terms import KOORDINATOR_PREFIX
@@ -10,6 +11,7 @@ from berth.model.reservations import Reservation, ReservationSet
 from berth.model.storage import STORAGE_MODELS
 from berth.model.tasks import Task
 from berth.model.topology import HyperNode, Topology
+from berth.model.usage import Usage
 
 
 def awaited_by(ledger: Ledger, task: Task) -> Unavailable | None:
@@ -27,6 +29,12 @@ def awaited_by_evictions(ledger: Ledger) -> Unavailable | None:
 def _needed_by(ledger: Ledger, task: Task) -> Iterator[Unavailable | None]:
     unavailable = ledger.unavailable
     yield ledger.undefined_by(task)
+    queues = ledger.queues
+    path = [queues.by_name[name] for name in queues.ancestors[ledger.queue_of(task)]]
+    if any(scope.flavor for queue in path for scope in queue.scoped):
+        yield unavailable.get((Flavor, "berth.dev"))
+    if any(queue.budget for queue in path):
+        yield unavailable.get((Usage, "berth.dev"))
     if task.constraints.claims or task.constraints.disks:
         yield from (kind for (model, _), kind in unavailable.items() if model in STORAGE_MODELS)
     if task.gang and (task.gang.topology or task.gang.subgroups):

@@ -7,6 +7,7 @@ from berth.ledger.events import (
     ClusterEvent,
     EvictionEnded,
     NodeCapacityChanged,
+    QuotaFreed,
     ReservationChanged,
     WakeEvent,
 )
@@ -14,6 +15,7 @@ from berth.ledger.ledger import Ledger
 from berth.model import sentences
 from berth.model.holds import PipelineCause
 from berth.model.pods import ExpectedMember, Pod
+from berth.model.resources import total
 from berth.model.selectors import PodSelector
 from berth.model.settings import Starvation
 from berth.model.tasks import Reason, ScheduledCondition, Task
@@ -21,12 +23,19 @@ from berth.model.times import NEVER
 from berth.placement import pod_affinity, resources
 from berth.placement.base import View
 from berth.placement.filter import Diagnosis, PodFilter
-from berth.scheduler.planning import gang_messages, reservation_match
-from berth.scheduler.planning.admission import eviction_obstacle, limit_condition
+from berth.scheduler.planning import capacity_wait, gang_messages, protections, reservation_match
+from berth.scheduler.planning.admission import budget_wait, eviction_obstacle, spent_budget
 from berth.scheduler.planning.gang_messages import Cause
 from berth.scheduler.planning.job import Job
+from berth.scheduler.preemption import policy
+from berth.scheduler.quota import limits
 from berth.scheduler.state.context import Context
-from berth.scheduler.state.wait_condition import CapacityInterest, WaitCondition
+from berth.scheduler.state.wait_condition import (
+    CapacityInterest,
+    CapacityWait,
+    JobShape,
+    WaitCondition,
+)
 
 _SHAPES_EXPLAINED = 8
 _FREED = ClusterEvent.CAPACITY_FREED
@@ -35,6 +44,8 @@ _FREED = ClusterEvent.CAPACITY_FREED
 def diagnose(context: Context, job: Job) -> WaitCondition:
     """Why a job could not be placed, and which events should wake it."""
     ledger, first = context.ledger, job.members[0]
+    if job.reserved_only and (spent := spent_budget(context, job)):
+        return budget_wait(job, spent)
     shapes = {(tuple(task.requests.items()), task.constraints): task for task in job.needed()}
     filters = [PodFilter(ledger, task) for task in islice(shapes.values(), _SHAPES_EXPLAINED)]
     events = job.wake_events | {ClusterEvent.BUDGETS} if ledger.budgets.strict else job.wake_events
@@ -42,18 +53,32 @@ def diagnose(context: Context, job: Job) -> WaitCondition:
         events = events.union(*map(_conflict_events, filters), [_FREED])
         condition, (stuck, due) = _for_reservation(ledger, first), gang_messages.stuck(context, job)
         condition = condition._replace(message=condition.message + stuck)
-        return WaitCondition(condition, events, due, CapacityInterest.NEW_NODES)
-    if passed := context.shares.over_limit(ledger.queue_of(first), job.requests(), View.FUTURE):
-        condition = limit_condition(ledger, *passed)
-        return WaitCondition(condition, events, interest=CapacityInterest.QUEUE_LIMIT)
-    return _for_capacity(context, job, filters, events)
+        return WaitCondition(condition, events, due, CapacityWait(CapacityInterest.NEW_NODES))
+    shape = job.shape(context)
+    if passed := policy.passed_limit(ledger, ledger.queue_of(first), shape):
+        capacity = capacity_wait.of(context, job, shape, filters, CapacityInterest.QUEUE_LIMIT)
+        could_fit = dict(shape.requests)[passed.resource] <= passed.limit.amounts[passed.resource]
+        return WaitCondition(passed.condition, events, capacity=capacity, is_demand=could_fit)
+    return _for_capacity(context, job, shape, filters, events)
 
 
-def park_pipelined(context: Context, job: Job, members: list[Task], until: float = NEVER) -> None:
+def park_pipelined(
+    context: Context, job: Job, members: list[Task], until: float = NEVER, note: str = ""
+) -> None:
     choose_recorder(context, job, members)
     stuck, due = gang_messages.stuck(context, job)
+    ledger, events = context.ledger, job.wake_events
+    # Promises count against a limit at once, so only pods that are yet to go can hold these up.
+    if (queue := ledger.queue_of(members[0])) in ledger.queues.limits:
+        requests = total(task.requests for task in members)
+        events |= {QuotaFreed(e.queue) for e in limits.awaiting_release(ledger, queue, requests)}
+    is_ahead = ledger.holds[members[0].uid].cause is PipelineCause.AHEAD
+    capacity = CapacityWait(CapacityInterest.IDLE)
+    if is_ahead:
+        capacity = CapacityWait(CapacityInterest.EVICTABLE, job.shape(context))
+    shared = WaitCondition(None, events, min(until, due), capacity, is_demand=True)
     for task in members:
-        context.park([task], _for_promise(context, job, task, min(until, due), stuck))
+        context.park([task], _for_promise(ledger, task, shared, note + stuck))
     park_elastic_members(context, job, members)
 
 
@@ -76,11 +101,16 @@ def park_elastic_members(context: Context, job: Job, placed: list[Task]) -> None
     if job.gang_info and len(placed) < len(job.members):
         uids = {task.uid for task in placed}
         wait = job.wait(Reason.GANG, f"Gang {job.gang_info.name} is binding its minimum first.")
+        wait = wait._replace(is_demand=True)
         context.park((task for task in job.members if task.uid not in uids), wait)
 
 
 def _for_capacity(
-    context: Context, job: Job, filters: list[PodFilter], events: frozenset[WakeEvent]
+    context: Context,
+    job: Job,
+    shape: JobShape,
+    filters: list[PodFilter],
+    events: frozenset[WakeEvent],
 ) -> WaitCondition:
     ledger, first = context.ledger, job.members[0]
     diagnoses = [(each, each.diagnose(View.FUTURE)) for each in filters]
@@ -97,6 +127,8 @@ def _for_capacity(
     if pod_filter and diagnosis:
         alone = pod_filter.task, _alone(ledger, pod_filter, diagnosis)
     cause = gang_messages.no_room(context, job, alone) if job.gang_info or not alone else alone[1]
+    if passed := capacity_wait.limits_in_the_way(ledger, job, shape):
+        cause = cause._replace(message=f"{cause.message} {passed[0].condition.message}")
     stuck, due = gang_messages.stuck(context, job)
     reason, message, could_fit = cause.reason, cause.message + stuck, cause.could_fit
     until, starves_at = min(cause.until, due), NEVER
@@ -104,16 +136,19 @@ def _for_capacity(
     if obstacle := eviction_obstacle(context, job):
         message, until = f"{message} {obstacle.message}", min(until, obstacle.until)
         events = events.union(*(each.claims.wake_events for each in filters))
-    elif could_fit and not context.shares.usage_known:
-        message += " Nothing is reclaimed while Berth cannot read the queue of some running pods."
+    elif could_fit:
+        message += protections.in_the_way(context, job, shape, pod_filter or filters[0])
+    if not (could_fit or job.missing.expected or context.gangs.is_repairing(first)):
+        interest = CapacityInterest.NEW_NODES
     if could_fit and interest is CapacityInterest.EVICTABLE and not job.elastic:
-        if (denied_until := context.starvation.no_hold_until(first.uid)) > ledger.now:
-            until = min(until, denied_until)
-        else:
-            starves_at = _starves_at(ledger.settings.starvation, first)
+        due = due_a_hold_at(ledger.settings.starvation, first)
+        starves_at = max(due, context.starvation.no_hold_until(first.uid))
     volume_error = bool(diagnosis and diagnosis.volume_error)
     condition = ScheduledCondition(reason, message)
-    return WaitCondition(condition, events - {_FREED}, until, interest, starves_at, volume_error)
+    capacity = capacity_wait.of(context, job, shape, filters, interest)
+    return WaitCondition(
+        condition, events - {_FREED}, until, capacity, starves_at, volume_error, could_fit
+    )
 
 
 def _needs_a_sibling(ledger: Ledger, job: Job, task: Task) -> bool:
@@ -132,7 +167,7 @@ def _alone(ledger: Ledger, pod_filter: PodFilter, diagnosis: Diagnosis) -> Cause
     return Cause(Reason.UNSCHEDULABLE, message, could_fit)
 
 
-def _starves_at(settings: Starvation, first: Task) -> float:
+def due_a_hold_at(settings: Starvation, first: Task) -> float:
     """When a job is due a hold against starvation. It goes by its first member."""
     if not (settings.max_holds and isinstance(first, Pod)):
         return NEVER
@@ -140,24 +175,24 @@ def _starves_at(settings: Starvation, first: Task) -> float:
     return first.created + max(asked, settings.min_hold_after)
 
 
-def _for_promise(context: Context, job: Job, task: Task, until: float, note: str) -> WaitCondition:
-    """The condition and wake-up events of a pipelined member."""
-    ledger, hold = context.ledger, context.ledger.holds[task.uid]
-    events = {*job.wake_events, NodeCapacityChanged(hold.node), EvictionEnded(task.uid)}
+def _for_promise(ledger: Ledger, task: Task, shared: WaitCondition, note: str) -> WaitCondition:
+    """The condition and wake-up events of a pipelined member, with those of its whole job."""
+    hold = ledger.holds[task.uid]
+    events = {*shared.wake_events, NodeCapacityChanged(hold.node), EvictionEnded(task.uid)}
     events |= _conflict_events(PodFilter(ledger, task))
     if hold.source:
         events.add(ReservationChanged(hold.source.uid))
-    if any(context.shares.under_limits(ledger.queue_of(task), View.IDLE)):
-        events.add(_FREED)
-    message, interest, starves_at = sentences.promised(hold), CapacityInterest.FREE, NEVER
+    message, starves_at = sentences.promised(hold), NEVER
     if hold.cause is PipelineCause.AHEAD:
-        interest, starves_at = CapacityInterest.EVICTABLE, -NEVER
+        starves_at = NEVER if hold.will_evict else -NEVER
         if ledger.budgets.strict:
             events.add(ClusterEvent.BUDGETS)
     elif ClusterEvent.ATTACHMENTS in events and ledger.storage.is_detaching(hold.node):
         message += " A volume there is still to be detached."
     condition = ScheduledCondition(Reason.PIPELINED, message + note, hold.node)
-    return WaitCondition(condition, frozenset(events), until, interest, starves_at)
+    return shared._replace(
+        condition=condition, wake_events=frozenset(events), starves_at=starves_at
+    )
 
 
 def _conflict_events(pod_filter: PodFilter) -> frozenset[WakeEvent]:

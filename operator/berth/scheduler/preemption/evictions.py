@@ -13,6 +13,7 @@ from berth.model.record import Eviction
 from berth.model.tasks import Task
 from berth.scheduler.decisions import Event, Evict, Victim
 from berth.scheduler.preemption.preemptor import VictimsFor
+from berth.scheduler.preemption.reclaim import Ground
 from berth.scheduler.preemption.victims import VictimGroup
 from berth.scheduler.state import failures
 from berth.scheduler.state.context import Context
@@ -134,7 +135,9 @@ def _message(group: VictimGroup, victim: Task, preemptor: Task) -> str:
     if group.overstayed:
         return f"{message}, whose room it had borrowed"
     if group.cause is PipelineCause.RECLAIM:
-        return f"{message}, as queue {group.queue} is over its share"
+        over = group.cost.ground is Ground.OVER_SHARE
+        why = "is over its share" if over else "has more than it deserves"
+        return f"{message}, as queue {group.queue} {why}"
     return message
 
 

@@ -1,138 +1,214 @@
-"""Which classes of tasks a job may preempt, and on which nodes that might be enough."""
+"""Which classes of tasks a job may preempt, and what they hold on each node."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from berth.ledger.charges import Preemptibility
-from berth.ledger.index.node_info import NodeInfo
-from berth.ledger.index.node_table import Mask
-from berth.ledger.index.preemptible import Sums, VictimClass
+from berth.ledger.charges import ORDINARY_PROMISES, Charge, Preemptibility
+from berth.ledger.index.gang_members import MemberState
+from berth.ledger.index.preemptible import Cells, Sums, VictimClass
+from berth.ledger.index.queue_tree import Limit
+from berth.ledger.index.queue_usage import TaskShape
 from berth.ledger.ledger import Ledger
-from berth.model.holds import PipelineCause
-from berth.model.resources import PODS, Resources
-from berth.model.tasks import Task
-from berth.placement import resources
+from berth.model.flavors import Flavor, NodeSet
+from berth.model.pods import Pod
+from berth.model.tasks import UNKNOWN_QUEUE
 from berth.placement.base import View
-from berth.placement.filter import PodFilter
-from berth.scheduler.state.fair_share import FairShares
+from berth.scheduler.preemption.reclaim import Ground, Reclaim
+from berth.scheduler.quota import limits
+from berth.scheduler.quota.demand import usable_nodes
+from berth.scheduler.state.context import Context
+from berth.scheduler.state.gang_info import get_gang_info
+from berth.scheduler.state.wait_condition import JobShape
 
-PreemptibleClasses = dict[VictimClass, PipelineCause]
-"""From the least costly to the most. Taking over a promise, which evicts no pod, is RELEASE."""
-
-CAUSE_ORDER = {PipelineCause.RELEASE: 0, PipelineCause.RECLAIM: 1, PipelineCause.PREEMPTION: 2}
-
-_PROMISES = (Preemptibility.AS_PROMISE, Preemptibility.AS_RECLAIMED)
-_FIRST_BATCH = 64
+_RECLAIMABLE = (Preemptibility.TO_RECLAIM, Preemptibility.AS_STARVED)
 
 
-def preemptible_classes(
-    ledger: Ledger,
-    shares: FairShares,
-    queue: str,
-    priority: int,
-    *,
-    can_preempt: bool,
-    requests: Resources | None,
-    repairs: bool = False,
-) -> PreemptibleClasses:
-    """The classes that a job may preempt. With no `requests`, those that any size could."""
-    evicts = can_preempt and ledger.settings.preemption.enabled
-    found: PreemptibleClasses = {}
-    for each in ledger.preemptible.holders.members:
-        lower, own = each.priority < priority, each.queue == queue
-        if each.preemptibility in _PROMISES:
-            ordinary = each.preemptibility is Preemptibility.AS_PROMISE
-            # A running gang's replacement also goes ahead of its equals that are new work.
-            equal = repairs and own and ordinary and each.priority == priority and not each.in_gang
-            if equal or (lower and (own or ordinary)):
-                found[each] = PipelineCause.RELEASE
-        elif evicts and own:
-            if lower:
-                found[each] = PipelineCause.PREEMPTION
-        elif (
-            evicts
-            and each.preemptibility is Preemptibility.TO_RECLAIM
-            and shares.usage_known
-            and shares.is_over(each.queue)
-            and (requests is None or shares.can_reclaim(queue, each.queue, requests))
-        ):
-            found[each] = PipelineCause.RECLAIM
-    order = sorted(found, key=lambda c: (c.bound, CAUSE_ORDER[found[c]], c.priority, c.in_gang))
-    return {each: found[each] for each in order}
+class Tiers(NamedTuple):
+    held: Sums
+    """By tier, resource and node. The last tier has the pods that a disruption budget protects."""
+    cells: Cells
+    """Ranked by tier."""
+    of_gangs: list[int]
+    """The tiers of gang members that have a tier of lone pods as their equal, just before them."""
 
 
-def free_or_preemptible(
-    ledger: Ledger, shares: FairShares, task: Task, wanted: Resources
-) -> Resources:
-    """All the capacity in the cluster that is free or that this task could preempt."""
-    queue = ledger.queue_of(task)
-    classes = preemptible_classes(
-        ledger, shares, queue, task.priority, can_preempt=task.can_preempt, requests=wanted
-    )
-    return {
-        name: int(
-            ledger.nodes.column(name).future.clip(0).sum(dtype=np.float64)
-            + sum(ledger.preemptible.sums(each, name).sum() for each in classes)
+@dataclass(frozen=True)
+class Preemptible:
+    """All that one job may preempt."""
+
+    ledger: Ledger
+    queue: str = ""
+    classes: Mapping[VictimClass, Ground] = field(default_factory=dict)
+    reclaim: Reclaim | None = None
+    waits: bool = False
+    """The plan is for later, so it may take those whose minimum run time has not ended."""
+    _gang_starts: dict[object, float] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.classes)
+
+    def only(self, test: Callable[[VictimClass, Ground], bool]) -> "Preemptible":
+        return replace(self, classes={c: g for c, g in self.classes.items() if test(c, g)})
+
+    def under(self, limit: Limit) -> "Preemptible":
+        """Those that count against the limit."""
+        within = self.ledger.queues.is_within
+        return self.only(
+            lambda c, _: within(c.queue, limit.queue) and limit.scope.covers(c.node_set)
         )
-        for name in wanted
-    }
+
+    def protected_until(self, charge: Charge) -> float:
+        """When the minimum run time of its job ends, or 0 if that does not protect it.
+
+        Against another queue, it counts only if it is set at or above the level where the two
+        queues' paths part. So a team cannot shield itself from outsiders.
+        """
+        ledger, queues, task = self.ledger, self.ledger.queues, charge.task
+        if not (charge.is_young and isinstance(task, Pod)):
+            return 0
+        path = queues.ancestors[charge.queue][: queues.common_depth(self.queue, charge.queue) + 1]
+        if all(queues.by_name[name].min_runtime is None for name in path):
+            return 0
+        start = task.running_since
+        # A gang's time runs from its oldest member's start, so a replacement does not renew it.
+        if key := task.gang_key:
+            if key not in self._gang_starts:
+                members = get_gang_info(ledger, key).pods(MemberState.RUNNING)
+                self._gang_starts[key] = min((e.running_since for e in members), default=start)
+            start = self._gang_starts[key]
+        until = start + queues.min_runtime[charge.queue]
+        return until if until > ledger.now else 0
+
+    def protected(self) -> Iterator[tuple[VictimClass, Charge]]:
+        """The pods that only a minimum run time protects."""
+        young, charges = self.ledger.preemptible.young.members, self.ledger.charges
+        for victim_class in young.keys() & self.classes.keys():
+            for charge in map(charges.__getitem__, young[victim_class]):
+                if self.protected_until(charge):
+                    yield victim_class, charge
+
+    def cheapest_first(self) -> Iterable[VictimClass]:
+        return self._ranks.keys()
+
+    def total(self, resource: str) -> float:
+        """An upper bound on what the classes hold."""
+        return float(self.ledger.preemptible.cells(self._ranks).held(resource).sum())
+
+    def tiers(self, resources: Sequence[str], most: int) -> Tiers:
+        """From the least costly to the most. Beyond `most` tiers, the costliest are merged."""
+        ledger, index = self.ledger, self.ledger.protected.current()
+        count = min(max(self._ranks.values(), default=-1) + 1, most)
+        cells, size = index.cells(self._ranks), ledger.nodes.size
+        cells = cells._replace(
+            ranks=np.where(cells.protected, count, cells.ranks.clip(0, most - 1))
+        )
+        bins, held = cells.ranks * size + cells.rows, np.empty((count + 1, len(resources), size))
+        for number, name in enumerate(resources):
+            sums = np.bincount(bins, cells.held(name), (count + 1) * size)
+            held[:, number] = sums.reshape(count + 1, size)
+        for victim_class, charge in self._untouchable:
+            uid, row = charge.task.uid, ledger.nodes.by_name[charge.node].row
+            tier = count if index.is_protected(uid) else min(self._ranks[victim_class], most - 1)
+            held[tier, :, row] -= [charge.from_future.get(name, 0) for name in resources]
+        kinds = {rank: self._cost(each) for each, rank in self._ranks.items() if rank < most}
+        twins = [n for n, cost in kinds.items() if kinds.get(n - 1) == (*cost[:3], False)]
+        return Tiers(held, cells, twins)
+
+    def _cost(self, each: VictimClass) -> tuple[bool, Ground, int, bool]:
+        return each.bound, self.classes[each], each.priority, each.in_gang
+
+    @cached_property
+    def _ranks(self) -> dict[VictimClass, int]:
+        groups = groupby(sorted(self.classes, key=self._cost), self._cost)
+        return {each: rank for rank, (_, alike) in enumerate(groups) for each in alike}
+
+    @cached_property
+    def _untouchable(self) -> list[tuple[VictimClass, Charge]]:
+        """The protected pods, but for those of gangs that may have members to spare."""
+        spare: dict[object, bool] = {None: False}
+        found = [] if self.waits else list(self.protected())
+        for _, charge in found:
+            if (key := charge.task.gang_key) and key not in spare:
+                info = get_gang_info(self.ledger, key)
+                spare[key] = info.gang is not None and info.missing().gang.lacks < 0
+        return [each for each in found if not spare[each[1].task.gang_key]]
 
 
-def candidate_nodes(
-    ledger: Ledger, pod_filter: PodFilter, preemptible: PreemptibleClasses, afar: Mask | None
-) -> Iterator[NodeInfo]:
-    """The nodes where evictions might make room, those that look the least costly first.
-
-    `afar` has the nodes on which a conflict can be resolved by evicting from other nodes.
-    """
-    requests = {PODS: 0, **pod_filter.task.requests}
-    possible: Mask = resources.could_ever_fit(ledger, requests, pod_filter.eligible)
-    if not preemptible or not possible.any():
-        return
-    for failure in pod_filter.conflicts(View.FUTURE):
-        resolvable = failure.resolvable_by_preemption
-        refused = failure.nodes if resolvable is None else failure.nodes & (resolvable == 0)
-        possible &= ~refused if afar is None or resolvable is None else ~refused | afar
-    short = {name: amount - ledger.nodes.column(name).future for name, amount in requests.items()}
-    gain = {name: np.zeros(ledger.nodes.size) for name in requests}
-    cost = np.zeros(ledger.nodes.size)
-    enough = np.zeros_like(possible)
-    for tier in _tiers(ledger, preemptible, requests):
-        pending = ~enough
-        cost += pending
-        enough = np.any([gain[name] + tier[name] > 0 for name in gain], axis=0)
-        if afar is not None:
-            enough |= afar
-        for name, sums in gain.items():
-            sums += tier[name] * pending
-            enough &= sums >= short[name]
-        if not (possible & ~enough).any():
-            break
-    rows = np.flatnonzero(possible & enough)
-    # Among nodes that need the same classes, guess the number of victims from their mean size.
-    part = np.max([short[name][rows] / np.maximum(gain[name][rows], 1) for name in gain], axis=0)
-    victims = np.maximum(part * gain[PODS][rows], 0)
-    cost = cost[rows] + victims / (victims + 1)
-    if len(rows) > _FIRST_BATCH:
-        split = np.argpartition(cost, _FIRST_BATCH)
-        batches = [split[:_FIRST_BATCH], split[_FIRST_BATCH:]]
-    else:
-        batches = [np.arange(len(rows))]
-    for batch in batches:
-        for row in rows[batch[np.argsort(cost[batch], kind="stable")]].tolist():
-            yield ledger.nodes.at(row)
+def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -> Preemptible:
+    """It costs in proportion to the queues only if the job has a right to reclaim."""
+    ledger, by_queue = context.ledger, context.ledger.preemptible.classes_of
+    evicts = job.can_preempt and ledger.settings.preemption.enabled
+    found = {each: Ground.RELEASE for each in by_queue[""] if each.priority < priority}
+    for each in by_queue[queue]:
+        if each.preemptibility < Preemptibility.AS_PROMISE:
+            if evicts and each.priority < priority:
+                found[each] = Ground.PRIORITY
+        # A running gang's replacement also goes ahead of its equals that are new work.
+        elif each.priority < priority or (
+            job.repairs
+            and each.preemptibility in ORDINARY_PROMISES
+            and (each.priority, each.in_gang) == (priority, False)
+        ):
+            found[each] = Ground.RELEASE
+    reclaim = reclaim_for(context, queue, job) if evicts and is_usage_known(ledger) else None
+    if reclaim and reclaim.best_right:
+        found = dict(_reclaimable(ledger, queue, reclaim)) | found
+    return Preemptible(ledger, queue, found, reclaim)
 
 
-def _tiers(
-    ledger: Ledger, preemptible: PreemptibleClasses, wanted: Resources
-) -> Iterator[dict[str, Sums]]:
-    """What each class holds on each node. The pods that a budget protects come last."""
-    protected, last = ledger.protected.current(), []
-    for each in preemptible:
-        held = {name: ledger.preemptible.sums(each, name) for name in wanted}
-        if each in protected.holders:
-            last.append({name: protected.sums(each, name) for name in wanted})
-            held = {name: sums - last[-1][name] for name, sums in held.items()}
-        yield held
-    yield from last
+def reclaim_for(context: Context, queue: str, job: JobShape) -> Reclaim | None:
+    ledger = context.ledger
+    if len(ledger.queues.by_name) < 2:
+        return None
+    return Reclaim(
+        context, queue, dict(job.requests), dict(job.least), usable_sets(ledger, job.shapes)
+    )
+
+
+def passed_limit(ledger: Ledger, queue: str, job: JobShape) -> limits.PassedLimit | None:
+    """A limit that stops the job wherever it might go."""
+    if queue not in ledger.queues.limits:
+        return None
+    node_sets, requests = usable_sets(ledger, job.shapes), dict(job.requests)
+    return limits.passed_everywhere(
+        ledger, queue, requests, View.FUTURE, node_sets, dict(job.least)
+    )
+
+
+def usable_sets(ledger: Ledger, shapes: tuple[TaskShape, ...]) -> list[NodeSet]:
+    def compute() -> list[NodeSet]:
+        return ledger.nodes.sets_in(np.any([usable_nodes(ledger, each) for each in shapes], axis=0))
+
+    return ledger.nodes.memo((usable_sets, shapes), compute)
+
+
+def is_usage_known(ledger: Ledger) -> bool:
+    """If not, any queue may be using more than it seems to, so nothing is reclaimed."""
+    usage = ledger.usage
+    unknown = usage.from_idle.own(UNKNOWN_QUEUE) or usage.from_future.own(UNKNOWN_QUEUE)
+    return not (unknown or flavors_unknown(ledger))
+
+
+def flavors_unknown(ledger: Ledger) -> bool:
+    kind = ledger.unavailable.get((Flavor, "berth.dev"))
+    return kind is not None and not kind.was_listed
+
+
+def _reclaimable(
+    ledger: Ledger, queue: str, reclaim: Reclaim
+) -> Iterator[tuple[VictimClass, Ground]]:
+    """Evicting where the job cannot run helps only under a limit."""
+    anywhere = queue in ledger.queues.limits
+    for other, classes in ledger.preemptible.classes_of.members.items():
+        for each in classes if other not in ("", queue) else ():
+            if (
+                each.preemptibility in _RECLAIMABLE
+                and (anywhere or each.node_set in reclaim.node_sets)
+                and (ground := reclaim.ground_of_class(other, each.node_set, each.resources))
+            ):
+                yield each, ground

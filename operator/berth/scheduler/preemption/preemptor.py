@@ -1,10 +1,10 @@
 """Choosing victims: the least costly that let a task fit, on the best of the likely nodes."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,18 @@ from berth.ledger.charges import Charge
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import LabelCodes, Mask
 from berth.ledger.index.preemptible import VictimClass
+from berth.ledger.index.queue_tree import Limit
 from berth.ledger.transaction import Transaction
-from berth.model.resources import Resources, excess, fits, total
+from berth.model.holds import PipelineCause
+from berth.model.resources import fits, total
 from berth.model.tasks import Task
 from berth.placement import pod_affinity
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
-from berth.scheduler.preemption.policy import PreemptibleClasses, candidate_nodes
+from berth.scheduler.preemption.candidates import candidate_nodes
+from berth.scheduler.preemption.cost import TotalCost
+from berth.scheduler.preemption.limit_relief import LimitRelief
+from berth.scheduler.preemption.policy import Preemptible
 from berth.scheduler.preemption.selection import (
     FullDryRun,
     ResourceOnlyDryRun,
@@ -27,13 +32,10 @@ from berth.scheduler.preemption.selection import (
     VictimSelector,
     evict,
 )
-from berth.scheduler.preemption.victims import TotalCost, VictimFinder, VictimGroup
-from berth.scheduler.state.fair_share import FairShares
+from berth.scheduler.preemption.victims import VictimFinder, VictimGroup
 
 _NODES_COMPARED = 16
 _MOST_DRY_RUNS = 256
-_FIRST_LOOK = 256
-_RECENT_TRIED = 32
 
 FitsOn = Callable[[NodeInfo], bool]
 VictimsFor = dict[VictimGroup, Task]
@@ -75,22 +77,20 @@ class Preemptor:
     def __init__(
         self,
         transaction: Transaction,
-        shares: FairShares,
-        preemptible: PreemptibleClasses,
+        preemptible: Preemptible,
         preemptor: Task,
         lent: Collection[str],
         members: int = 1,
     ) -> None:
         """`lent` names the nodes whose room is the preemptor's, which borrowers must give back."""
-        self._transaction, self._ledger, self._shares = transaction, transaction.ledger, shares
+        self._transaction, self._ledger = transaction, transaction.ledger
         self._preemptible = preemptible
         self._queue = self._ledger.queue_of(preemptor)
-        self._finder = VictimFinder(self._ledger, preemptible, preemptor, lent)
-        self._selector = VictimSelector(self._ledger.budgets, shares, self._queue)
+        self._finder = VictimFinder(preemptible, preemptor, lent)
+        self._selector = VictimSelector(self._ledger.budgets, preemptible.reclaim)
         self._sample = min(max(1, 4 * _NODES_COMPARED // members), _NODES_COMPARED)
         self._cursors: dict[Hashable, _SearchCursor] = {}
-        self._recent: deque[str] = deque()
-        """Candidates for relieving a queue's limit that the last member left over."""
+        self._relief = LimitRelief(preemptible, self._finder, self._selector)
         self.victims: VictimsFor = {}
 
     def cost(self) -> TotalCost:
@@ -98,29 +98,40 @@ class Preemptor:
         allowed = self._ledger.budgets.allowed
         debits = total(group.disrupts for group in self.victims if group.budgets)
         violations = sum(min(count, max(-allowed(uid), 0)) for uid, count in debits.items())
-        return TotalCost.of(list(self.victims), violations)
+        return TotalCost.of([each.cost for each in self.victims], violations)
 
     def make_room(
         self,
         pod_filter: PodFilter,
         fits_on: FitsOn,
         choose: Callable[[Mask], NodeInfo],
-        first: Iterable[NodeInfo],
+        first: Collection[NodeInfo],
     ) -> NodeInfo | None:
         """Make room under the queue's limits, and then on a node: one of `first`, if it will do."""
-        savepoint, before = self._transaction.savepoint(), len(self.victims)
-        preferred, node_info = [each for each in first if pod_filter.eligible[each.row]], None
-        if self._make_quota(pod_filter.task):
-            if len(self.victims) > before and (free := pod_filter.nodes(View.FUTURE)).any():
-                return choose(free)
-            node_info = self._on_node(pod_filter, fits_on, preferred)
-        if node_info is None:
+        ledger, task = self._ledger, pod_filter.task
+        self._prepare_for(task)
+        for passed, within in self._relief.choices(self._queue, pod_filter):
+            savepoint, before = self._transaction.savepoint(), len(self.victims)
+            there = pod_filter if within is None else PodFilter(ledger, task, within)
+            if all(self._relieve(task, each) for each in passed):
+                if len(self.victims) > before and (free := there.nodes(View.FUTURE)).any():
+                    return choose(free)
+                preferred = [each for each in first if there.eligible[each.row]]
+                if node_info := self._on_node(there, fits_on, preferred):
+                    return node_info
             self._transaction.roll_back(savepoint)
-        return node_info
+        return None
+
+    def stands(self) -> bool:
+        """Whether the finished plan keeps to the rules of reclaim as a whole."""
+        taken = [each.holding for each in self.victims if each.cause is PipelineCause.RECLAIM]
+        reclaim = self._preemptible.reclaim
+        return not taken or reclaim is None or reclaim.stands(taken)
 
     def select_victims_on_node(
         self, node_info: NodeInfo, task: Task, fits: Callable[[], bool]
     ) -> bool:
+        self._prepare_for(task)
         groups = self._finder.among(node_info.charges.values())
         selected = self._select_by_full_dry_run(groups, task, fits)
         self._take(selected.groups if selected else [], task)
@@ -131,16 +142,17 @@ class Preemptor:
     ) -> Iterator[None]:
         """Take each set that makes room on the node, in turn. `go_on` is asked of every part."""
         transaction, ledger = self._transaction, self._ledger
+        self._prepare_for(task)
         groups = self._groups_for(node_info, self._repelling(task))
         dry_run, violate = FullDryRun(transaction, task, fits), not ledger.budgets.strict
 
         def extend(start: int) -> Iterator[None]:
             for index, group in enumerate(groups[start:], start + 1):
                 taken = any(each.uid in ledger.preemptor_of for each in group.tasks)
-                if taken or not self._selector.may_take(group, dry_run, violate):
+                if taken or not (admitted := self._selector.admit(group, dry_run, violate)):
                     continue
                 savepoint = transaction.savepoint()
-                self._take([group], task)
+                self._take([admitted], task)
                 if go_on():
                     yield from [None] if fits() else extend(index)
                 transaction.roll_back(savepoint)
@@ -181,38 +193,14 @@ class Preemptor:
             else:
                 transaction.roll_back(savepoint)
 
-    def _make_quota(self, task: Task) -> bool:
-        """Evict until the task is within its queue's limits. The victims may be on any node."""
-        queues, index = self._ledger.queues, self._ledger.preemptible
-        for name in reversed(queues.ancestors[self._queue]):
-            if not (limit := queues.by_name[name].limit):
-                continue
-            usage = self._shares.usage(name)
-            wanted = {k: usage.get(k, 0) + n for k, n in task.requests.items() if k in limit}
-            if not (short := excess(wanted, limit)):
-                continue
-            classes = [each for each in self._preemptible if each.queue in queues.subtree[name]]
-            most = {key: sum(index.sums(each, key).sum() for each in classes) for key in short}
-            if not fits(short, most) or not self._relieve(task, short, classes):
-                return False
-        return True
+    def _prepare_for(self, task: Task) -> None:
+        if task.gang and self._preemptible.reclaim:
+            self._preemptible.reclaim.prepare_for(task.requests)
 
-    def _relieve(self, task: Task, short: Resources, classes: list[VictimClass]) -> bool:
-        """Find victims under one limit: the last member's leftovers, the newest, and then all."""
-        ledger, dry_run = self._ledger, ResourceOnlyDryRun(short)
-        holders = [ledger.preemptible.holders.members.get(each, {}).keys() for each in classes]
-        while self._recent and not any(self._recent[0] in each for each in holders):
-            self._recent.popleft()
-        left = (ledger.charges.get(uid) for uid in islice(self._recent, _RECENT_TRIED))
-        selected = self._selector.select(self._finder.among(filter(None, left)), dry_run)
-        for count in (_FIRST_LOOK, None):
-            if selected is None:
-                newest = chain.from_iterable(map(ledger.preemptible.holders.newest_first, classes))
-                groups = self._finder.among(ledger.charges[uid] for uid in islice(newest, count))
-                self._recent = deque(each.tasks[0].uid for each in groups if dry_run.helps(each))
-                selected = self._selector.select(groups, dry_run)
-        self._take(selected.groups if selected else [], task)
-        return selected is not None
+    def _relieve(self, task: Task, limit: Limit) -> bool:
+        groups = self._relief.victims(task, limit)
+        self._take(groups or [], task)
+        return groups is not None
 
     def _on_node(
         self, pod_filter: PodFilter, fits_on: FitsOn, preferred: list[NodeInfo]
@@ -253,7 +241,9 @@ class Preemptor:
             ):
                 return best
         afar = self._clearable(repelling)
-        node_infos = candidate_nodes(self._ledger, pod_filter, self._preemptible, afar)
+        node_infos = candidate_nodes(
+            self._ledger, pod_filter, self._preemptible, afar, mixed=self._sample == _NODES_COMPARED
+        )
         cursor = self._cursors[shape] = _SearchCursor(node_infos, pod_filter.within)
         if best := self._compare(cursor, candidate_on):
             cursor.accepted = best.cost.harm
@@ -295,7 +285,7 @@ class Preemptor:
             selected = self._selector.select(groups, ResourceOnlyDryRun(short))
         else:
             selected = self._select_by_full_dry_run(groups, task, partial(fits_on, node_info))
-        return _Candidate(TotalCost.of(*selected), node_info, selected.groups) if selected else None
+        return _Candidate(selected.cost, node_info, selected.groups) if selected else None
 
     def _repelling(self, task: Task) -> Repelling:
         """A gang also evicts from the rest of a domain. A lone pod does as kube-scheduler does."""
@@ -317,7 +307,7 @@ class Preemptor:
             staying = [
                 domain
                 for domain, charges in by_domain.items()
-                if any(VictimClass.of(each) not in self._preemptible for each in charges)
+                if any(VictimClass.of(each) not in self._preemptible.classes for each in charges)
             ]
             some |= np.isin(topology.ids, list(by_domain))
             kept |= np.isin(topology.ids, staying)

@@ -2,21 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.transaction import Transaction
+from berth.model.flavors import NodeSet
 from berth.model.holds import PipelineCause
 from berth.model.resources import Resources, accumulate
 from berth.model.tasks import Task
+from berth.scheduler.preemption.cost import TotalCost
+from berth.scheduler.preemption.reclaim import Gone, Ground, Reclaim
 from berth.scheduler.preemption.victims import VictimGroup
-from berth.scheduler.state.fair_share import FairShares
+
+_ALTERNATIVES = 4
 
 
 class DryRun(Protocol):
     @property
-    def gone(self) -> Mapping[str, Resources]:
-        """By queue, what has been taken that the ledger still counts."""
+    def gone(self) -> Gone: ...
 
     @property
     def debits(self) -> Mapping[str, int]:
@@ -34,7 +38,7 @@ class ResourceOnlyDryRun:
 
     def __init__(self, short: Resources) -> None:
         self._short = dict(short)
-        self.gone: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        self.gone: defaultdict[tuple[str, NodeSet], dict[str, int]] = defaultdict(dict)
         self.debits: dict[str, int] = {}
 
     def helps(self, group: VictimGroup) -> bool:
@@ -48,7 +52,7 @@ class ResourceOnlyDryRun:
         for name in short:
             short[name] -= sign * frees.get(name, 0)
         if group.cause is PipelineCause.RECLAIM:
-            accumulate(self.gone[group.queue], group.held, sign)
+            accumulate(self.gone[group.queue, group.node_set], group.held, sign)
         if group.budgets:
             accumulate(self.debits, group.disrupts, sign)
 
@@ -61,7 +65,7 @@ class FullDryRun:
 
     def __init__(self, transaction: Transaction, task: Task, fits: Callable[[], bool]) -> None:
         self._transaction, self._task, self._fits = transaction, task, fits
-        self.gone: Mapping[str, Resources] = {}
+        self.gone: Gone = {}
         self.debits: Mapping[str, int] = {}
 
     def helps(self, group: VictimGroup) -> bool:
@@ -87,32 +91,60 @@ class Victims(NamedTuple):
     groups: list[VictimGroup]
     violations: int
 
+    @property
+    def cost(self) -> TotalCost:
+        return TotalCost.of([each.cost for each in self.groups], self.violations)
+
 
 class VictimSelector:
-    """Selects victims within the queues' shares, and within disruption budgets if it can."""
+    """Selects victims as far as the job may reclaim, and within disruption budgets if it can."""
 
-    def __init__(self, budgets: BudgetIndex, shares: FairShares, queue: str) -> None:
-        self._budgets, self._shares, self._queue = budgets, shares, queue
+    def __init__(self, budgets: BudgetIndex, reclaim: Reclaim | None) -> None:
+        self._budgets, self._reclaim = budgets, reclaim
 
     def select(self, groups: list[VictimGroup], dry_run: DryRun) -> Victims | None:
         """Select victims from groups in order of cost. The dry run is left unchanged."""
+        best = self._select(groups, dry_run, Ground.FRAGMENT)
+        # A victim's ground gets worse with each that its queue loses, so the order may mislead.
+        while best and any(each not in groups for each in best.groups):
+            worst = max(each.cost.ground for each in best.groups if each not in groups)
+            better = self._select(groups, dry_run, Ground(worst - 1))
+            if not (better and better.cost < best.cost):
+                break
+            best = better
+        return self._with_less_lost(best, groups, dry_run) if best and best.groups[1:] else best
+
+    def _with_less_lost(self, best: Victims, groups: list[VictimGroup], dry_run: DryRun) -> Victims:
+        """Several small victims may lose more work together than a larger one that comes later."""
+        last, lost = max(e.cost for e in best.groups), sum(e.cost.lost_work for e in best.groups)
+        later = [
+            e for e in groups if last < e.cost and e.cost.harm == last.harm and dry_run.helps(e)
+        ]
+        first = [each for each in best.groups if each in groups]
+        for group in (each for each in later[:_ALTERNATIVES] if each.cost.lost_work < lost):
+            other = self._fewest([group, *first], dry_run, set(), last.ground, violate=False)
+            best = other if other and other.cost < best.cost else best
+        return best
+
+    def _select(self, groups: list[VictimGroup], dry_run: DryRun, worst: Ground) -> Victims | None:
         refused: set[VictimGroup] = set()
-        choice = self._fewest(groups, dry_run, refused, violate=False)
+        choice = self._fewest(groups, dry_run, refused, worst, violate=False)
         if choice or not refused:
             return choice
         # Small victims may have used up what a budget or a share allows, so try the large ones.
         largest = sorted(groups, key=lambda group: (group.entire_gang, -sum(group.frees.values())))
-        choice = self._fewest(largest, dry_run, set(), violate=False)
+        choice = self._fewest(largest, dry_run, set(), worst, violate=False)
         if choice or self._budgets.strict or not any(group.disrupts for group in refused):
             return choice
         refused_last = sorted(groups, key=refused.__contains__)
-        return self._fewest(refused_last, dry_run, set(), violate=True)
+        return self._fewest(refused_last, dry_run, set(), worst, violate=True)
 
     def _fewest(
         self,
         groups: list[VictimGroup],
         dry_run: DryRun,
         refused: set[VictimGroup],
+        worst: Ground,
         *,
         violate: bool,
     ) -> Victims | None:
@@ -127,15 +159,16 @@ class VictimSelector:
             )
             for each in absorbed:
                 dry_run.apply(each, -1)
-            if not self.may_take(group, dry_run, violate):
+            taken = self.admit(group, dry_run, violate)
+            if taken is None or (taken is not group and taken.cost.ground > worst):
                 refused.add(group)
                 for each in absorbed:
                     dry_run.apply(each, 1)
                 continue
             for each in absorbed:
                 chosen.remove(each)
-            chosen.append(group)
-            dry_run.apply(group, 1)
+            chosen.append(taken)
+            dry_run.apply(taken, 1)
             if enough := dry_run.enough():
                 break
         for group in chosen[-2::-1] if enough else ():
@@ -150,12 +183,18 @@ class VictimSelector:
             violations += self._violations(group, dry_run) if group.budgets else 0
         return Victims(chosen, violations) if enough else None
 
-    def may_take(self, group: VictimGroup, dry_run: DryRun, violate: bool) -> bool:
+    def admit(self, group: VictimGroup, dry_run: DryRun, violate: bool) -> VictimGroup | None:
+        """The group, if it may be taken now; or a copy, if that is on another ground."""
         if group.budgets and not violate and self._violations(group, dry_run):
-            return False
-        return group.cause is not PipelineCause.RECLAIM or self._shares.is_reclaimable(
-            group.queue, self._queue, group.held, dry_run.gone
-        )
+            return None
+        ground: Ground | None = group.cost.ground
+        if self._reclaim and group.cause is PipelineCause.RECLAIM:
+            ground = self._reclaim.ground(group.holding, dry_run.gone)
+        if ground is None:
+            return None
+        if ground <= group.cost.ground:
+            return group
+        return replace(group, cost=group.cost._replace(ground=ground))
 
     def _violations(self, group: VictimGroup, dry_run: DryRun) -> int:
         """How many of the group's evictions its budgets would not allow."""

@@ -2,86 +2,23 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from enum import IntEnum, auto
 from operator import attrgetter
-from typing import NamedTuple
 
 from berth.ledger.charges import Charge, Preemptibility
 from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.index.preemptible import VictimClass
-from berth.ledger.ledger import Ledger
+from berth.model.flavors import NodeSet
 from berth.model.gangs import GangKey, Path
 from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
 from berth.model.resources import NOTHING, Resources, accumulate, total
 from berth.model.tasks import Task
-from berth.scheduler.preemption.policy import CAUSE_ORDER, PreemptibleClasses
+from berth.scheduler.preemption.cost import Severity, VictimCost, of_all
+from berth.scheduler.preemption.policy import Preemptible
+from berth.scheduler.preemption.reclaim import Ground, Holding
 from berth.scheduler.state.gang_info import GangInfo, get_gang_info
 from berth.scheduler.state.missing_members import MissingMembers
-
-
-class Severity(IntEnum):
-    """What kind of victim it is, from the least costly to the most."""
-
-    PROMISED = auto()
-    ASSUMED = auto()
-    """It waits to be bound, so it only loses its hold."""
-    OVERSTAYED = auto()
-    """It has borrowed the job's room, and its time is up."""
-    MARKED = auto()
-    """It was chosen for this job before a restart."""
-    ELASTIC = auto()
-    WORKING = auto()
-
-
-class VictimCost(NamedTuple):
-    severity: Severity
-    cause: int
-    """By `CAUSE_ORDER`."""
-    priority: int
-    pods: int
-    negated_start: float
-
-
-class TotalCost(NamedTuple):
-    """The cost of a choice of victims, for one node or for a whole plan. The least is taken.
-
-    It is kube-scheduler's order of nodes, with breaking a job counted as worse than shrinking one.
-    """
-
-    budget_violations: int
-    worst: tuple[float, ...]
-    """The severity, cause and priority of the costliest victim."""
-    priority_sum: int
-    groups: int
-    spread: tuple[int, ...]
-    """The domains of a preferred level that the plan uses, and those of each level above it."""
-    negated_start: float
-
-    @property
-    def harm(self) -> tuple[int, tuple[float, ...]]:
-        """The part that a search goes on to make as small as it can be."""
-        return self.budget_violations, self.worst
-
-    @classmethod
-    def of(cls, groups: list["VictimGroup"], violations: int) -> "TotalCost":
-        costs = [group.cost for group in groups if group.cost.severity > Severity.MARKED]
-        return cls(
-            violations,
-            max(costs)[:3] if costs else (),
-            sum((each.priority + 2**31) * each.pods for each in costs),
-            len(groups),
-            (),
-            max((each.negated_start for each in costs), default=0),
-        )
-
-
-def could_do_less_harm(victims: VictimClass, cause: PipelineCause, cost: TotalCost) -> bool:
-    """Whether a plan that takes one of this class might do less harm than this."""
-    severity = Severity.ELASTIC if victims.in_gang else Severity.WORKING
-    least = severity, CAUSE_ORDER[cause], victims.priority
-    return bool(cost.budget_violations) or not victims.bound or least < cost.worst
 
 
 @dataclass(slots=True, eq=False)
@@ -89,8 +26,8 @@ class VictimGroup:
     """A task with a hold, a pod, an elastic member, an optional sub-group or an entire gang."""
 
     tasks: tuple[Task, ...]
-    cause: PipelineCause
     queue: str
+    node_set: NodeSet
     cost: VictimCost
     held: Resources
     frees: Resources
@@ -112,6 +49,14 @@ class VictimGroup:
         return budgets
 
     @property
+    def cause(self) -> PipelineCause:
+        return self.cost.ground.cause
+
+    @property
+    def holding(self) -> Holding:
+        return Holding(self.queue, self.node_set, self.held)
+
+    @property
     def overstayed(self) -> bool:
         return self.cost.severity is Severity.OVERSTAYED
 
@@ -123,7 +68,7 @@ class VictimGroup:
 _UNEVICTABLE = 2**31
 _by_cost = attrgetter("cost")
 # A search looks at every pod of each node, so these lookups are taken out of its loop.
-_WORKING, _NEVER, _new_tuple = Severity.WORKING, Preemptibility.NEVER, tuple.__new__
+_RUNNING, _NEVER, _new_tuple = Severity.RUNNING, Preemptibility.NEVER, tuple.__new__
 
 
 class _RemainingMembers:
@@ -133,9 +78,11 @@ class _RemainingMembers:
         self.tasks = {group.tasks[0].uid: group.tasks[0] for group in groups}
         self.held = total(group.held for group in groups)
         self.disrupts = total(group.disrupts for group in groups)
-        self.cost = max(group.cost for group in groups)
+        self.cost = of_all([group.cost for group in groups])
 
     def apply(self, group: VictimGroup, sign: int) -> None:
+        lost = self.cost.lost_work + sign * group.cost.lost_work
+        self.cost = self.cost._replace(lost_work=max(lost, 0))
         accumulate(self.held, group.held, sign)
         accumulate(self.disrupts, group.disrupts, sign)
         for task in group.tasks:
@@ -150,13 +97,12 @@ class VictimFinder:
 
     def __init__(
         self,
-        ledger: Ledger,
-        preemptible: PreemptibleClasses,
+        preemptible: Preemptible,
         preemptor: Task,
         lent: Collection[str],
     ) -> None:
-        self._ledger = ledger
-        self._preemptible: Mapping[tuple[object, ...], PipelineCause] = dict(preemptible.items())
+        self._ledger = ledger = preemptible.ledger
+        self._preemptible = preemptible
         self._preemptor = preemptor
         self._lent = lent
         self._budgets = ledger.budgets if ledger.budgets.objects else NOTHING
@@ -171,6 +117,8 @@ class VictimFinder:
                 (gangs.setdefault(group.gang, []) if group.gang else groups).append(group)
         for key, members in gangs.items():
             groups += self._of_gang(key, members)
+        if not self._preemptible.waits and self._ledger.preemptible.young.members:
+            groups = [each for each in groups if not each.cost.protected_until]
         groups.sort(key=_by_cost)
         return groups
 
@@ -185,38 +133,39 @@ class VictimFinder:
         key = task.gang_key if task.gang else None
         if key and key == self._preemptor.gang_key:
             return None
-        # A plain tuple equals the VictimClass, and is much quicker to make.
-        bound = task.node != ""
-        victim_class = charge.queue, task.priority, charge.preemptibility, key is not None, bound
-        cause, severity = self._preemptible.get(victim_class), _WORKING
+        ground, severity = self._preemptible.classes.get(VictimClass.of(charge)), _RUNNING
         if self._lent and self._has_overstayed(charge):
-            cause, severity = PipelineCause.PREEMPTION, Severity.OVERSTAYED
-        if cause is None:
+            ground, severity = Ground.PRIORITY, Severity.OVERSTAYED
+        if ground is None:
             return None
-        if not bound:
-            return self._unbound(charge, cause)
+        if not task.node:
+            return self._unbound(charge, ground)
         pod: Pod = task  # type: ignore[assignment]  # No other task is preemptible once bound.
         if pod.record.eviction and self._marked_for_this_job(pod):
             severity = min(severity, Severity.MARKED)
-        started = pod.started or pod.created
-        cost = _new_tuple(VictimCost, (severity, CAUSE_ORDER[cause], pod.priority, 1, -started))
-        held = charge.from_future
-        return VictimGroup((pod,), cause, charge.queue, cost, held, held, self._budgets, None, key)
+        held, since, ledger = charge.from_future, pod.unsaved_since, self._ledger
+        lost = ledger.nodes.dominant_share(held) * (ledger.now - since) if since < ledger.now else 0
+        young = charge.is_young and severity is _RUNNING
+        until = self._preemptible.protected_until(charge) if young else 0
+        fields = severity, until, ground, pod.priority, True, lost, 1, -pod.running_since
+        cost = _new_tuple(VictimCost, fields)
+        queue, node_set = charge.queue, charge.node_set
+        return VictimGroup((pod,), queue, node_set, cost, held, held, self._budgets, None, key)
 
     def _has_overstayed(self, charge: Charge) -> bool:
         lent = charge.node in self._lent and charge.lent_until <= self._ledger.now
         return lent and charge.preemptibility is not Preemptibility.NEVER
 
-    def _unbound(self, charge: Charge, cause: PipelineCause) -> VictimGroup | None:
+    def _unbound(self, charge: Charge, ground: Ground) -> VictimGroup | None:
         """A task that only loses its hold."""
         task, hold = charge.task, self._ledger.holds[charge.task.uid]
         equal = task.priority >= self._preemptor.priority
-        if hold.pipelined and equal and hold.cause is not PipelineCause.RELEASE:
+        if ground is Ground.RELEASE and equal and hold.cause is not PipelineCause.RELEASE:
             return None  # An equal may take a promise over only if it cost no eviction.
         severity = Severity.PROMISED if hold.pipelined else Severity.ASSUMED
-        cost = VictimCost(severity, CAUSE_ORDER[cause], task.priority, 1, -task.created)
+        cost = VictimCost(severity, 0, ground, task.priority, True, 0, 1, -task.created)
         held = charge.from_start or charge.from_future
-        return VictimGroup((task,), cause, charge.queue, cost, held, held, NOTHING, hold)
+        return VictimGroup((task,), charge.queue, charge.node_set, cost, held, held, NOTHING, hold)
 
     def _marked_for_this_job(self, pod: Pod) -> bool:
         other, preemptor = self._ledger.task(pod.evicted_for), self._preemptor
@@ -231,24 +180,26 @@ class VictimFinder:
         gang_info = get_gang_info(self._ledger, key)
         missing = gang_info.missing() if gang_info.gang else MissingMembers()
         # With few members to spare, take the large ones, which may make the rest needless.
-        here.sort(key=lambda group: (group.cost[:3], -sum(group.held.values()), group.cost))
+        here.sort(key=lambda group: (group.cost.harm, -sum(group.held.values()), group.cost))
         groups, divisible = [], gang_info.gang is not None and not gang_info.gang.evicted_whole
         for group in here if divisible else ():
             if missing.is_surplus(group.tasks[0]):
                 missing.count(group.tasks[0], -1)
-                group.cost = group.cost._replace(
-                    severity=min(group.cost.severity, Severity.ELASTIC)
-                )
+                group.cost = group.cost._replace(protected_until=0, breaks_job=False)
                 groups.append(group)
         first, taken = here[0], len(groups)
         if divisible and missing.subgroups and taken < len(here):
             groups += self._optional_subgroups(gang_info, missing, here, groups)
         if taken < len(here) and (rest := self._remaining_members(gang_info, first.overstayed)):
-            severity = Severity.OVERSTAYED if first.overstayed else rest.cost.severity
+            cost = rest.cost._replace(pods=len(rest.tasks))
+            if first.overstayed:
+                cost = cost._replace(
+                    severity=Severity.OVERSTAYED, protected_until=0, ground=Ground.PRIORITY
+                )
             entire = replace(
                 first,
                 tasks=tuple(rest.tasks.values()),
-                cost=rest.cost._replace(severity=severity, pods=len(rest.tasks)),
+                cost=cost,
                 held=dict(rest.held),
                 frees=total(group.held for group in here),
                 budgets=dict(rest.disrupts),
@@ -277,13 +228,11 @@ class VictimFinder:
             parts = list(filter(None, (self._single(self._ledger.charges[t.uid]) for t in tasks)))
             goes = len(parts) == len(tasks) and not members.in_state(MemberState.ASSUMED)
             if goes and {*near}.isdisjoint(surplus) and missing.give_up(path, tasks):
-                cost = max(each.cost for each in parts)
+                cost = of_all([each.cost for each in parts])
                 whole = replace(
                     near[0],
                     tasks=tuple(tasks),
-                    cost=cost._replace(
-                        severity=min(cost.severity, Severity.ELASTIC), pods=len(tasks)
-                    ),
+                    cost=cost._replace(protected_until=0, breaks_job=False),
                     held=total(each.held for each in parts),
                     frees=total(each.held for each in near),
                     budgets=total(each.disrupts for each in parts),
@@ -308,9 +257,11 @@ class VictimFinder:
         return self._remaining[key]
 
     def _collateral_member(self, charge: Charge) -> VictimGroup | None:
-        task, cause = charge.task, PipelineCause.PREEMPTION
+        task = charge.task
         if task.uid in self._ledger.eviction_backoff:
             return None
-        cost = VictimCost(Severity.OVERSTAYED, CAUSE_ORDER[cause], task.priority, 1, 0)
+        cost = VictimCost(Severity.OVERSTAYED, 0, Ground.PRIORITY, task.priority, True, 0, 1, 0)
         held = charge.from_future
-        return VictimGroup((task,), cause, charge.queue, cost, held, NOTHING, self._budgets)
+        return VictimGroup(
+            (task,), charge.queue, charge.node_set, cost, held, NOTHING, self._budgets
+        )

@@ -1,66 +1,106 @@
 """Turning the ledger's changes into wake-ups, for just those tasks that each could help."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from berth.ledger.changes import Changes
 from berth.ledger.charges import Charge, Presence
 from berth.ledger.conflicts import conflict_keys
-from berth.ledger.events import ClusterEvent, NodeCapacityChanged, StorageCapacityChanged, WakeEvent
+from berth.ledger.events import (
+    ClusterEvent,
+    NodeCapacityChanged,
+    QuotaFreed,
+    StorageCapacityChanged,
+    WakeEvent,
+)
 from berth.ledger.index.node_info import NodeInfo
 from berth.model.holds import TaskStatus
 from berth.model.resources import fits
-from berth.scheduler.requeue import freed_capacity
-from berth.scheduler.state.context import Context, Step
-from berth.scheduler.state.scheduling_queue import SchedulingQueue
+from berth.scheduler.requeue.freed_capacity import FreedCapacity
+from berth.scheduler.requeue.queue_review import QueueReview
+from berth.scheduler.state.context import FEW_WAITERS, Context, Step
 
-_FLUSHED_A_SECOND = 100
+_RETRIES_A_SECOND = 100
+_REFRESH_DELAY = 1.0
+_REVIEWS_A_HALF_LIFE = 16
 
 
-def handle_changes(context: Context, changes: Changes) -> list[NodeInfo]:
-    """Returns the nodes on which anything changed."""
-    ledger, queue, events = context.ledger, context.queue, set(changes.events)
-    for uid in changes.tasks:
-        _task_changed(context, uid)
-    for uid in changes.gone:
-        context.sink.forget(uid)
-    touched, freed, newly_preemptible = set(changes.nodes), set(changes.nodes), set[str]()
+class Requeue:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._freed, self._review = FreedCapacity(context), QueueReview(context)
+
+    def activate_next(self, keep_going: Callable[[], bool]) -> None:
+        """Wake those whose turn has come, now that the last that were woken have been tried."""
+        self._freed.activate_next()
+        self._review.activate_next(keep_going)
+
+    def handle_changes(self, changes: Changes, steps: set[Step]) -> list[NodeInfo]:
+        """Returns the nodes on which anything changed."""
+        context, ledger, queue = self._context, self._context.ledger, self._context.queue
+        for uid in changes.tasks:
+            _task_changed(context, uid)
+        for uid in changes.gone:
+            context.sink.forget(uid)
+        events, touched, freed, shrunk = _effects(context, changes)
+        node_infos = list(filter(None, map(ledger.nodes.by_name.get, touched)))
+        self._keep_current(changes, steps, has_changed=bool(touched or changes.tasks or events))
+        if queue.unschedulable:
+            # What is held ahead, or overcommitted, is affected by any change on its node.
+            tight = (e.name for e in node_infos if e.held_ahead or e.overcommitted(e.from_idle))
+            events.update(map(NodeCapacityChanged, freed.union(tight)))
+            paths = ledger.queues.ancestors
+            relieved = {name for each in shrunk for name in paths.get(each, ())}
+            events.update(map(QuotaFreed, relieved))
+            _wake_listeners(context, events, freed=bool(freed), nodes=bool(changes.nodes))
+            _wake_owners(context, changes.reservations, touched, freed)
+            self._review.on_quota_freed(sorted(relieved))
+            if freed:
+                self._freed.record(changes.nodes, freed)
+        return node_infos
+
+    def _keep_current(self, changes: Changes, steps: set[Step], *, has_changed: bool) -> None:
+        """Renew what goes out of date with no event for the task: its message, and its rights."""
+        context, queue, now = self._context, self._context.queue, self._context.ledger.now
+        queue.changes += has_changed or Step.USAGE_AGES in steps
+        few = 0 < len(queue.unschedulable) <= FEW_WAITERS
+        if few and changes.nodes:
+            context.steps.no_later(Step.REFRESH_MESSAGES, now + _REFRESH_DELAY)
+        for uid, parked in (
+            queue.unschedulable.items() if few and Step.REFRESH_MESSAGES in steps else ()
+        ):
+            if parked.waiter_class:
+                queue.activate(uid)
+        half_life = context.ledger.settings.fair_share.half_life
+        if half_life and (queue.unschedulable or queue.active.by_queue):
+            context.steps.no_later(Step.USAGE_AGES, now + max(half_life / _REVIEWS_A_HALF_LIFE, 1))
+
+
+class _Effects(NamedTuple):
+    events: set[WakeEvent]
+    touched: set[str]
+    """The nodes on which anything changed."""
+    freed: set[str]
+    shrunk: set[str]
+    """The queues that hold less than they did."""
+
+
+def _effects(context: Context, changes: Changes) -> _Effects:
+    found = _Effects(set(changes.events), set(changes.nodes), set(changes.nodes), set())
     for uid, old in changes.charges.items():
-        new = ledger.charges.get(uid)
+        new = context.ledger.charges.get(uid)
         if old == new:
             continue
-        touched.update(charge.node for charge in (old, new) if charge)
+        found.touched.update(charge.node for charge in (old, new) if charge)
         if old and (new is None or _frees_capacity(old, new)):
-            freed.add(old.node)
-        elif old and new and old.preemptibility is not new.preemptibility:
-            newly_preemptible.add(new.node)
+            found.freed.add(old.node)
+            found.shrunk.add(old.queue)
         if new and new.presence is Presence.STUCK:  # A promise under a limit may have awaited it.
-            events.add(ClusterEvent.CAPACITY_FREED)
-        if queue.unschedulable and _constraint_fields(old) != _constraint_fields(new):
+            found.shrunk.add(new.queue)
+        if context.queue.unschedulable and _constraint_fields(old) != _constraint_fields(new):
             for charge in filter(None, (old, new)):
-                events.update(_events_of(context, charge))
-    node_infos = list(filter(None, map(ledger.nodes.by_name.get, touched)))
-    if queue.unschedulable:
-        # What is held ahead, or overcommitted, is affected by any change on its node.
-        tight = (
-            each for each in node_infos if each.held_ahead or each.overcommitted(each.from_idle)
-        )
-        events.update(map(NodeCapacityChanged, freed.union(each.name for each in tight)))
-        _wake_listeners(context, events, freed=bool(freed), nodes=bool(changes.nodes))
-        _wake_owners(context, changes.reservations, touched, freed)
-        if freed or newly_preemptible:
-            freed_capacity.record(context, changes.nodes, freed, newly_preemptible)
-        # Neither a count in a message nor a shift in fair shares is worth waking everybody at once.
-        if changes.nodes or ((changes.tasks or touched) and len(ledger.queues.by_name) > 1):
-            delay = 1 + len(queue.unschedulable) / _FLUSHED_A_SECOND
-            context.steps.no_later(Step.FLUSH_UNSCHEDULABLE, ledger.now + delay)
-    return node_infos
-
-
-def flush_unschedulable(queue: SchedulingQueue, now: float) -> None:
-    """Try all parked tasks again, a few at a time, so that what they say stays true."""
-    uids = (uid for uid, parked in queue.unschedulable.items() if parked.waiter_class)
-    for index, uid in enumerate(uids):
-        queue.deadlines.no_later(uid, now + index / _FLUSHED_A_SECOND)
+                found.events.update(_events_of(context, charge))
+    return found
 
 
 def _task_changed(context: Context, uid: str) -> None:
@@ -78,7 +118,8 @@ def _task_changed(context: Context, uid: str) -> None:
 
 def _frees_capacity(old: Charge, new: Charge) -> bool:
     return (
-        (old.node, old.queue, old.ports) != (new.node, new.queue, new.ports)
+        (old.node, old.node_set, old.queue, old.ports)
+        != (new.node, new.node_set, new.queue, new.ports)
         or (old.from_start, old.start) != (new.from_start, new.start)
         or new.end < old.end
         or (old.from_idle is not new.from_idle and not fits(old.from_idle, new.from_idle))
@@ -109,8 +150,8 @@ def _wake_listeners(context: Context, events: set[WakeEvent], *, freed: bool, no
     queue, starvation = context.queue, context.starvation
     if freed:
         events.add(ClusterEvent.CAPACITY_FREED)
-        for index, uid in enumerate(starvation.take_retries()):
-            queue.deadlines.no_later(uid, starvation.no_hold_until(uid) + index / _FLUSHED_A_SECOND)
+        for index, uid in enumerate(starvation.on_freed()):
+            queue.deadlines.no_later(uid, starvation.no_hold_until(uid) + index / _RETRIES_A_SECOND)
     if nodes:
         events.add(ClusterEvent.NODES)
     for event in events:

@@ -1,200 +1,210 @@
-"""Offering freed capacity to the parked tasks that could use it, one at a time and in order.
+"""Offering freed capacity to the parked tasks that fit in it, one at a time and in order.
 
 One pod's room usually goes to one task, however many could fit in it. So the next is woken only
-once the last has had its turn, and only if enough is left.
+once the last has had its turn, and only if enough is left. The work follows the number of classes
+of waiters, and not that of waiters or of queues.
 """
 
 import heapq
-from collections.abc import Callable, Hashable
-from functools import partial
+from collections.abc import Collection, Hashable, Iterator
 
 from berth.ledger.index.node_info import NodeInfo
-from berth.ledger.index.preemptible import VictimClass
-from berth.ledger.ledger import Ledger
-from berth.model.holds import PipelineCause
 from berth.model.reservations import ReservationTask
-from berth.model.resources import Resources, accumulate, excess, fits, largest
+from berth.model.resources import Resources, excess, fits, largest
 from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement import eligibility
 from berth.placement.base import View
-from berth.scheduler.preemption.policy import PreemptibleClasses, preemptible_classes
+from berth.scheduler.quota import limits
+from berth.scheduler.requeue import places
 from berth.scheduler.state.context import Context
-from berth.scheduler.state.fair_share import FairShares
-from berth.scheduler.state.gang_info import get_gang_info
-from berth.scheduler.state.scheduling_queue import FreedCapacity, WaiterClass
-from berth.scheduler.state.wait_condition import CapacityInterest
+from berth.scheduler.state.heaps import SortKey
+from berth.scheduler.state.scheduling_queue import HELD
+from berth.scheduler.state.wait_condition import CapacityInterest, Places
+from berth.scheduler.state.waiters import WaiterClass
 
-_MOST_NODES = 8
-"""With more than this freed at once, it is cheaper to wake all than to keep looking."""
-_REFRESH_SECONDS = 30.0
-
-
-def record(
-    context: Context, changed: set[str], freed: set[str], newly_preemptible: set[str]
-) -> None:
-    """Note the nodes that changed, have freed capacity, or have a task that became preemptible."""
-    ledger, queue = context.ledger, context.queue
-    for waiters, shapes in queue.by_class.items():
-        preemptible = _preemptible(context, waiters)
-        names = freed | newly_preemptible if preemptible else freed
-        if waiters.interest is CapacityInterest.NEW_NODES:
-            names = changed
-        if not names:
-            continue
-        eligible = eligibility.eligible(ledger, waiters.nodes)
-        names = {name for name in names if (each := ledger.nodes.live(name)) and eligible[each.row]}
-        if earlier := queue.freed.get(waiters):
-            names |= earlier.nodes
-        most = _most(context, waiters, preemptible, names)
-        candidates = [
-            queue.unschedulable[uid].sort_key
-            for shape, uids in shapes.members.items()
-            if all(amount <= most(name) for name, amount in shape)
-            for uid in uids
-        ]
-        if len(names) > _MOST_NODES:
-            tried: set[Hashable] = set()
-            for task in (queue.unschedulable[sort_key.uid].task for sort_key in candidates):
-                if task.gang_key not in tried and _gang_could_fit(context, task, tried):
-                    queue.activate(task.uid)
-        elif candidates:
-            heapq.heapify(candidates)
-            queue.freed[waiters] = FreedCapacity(names, candidates)
+_ON_FREED = (CapacityInterest.IDLE, CapacityInterest.EVICTABLE, CapacityInterest.RESERVED)
+_BY_WHOLE_NODE = (CapacityInterest.RESERVED, CapacityInterest.NEW_NODES)
+_FEW = 64
 
 
-def activate_next(context: Context) -> None:
-    """For each class of waiters whose last candidate has had its turn, wake the next."""
-    queue = context.queue
-    for waiters, freed in list(queue.freed.items()):
-        if freed.offered_to in queue.active:
-            continue
-        could_use, last = (
-            _test(context, waiters, freed.nodes),
-            queue.unschedulable.get(freed.offered_to),
-        )
-        if last and last.task.gang and last.task.uid not in context.ledger.holds:
-            freed.tried.add(_elastic_kind(context.ledger, last.task))
-        while freed.candidates:
-            parked = queue.unschedulable.get(heapq.heappop(freed.candidates).uid)
-            if (
-                not parked
-                or parked.waiter_class != waiters
-                or _was_tried(context.ledger, parked.task, freed)
-            ):
-                continue
-            if could_use(parked.task) and _gang_could_fit(context, parked.task, freed.tried):
-                freed.offered_to = parked.task.uid
-                queue.activate(parked.task.uid)
+class FreedCapacity:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._offer: _Offer | None = None
+        self._candidates: Iterator[str] = iter(())
+        self._offered_to = ""
+
+    def record(self, changed: set[str], freed: set[str]) -> None:
+        """Note the nodes that are new or changed, and those with freed capacity."""
+        if self._offer:
+            changed, freed = changed | self._offer.changed, freed | self._offer.freed
+        self._offer = _Offer(self._context, changed, freed)
+        self._candidates = self._offer.candidates()
+
+    def activate_next(self) -> None:
+        """Wake the next waiter, if the last has had its turn."""
+        if self._offer and self._offered_to not in self._context.queue.active:
+            self._offered_to = next(self._candidates, "")
+            if self._offered_to:
+                self._context.queue.activate(self._offered_to)
+            else:
+                self._offer = None
+
+
+class _Offer:
+    """Room only shrinks while it lasts, so a class that does not fit is dropped for good."""
+
+    def __init__(self, context: Context, changed: set[str], freed: set[str]) -> None:
+        self._context, self._ledger, self._waiters = context, context.ledger, context.queue.waiters
+        self.changed, self.freed = changed, freed
+        self._live: set[int] = set()
+        self._heaps: dict[str, list[tuple[SortKey, int]]] = {}
+        """For each queue, the next task of each class."""
+        self._too_long: dict[int, float] = {}
+        """For a class that borrows, the shortest run time that has failed."""
+        self._gangs_tried: set[Hashable] = set()
+        self._known: dict[Hashable, object] = {}
+        """What has been counted since the last attempt."""
+
+    def candidates(self) -> Iterator[str]:
+        """Each is to have its attempt before the next is asked for."""
+        self._live = set(filter(self._fits, self._large_enough()))
+        while self._live and (found := self._next()):
+            task, number = found
+            waiter_class = self._waiters.classes[number]
+            yield task.uid
+            self._known.clear()
+            parked = self._context.queue.unschedulable.get(task.uid)
+            if parked and parked.waiter_class == waiter_class:
+                self._failed(task, number, waiter_class)
+            elif len(self._live) <= _FEW:
+                self._live = set(filter(self._fits, self._live))
+
+    def _large_enough(self) -> Iterator[int]:
+        by_interest, classes = self._waiters.by_interest, self._waiters.classes
+        nodes = list(filter(None, map(self._ledger.nodes.live, self.freed)))
+        most = largest(excess(each.allocatable, each.from_future) for each in nodes).get
+        for interest in (*_ON_FREED, *([CapacityInterest.NEW_NODES] if self.changed else ())):
+            for number in by_interest[interest]:
+                requests = classes[number].shape.requests
+                if interest in _BY_WHOLE_NODE or all(n <= most(key, 0) for key, n in requests):
+                    yield number
+
+    def _next(self) -> tuple[Task, int] | None:
+        """Those that have a hold go first."""
+        if found := self._next_in(HELD):
+            return found
+        for queue in self._context.turns.in_order(self._queues()):
+            if not self._live:
                 break
-        if not freed.candidates:
-            del queue.freed[waiters]
+            if queue != HELD and (found := self._next_in(queue)):
+                return found
+        return None
 
+    def _queues(self) -> Collection[str]:
+        found: set[str] = set()
+        for number in self._live:
+            if len(self._live) + len(queues := self._waiters.queues_of(number)) > _FEW:
+                return self._waiters.by_queue.members
+            found.update(queues)
+        return sorted(found - {HELD})
 
-def _was_tried(ledger: Ledger, task: Task, freed: FreedCapacity) -> bool:
-    if not (task.gang and freed.tried):
-        return False
-    return task.gang_key in freed.tried or _elastic_kind(ledger, task) in freed.tried
+    def _next_in(self, queue: str) -> tuple[Task, int] | None:
+        waiters, parked = self._waiters, self._context.queue.unschedulable
+        if (heap := self._heaps.get(queue)) is None:
+            numbers = filter(self._live.__contains__, waiters.by_queue[queue])
+            firsts = ((waiters.after(number, queue, None), number) for number in numbers)
+            heap = self._heaps[queue] = sorted((key, number) for key, number in firsts if key)
+        while heap:
+            key, number = heapq.heappop(heap)
+            if number not in self._live or not self._fits(number):
+                self._live.discard(number)
+                continue
+            if not self._is_within_limits(waiters.classes[number], queue):
+                continue
+            if following := waiters.after(number, queue, key):
+                heapq.heappush(heap, (following, number))
+            waiter = parked.get(key.uid)
+            if waiter and waiter.waiter_class and self._is_worth_trying(waiter.task, number):
+                return waiter.task, number
+        return None
 
+    def _fits(self, number: int) -> bool:
+        if (waiter_class := self._waiters.classes.get(number)) is None:
+            return False
+        if (known := self._known.get(number)) is None:
+            wait = waiter_class.wait
+            known = self._known[number] = any(self._nodes_for(waiter_class, None)) and (
+                wait.places is None or self._has_places(wait.places, waiter_class.borrows)
+            )
+        return bool(known)
 
-def _elastic_kind(ledger: Ledger, task: Task) -> Hashable:
-    """Equal for members of which one fails wherever the other does. New segments are all alike."""
-    assert task.gang is not None
-    assert task.gang_key is not None
-    of = ledger.gangs.members(task.gang_key).of
-    groups = tuple(
-        each.path
-        if of(each.path).nodes or not (each.is_segment or each.optional)
-        else (each._replace(path=()), of(each.path).size)
-        for each in task.gang.subgroups
-    )
-    return task.gang_key, groups, tuple(task.requests.items()), task.constraints
+    def _has_places(self, wanted: Places, borrows: bool) -> bool:
+        if (found := self._known.get((wanted.shape, borrows))) is None:
+            counts = places.count(self._ledger, wanted.shape, borrows=borrows)
+            found = self._known[wanted.shape, borrows] = float(counts.sum())
+        assert isinstance(found, float)
+        return found >= wanted.members
 
+    def _nodes_for(self, waiter_class: WaiterClass, end: float | None) -> Iterator[NodeInfo]:
+        """Where a task of the class fits if it ends by then. None is as soon as any could."""
+        ledger, (wait, shape, _) = self._ledger, waiter_class
+        eligible, requests = eligibility.eligible(ledger, shape.rules), dict(shape.requests)
+        names = self.changed if wait.interest is CapacityInterest.NEW_NODES else self.freed
+        for node_info in filter(None, map(ledger.nodes.live, names)):
+            if eligible[node_info.row] and fits(requests, _room(waiter_class, node_info, end)):
+                yield node_info
 
-def _gang_could_fit(context: Context, task: Task, tested: set[Hashable]) -> bool:
-    """One count stands for a whole gang. If it fails, its message is renewed later."""
-    key = task.gang_key
-    if key is None or get_gang_info(context.ledger, key).at_minimum:
-        return True
-    tested.add(key)
-    could_fit = context.gangs.could_fit.get(key)
-    if could_fit is None or could_fit():
-        return True
-    context.queue.deadlines.no_later(task.uid, context.ledger.now + _REFRESH_SECONDS)
-    return False
+    def _is_within_limits(self, waiter_class: WaiterClass, queue: str) -> bool:
+        """Only for one that is known to be limited. Any other must be tried to say so."""
+        if not waiter_class.wait.limited_by:
+            return True
+        requests = dict(waiter_class.shape.requests)
+        return not all(
+            limits.passed_on(self._ledger, queue, requests, View.FUTURE, each.node_set)
+            for each in self._nodes_for(waiter_class, None)
+        )
 
-
-def _test(context: Context, waiters: WaiterClass, nodes: set[str]) -> Callable[[Task], bool]:
-    """A predicate: whether a task of this class could use what is left on these nodes."""
-    ledger, preemptible = context.ledger, _preemptible(context, waiters)
-    if waiters.interest is CapacityInterest.QUEUE_LIMIT:
-        most = _most(context, waiters, preemptible, nodes)
-        return lambda task: all(amount <= most(name) for name, amount in task.requests.items())
-    attainable = partial(_attainable, context.shares, waiters, preemptible)
-    bounds = [
-        (each, attainable(each, None)) for each in filter(None, map(ledger.nodes.live, nodes))
-    ]
-
-    def could_use(task: Task) -> bool:
+    def _is_worth_trying(self, task: Task, number: int) -> bool:
+        ledger, waiter_class = self._ledger, self._waiters.classes[number]
+        runtime, key = task.timing.runtime, task.gang_key
+        if number in self._too_long and runtime >= self._too_long[number]:
+            return False
         timeless = isinstance(task, ReservationTask) or task.timing.accepts_eviction
-        for node_info, bound in bounds:
-            if fits(task.requests, bound) and (
-                timeless
-                or not node_info.held_ahead
-                or fits(task.requests, attainable(node_info, ledger.now + task.timing.runtime))
-            ):
-                return True
-        return False
+        must_end = ledger.nodes.held_ahead and waiter_class.borrows and not timeless
+        if must_end and not any(self._nodes_for(waiter_class, ledger.now + runtime)):
+            self._too_long[number] = runtime
+            return False
+        could_fit = places.gang_count(self._context, task)
+        if could_fit is None or waiter_class.wait.interest is CapacityInterest.NEW_NODES:
+            return True
+        if key in self._gangs_tried:
+            return False
+        self._gangs_tried.add(key)
+        if not (passes := could_fit(None)):
+            self._failed(task, number, waiter_class)
+        return passes
 
-    return could_use
-
-
-def _most(
-    context: Context, waiters: WaiterClass, preemptible: PreemptibleClasses, nodes: set[str]
-) -> Callable[[str], float]:
-    """The most of each resource that a task of this class could get."""
-    ledger, shares = context.ledger, context.shares
-    if waiters.interest is not CapacityInterest.QUEUE_LIMIT:
-        node_infos = filter(None, map(ledger.nodes.live, nodes))
-        most = largest(_attainable(shares, waiters, preemptible, each, None) for each in node_infos)
-        return lambda name: most.get(name, 0)
-    preempts = PipelineCause.PREEMPTION in preemptible.values()
-    if preempts or waiters.queue not in ledger.queues.by_name:
-        return lambda _: NEVER
-    left = [each for _, each in shares.under_limits(waiters.queue, View.FUTURE)]
-    return lambda name: min((each.get(name, NEVER) for each in left), default=NEVER)
+    def _failed(self, task: Task, number: int, waiter_class: WaiterClass) -> None:
+        """Pass over those that are like it, unless they could borrow where it could not."""
+        if waiter_class.wait.alike is None:
+            return
+        if waiter_class.borrows and self._ledger.nodes.held_ahead:
+            self._too_long[number] = task.timing.runtime
+        else:
+            self._live.discard(number)
 
 
-def _preemptible(context: Context, waiters: WaiterClass) -> PreemptibleClasses:
-    ledger, queue = context.ledger, waiters.queue
-    if waiters.interest is CapacityInterest.FREE or queue not in ledger.queues.by_name:
-        return {}
-    priority, can_preempt = waiters.priority, waiters.can_preempt
-    return preemptible_classes(
-        ledger, context.shares, queue, priority, can_preempt=can_preempt, requests=None
-    )
-
-
-def _attainable(
-    shares: FairShares,
-    waiters: WaiterClass,
-    preemptible: PreemptibleClasses,
-    node_info: NodeInfo,
-    end: float | None,
-) -> Resources:
-    """What a task that ends at `end` could get on the node. None is the briefest of its class."""
-    if waiters.interest in (CapacityInterest.RESERVED, CapacityInterest.NEW_NODES):
+def _room(waiter_class: WaiterClass, node_info: NodeInfo, end: float | None) -> Resources:
+    interest = waiter_class.wait.interest
+    if interest in _BY_WHOLE_NODE:
         return node_info.allocatable
-    if end is None and waiters.borrows:
-        amounts = excess(node_info.allocatable, node_info.from_future)
+    if end is None and waiter_class.borrows:
+        room = excess(node_info.allocatable, node_info.from_future)
     else:
-        amounts = node_info.future(NEVER if end is None else end)
-    reclaimed: dict[str, int] = {}
-    for charge in node_info.charges.values() if preemptible else ():
-        if cause := preemptible.get(VictimClass.of(charge)):
-            held = charge.from_start or charge.from_future
-            accumulate(reclaimed if cause is PipelineCause.RECLAIM else amounts, held)
-    for name, amount in reclaimed.items():
-        own = amounts.get(name, 0)
-        amounts[name] = int(max(own, min(own + amount, shares.claimable(waiters.queue, name))))
-    return amounts
+        room = node_info.future(NEVER if end is None else end)
+    if interest is CapacityInterest.IDLE:
+        idle = node_info.idle()
+        return {name: min(amount, idle[name]) for name, amount in room.items()}
+    return room

@@ -24,7 +24,9 @@ def throttle(context: Context, task: Task, key: GangKey) -> bool:
     last = last_attempt.get(key, ledger.now)
     until = last + size * DELAY_PER_MEMBER
     if last < ledger.now < until:
-        context.park([task], WaitCondition(None, until=until))
+        context.park(
+            [task], WaitCondition(None, until=until, is_demand=task.uid not in ledger.blocked)
+        )
         return True
     last_attempt[key] = ledger.now
     return False

@@ -3,6 +3,7 @@
 None of it holds capacity, and all of it but the ledger may be lost in a restart.
 """
 
+import re
 from collections.abc import Iterable
 from enum import Enum, auto
 
@@ -11,11 +12,13 @@ from berth.model import sentences
 from berth.model.holds import Hold
 from berth.model.pods import ExpectedMember
 from berth.model.record import ExpectedRoom, FailedStep, Record
-from berth.model.tasks import ScheduledCondition, Task
+from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.placement.fragmentation import WorkloadProfile
 from berth.scheduler.decisions import Event, PodStatus
+from berth.scheduler.quota.fair_share import FairShares
+from berth.scheduler.quota.history import UsageHistory
+from berth.scheduler.quota.turns import Turns
 from berth.scheduler.state.decision_sink import DecisionSink
-from berth.scheduler.state.fair_share import FairShares
 from berth.scheduler.state.gang_state import GangStates
 from berth.scheduler.state.scheduling_queue import SchedulingQueue
 from berth.scheduler.state.starvation_state import StarvationState
@@ -23,11 +26,18 @@ from berth.scheduler.state.wait_condition import WaitCondition
 from berth.scheduler.state.workload_reads import WorkloadReads
 from berth.util.containers import Deadlines
 
+FEW_WAITERS = 32
+"""While more tasks wait, none has its status written again only for its counts of nodes."""
+
+_COUNTS = re.compile(r"(?:^0/|(?<=[:,] ))[0-9]+ ")
+
 
 class Step(Enum):
     """The steps that run at a time that was set for them."""
 
-    FLUSH_UNSCHEDULABLE = auto()
+    REFRESH_MESSAGES = auto()
+    QUEUE_REVIEW = auto()
+    USAGE_AGES = auto()
     STARVATION = auto()
     QUEUE_STATUS = auto()
 
@@ -36,7 +46,8 @@ class Context:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.shares = FairShares(ledger)
-        """Replaced at the start of each cycle."""
+        self.history = UsageHistory(ledger)
+        self.turns = Turns(ledger, self.shares, self.history)
         self.profile = WorkloadProfile()
         self.gangs = GangStates()
         self.queue = SchedulingQueue(ledger, self.gangs, self.profile)
@@ -56,6 +67,9 @@ class Context:
         """Set a waiting task's condition, and its record with it. Returns whether it changes."""
         if isinstance(task, ExpectedMember):
             return False
+        shown = self.sink.condition_of(task)
+        if shown and len(self.queue.unschedulable) > FEW_WAITERS and _recounted(shown, condition):
+            condition = shown
         hold, failed_step = self.ledger.holds.get(task.uid), self.queue.info(task).failed_step
         status = self.pod_status(task, condition, hold and hold.recorded(), failed_step)
         return self.sink.set_status(task, status)
@@ -81,3 +95,11 @@ class Context:
             if key and found and found.recorded_on == task.uid
             else None
         )
+
+
+def _recounted(old: ScheduledCondition, new: ScheduledCondition) -> bool:
+    """Whether the two differ in nothing but kube-scheduler's counts of nodes."""
+    if not (old.reason == new.reason == Reason.UNSCHEDULABLE and old.message.startswith("0/")):
+        return False
+    before, after = ({*re.split(r"[:,.] ?", _COUNTS.sub("", e.message))} for e in (old, new))
+    return before == after

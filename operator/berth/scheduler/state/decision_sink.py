@@ -54,11 +54,15 @@ class DecisionSink:
 
     def warn(self, pod: Pod) -> None:
         """Give a pod's warning as an event, once."""
-        if not pod.warning:
-            self._warnings.pop(pod.uid, None)
-        elif self._warnings.get(pod.uid) != pod.warning:
-            self._warnings[pod.uid] = pod.warning
-            self.emit(Event(pod, "InvalidAnnotation", pod.warning))
+        self.warn_once(pod, "InvalidAnnotation", pod.warning)
+
+    def warn_once(self, target: Object, reason: str, message: str) -> None:
+        """Give an event unless the object's last said the same. An empty message gives none."""
+        if not message:
+            self._warnings.pop(target.uid, None)
+        elif self._warnings.get(target.uid) != message:
+            self._warnings[target.uid] = message
+            self.emit(Event(target, reason, message))
 
     def warn_of_problem(self, target: CustomObject) -> None:
         """For a kind that has no status of Berth's to say it in."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from berth.model.gangs import GangKey
 from berth.model.tasks import Task
@@ -64,8 +64,11 @@ class GangStates:
         """Kept for large gangs, to space their attempts out."""
         self.expectations: dict[GangKey, Expectation] = {}
         self.searches: dict[GangKey, SearchRetry] = {}
-        self.could_fit: dict[GangKey, Callable[[], bool]] = {}
-        """For each gang that lacks room, a count that says whether another attempt is worth it."""
+        self.could_fit: dict[GangKey, Callable[[Any], bool]] = {}
+        """For each gang that lacks room, a count that says whether another attempt is worth it.
+
+        It takes what the gang may preempt, or None.
+        """
         self.attempted: set[GangKey] = set()
         """The gangs tried in this cycle, whose PodGroups quote what the attempt found."""
 

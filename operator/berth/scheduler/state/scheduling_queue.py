@@ -3,13 +3,13 @@
 A parked task costs nothing until something that it listens for happens.
 """
 
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from berth.ledger.events import WakeEvent
+from berth.ledger.events import ClusterEvent, QueueChanged, WakeEvent
+from berth.ledger.index.queue_usage import TaskShape
 from berth.ledger.ledger import Ledger
-from berth.model.constraints import NodeRules
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import FailedStep
 from berth.model.reservations import ReservationTask
@@ -19,13 +19,12 @@ from berth.model.times import NEVER
 from berth.placement.fragmentation import WorkloadProfile
 from berth.scheduler.state.gang_state import GangStates
 from berth.scheduler.state.heaps import HeapsByQueue, SortKey
-from berth.scheduler.state.wait_condition import CapacityInterest, WaitCondition
+from berth.scheduler.state.wait_condition import WaitCondition
+from berth.scheduler.state.waiters import WaiterClass, Waiters
 from berth.util.containers import Deadlines, MultiMap
 from berth.util.label_index import PodLabelIndex, SelectorIndex
 
-Shape = tuple[tuple[str, int], ...]
-
-_HELD = ""
+HELD = ""
 """In place of a queue's name for the tasks that have a hold, which go before all others."""
 
 
@@ -51,34 +50,14 @@ class QueuedTaskInfo:
     """`Ledger.outside_changes` when it was last seen to pass the hard rules."""
 
 
-class WaiterClass(NamedTuple):
-    """Tasks of one class differ only in size, so one look at a node serves them all."""
-
-    interest: CapacityInterest
-    queue: str
-    priority: int
-    can_preempt: bool
-    borrows: bool
-    nodes: NodeRules
-
-
 class Parked(NamedTuple):
     task: Task
     wait: WaitCondition
     waiter_class: WaiterClass | None
     sort_key: SortKey
     queue: str
-
-
-@dataclass(slots=True)
-class FreedCapacity:
-    """Nodes with freed capacity, and the heap of the tasks that are yet to be offered it."""
-
-    nodes: set[str]
-    candidates: list[SortKey]
-    offered_to: str = ""
-    tried: set[Hashable] = field(default_factory=set)
-    """The gangs, and the kinds of elastic member, that have had their one turn."""
+    """The one that it asks for."""
+    is_held: bool
 
 
 class SchedulingQueue:
@@ -93,9 +72,10 @@ class SchedulingQueue:
         # The parked tasks by what wakes them.
         self.listeners: MultiMap[WakeEvent, str] = MultiMap()
         self.selectors: SelectorIndex[PodSelector] = SelectorIndex()
-        self.by_class: dict[WaiterClass, MultiMap[Shape, str]] = {}
+        self.waiters = Waiters()
         self.by_label = PodLabelIndex()
-        self.freed: dict[WaiterClass, FreedCapacity] = {}
+        self.changes = 0
+        """Counts what may have changed whom a parked task could evict."""
 
     @property
     def next_deadline(self) -> float:
@@ -119,33 +99,31 @@ class SchedulingQueue:
         """Give a task another attempt, if it still waits."""
         ledger, task = self._ledger, self._ledger.task(uid)
         if task and ledger.is_pending_for_us(task):
-            queue = _HELD if uid in ledger.holds else ledger.queue_of(task)
+            queue = HELD if uid in ledger.holds else ledger.queue_of(task)
             self.active.add(queue, self.sort_key(task))
 
     def advance(self, now: float) -> None:
         for uid in self.deadlines.due(now):
             self.activate(uid)
         for uid in self._starves_at.due(now):
-            parked = self.unschedulable[uid]
-            self.starvation_candidates.add(parked.queue, parked.sort_key)
+            self.starve_at(uid, now)
 
-    def pop(self, choose_queue: Callable[[Iterable[str]], str]) -> str | None:
+    def pop(self, choose_queue: Callable[[Collection[str]], str]) -> str | None:
         heaps = self.active.by_queue
         if not heaps:
             return None
-        uid = heaps[_HELD if _HELD in heaps else choose_queue(heaps)].first()
+        uid = heaps[HELD if HELD in heaps else choose_queue(heaps)].first()
         self.active.discard(uid)
         return uid
 
     def park(self, task: Task, wait: WaitCondition) -> None:
-        uid, queue, waiter_class = task.uid, self._ledger.queue_of(task), None
-        if wait.interest:
+        ledger, uid, waiter_class = self._ledger, task.uid, None
+        if wait.capacity:
             finite = task.timing.runtime != NEVER or isinstance(task, ReservationTask)
-            borrows, rules = finite or task.timing.accepts_eviction, task.constraints.nodes
-            waiter_class = WaiterClass(
-                wait.interest, queue, task.priority, task.can_preempt, borrows, rules
-            )
-        parked = Parked(task, wait, waiter_class, self.sort_key(task), queue)
+            shape = TaskShape(ledger.node_rules(task), tuple(task.requests.items()))
+            waiter_class = WaiterClass(wait.capacity, shape, finite or task.timing.accepts_eviction)
+        queue = ledger.requested_queue(task)
+        parked = Parked(task, wait, waiter_class, self.sort_key(task), queue, uid in ledger.holds)
         old = self.unschedulable.get(uid)
         self.active.discard(uid)
         if not (old and old.task is task and old[1:] == parked[1:]):
@@ -154,12 +132,18 @@ class SchedulingQueue:
             self.unschedulable[uid] = parked
             self._listen(parked, 1)
         self.deadlines.set(uid, wait.until)
-        if wait.starves_at <= self._ledger.now:
-            self.starvation_candidates.add(queue, parked.sort_key)
-            self._starves_at.set(uid, NEVER)
+        ledger.set_blocked(uid, not (wait.is_demand or parked.is_held))
+        self.changes += bool(old and old.wait.is_demand) != wait.is_demand
+        self.starve_at(uid, wait.starves_at)
+
+    def starve_at(self, uid: str, time: float) -> None:
+        """Say from when a parked task is a candidate for a hold against starvation."""
+        parked, is_due = self.unschedulable[uid], time <= self._ledger.now
+        self._starves_at.set(uid, NEVER if is_due else time)
+        if is_due:
+            self.starvation_candidates.add(parked.queue, parked.sort_key)
         else:
             self.starvation_candidates.discard(uid)
-            self._starves_at.set(uid, wait.starves_at)
 
     def remove(self, uid: str) -> None:
         """Take out a task that is being bound. Its back-off is kept, in case that fails."""
@@ -180,11 +164,9 @@ class SchedulingQueue:
             self.listeners.apply(event, task.uid, sign)
             if isinstance(event, PodSelector) and (sign > 0 or event not in self.listeners):
                 self.selectors.apply(event, event.flattened(), sign)
+        if ClusterEvent.QUEUES in parked.wait.wake_events:
+            self.listeners.apply(QueueChanged(parked.queue), task.uid, sign)
         if waiter_class:
             self.by_label.apply(task, sign)
-            if waiter_class not in self.by_class:
-                self.by_class[waiter_class] = MultiMap()
-            shapes = self.by_class[waiter_class]
-            shapes.apply(tuple(task.requests.items()), task.uid, sign)
-            if not shapes.members:
-                del self.by_class[waiter_class]
+            apply = self.waiters.add if sign > 0 else self.waiters.remove
+            apply(waiter_class, HELD if parked.is_held else parked.queue, parked.sort_key)

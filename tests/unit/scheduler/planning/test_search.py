@@ -239,17 +239,17 @@ def test_a_pod_that_ends_costs_one_count_for_a_gang_that_is_still_short(wish, mo
 
 
 @pytest.mark.parametrize(
-    "wish", [REQUIRED, berth(segment_size=2, segment_topology_required="rack")]
+    ("wish", "cost"), [(REQUIRED, 1), (berth(segment_size=2, segment_topology_required="rack"), 0)]
 )
-def test_a_pod_that_ends_costs_one_attempt_for_all_elastic_members_that_are_alike(
-    wish, monkeypatch
+def test_a_pod_that_ends_costs_at_most_one_attempt_for_all_elastic_members_that_are_alike(
+    wish, cost, monkeypatch
 ):
     world = World(
         *racks(a=2, b=1), *filling(["b0"]), *ranked("g", 40, 4, minimum=2, annotations=wish)
     ).settle()
     attempts, plan = [], planner.plan
     monkeypatch.setattr(planner, "plan", lambda *each: attempts.append(1) or plan(*each))
-    assert (len(bound(world.remove("on-b0").settle())), len(attempts)) == (2, 1)
+    assert (len(bound(world.remove("on-b0").settle())), len(attempts)) == (2, cost)
 
 
 def test_a_pod_that_ends_costs_one_attempt_for_a_gang_that_is_pipelined(monkeypatch):

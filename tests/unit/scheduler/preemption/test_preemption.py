@@ -115,8 +115,8 @@ def test_a_member_does_not_evict_the_company_that_another_member_asks_for():
     assert World(*nodes, pod("web", 4, node="n2", **WEB), *near, *large).settle().victims == []
 
 
-def test_elastic_members_go_before_other_pods_and_a_minimum_goes_whole():
-    members = placed(gang("v", 3, 1, minimum=2, priority=1), "n1", "n1", "n1")
+def test_elastic_members_go_before_their_equals_and_a_minimum_goes_whole():
+    members = placed(gang("v", 3, 1, minimum=2), "n1", "n1", "n1")
     world = World(node("n1", 4), *members, pod("lone", 1, node="n1"))
     counts = [len(world.add(pod(name, 1, priority=5)).settle().victims) for name in "abc"]
     assert (counts, world.victims[1]) == ([1, 2, 4], "lone")

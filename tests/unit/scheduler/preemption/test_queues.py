@@ -129,7 +129,9 @@ def owned_by_a_daemon_set(manifest):
     ids=["plain", "not reclaimable", "critical", "another scheduler's", "daemon"],
 )
 def test_what_is_never_reclaimed(holder, spec, victims):
-    world = World(node("n1", 4), queue("a", **spec), queue("b"), holder, *work("b", 1, 2))
+    world = World(
+        node("n1", 4), queue("a", **spec), queue("b", deserved={"cpu": 2}), holder, *work("b", 1, 2)
+    )
     assert len(world.wait(10).victims) == victims
 
 
@@ -197,7 +199,7 @@ def test_the_stored_v1alpha1_format_is_still_read():
         reclaimable=False,
         namespaces=frozenset(["team-a"]),
     )
-    assert parsed.status == (*({"cpu": each} for each in (3000, 500, 2000, 4000)), "x")
+    assert parsed.status == QueueStatus(*({"cpu": each} for each in (3000, 500, 2000, 4000)), "x")
     assert kinds.parse(stored(queue("a"))) == Queue(uid="uid", name="a")
 
 
@@ -213,7 +215,7 @@ def test_a_victim_that_is_recreated_at_once_waits_volcano_4947():
 
 @pytest.mark.parametrize(("deserved", "victims"), [(0, 4), (4, 0)])
 def test_a_gang_at_its_minimum_is_reclaimed_whole_or_not_at_all_volcano_4607(deserved, victims):
-    queues = [queue("a", deserved={"cpu": deserved}), queue("b")]
+    queues = [queue("a", deserved={"cpu": deserved}), queue("b", deserved={"cpu": 1})]
     world = World(node("n1", 2), node("n2", 2), *queues, *gang("g", 4, 1, **in_queue("a"))).settle()
     assert len(world.add(*work("b", 1)).wait(10).victims) == victims
 

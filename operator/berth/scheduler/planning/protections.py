@@ -1,0 +1,78 @@
+"""What keeps a job from taking back room that its queue deserves."""
+
+import numpy as np
+
+from berth.ledger.charges import Charge, Preemptibility, Presence
+from berth.ledger.index.preemptible import VictimClass
+from berth.ledger.ledger import Ledger
+from berth.model.pods import Pod
+from berth.placement import resources
+from berth.placement.filter import PodFilter
+from berth.scheduler.planning.job import Job
+from berth.scheduler.preemption import policy
+from berth.scheduler.preemption.reclaim import Reclaim
+from berth.scheduler.state.context import Context
+from berth.scheduler.state.wait_condition import JobShape
+
+_NODES_SEEN = 8
+_NAMED = 3
+
+
+def in_the_way(context: Context, job: Job, shape: JobShape, pod_filter: PodFilter) -> str:
+    """A sentence to add to the job's message, or nothing."""
+    ledger, first = context.ledger, job.members[0]
+    if not policy.is_usage_known(ledger):
+        what = "the Flavors" if policy.flavors_unknown(ledger) else "the queue of some running pods"
+        return f" Nothing is reclaimed while Berth cannot read {what}."
+    queue = ledger.queue_of(first)
+    reclaim = policy.reclaim_for(context, queue, shape) if isinstance(first, Pod) else None
+    if not (reclaim and reclaim.is_deserved) or job.is_expected:
+        return ""
+    if not ledger.settings.preemption.enabled:
+        why = "preemption is turned off"
+    elif not shape.can_preempt:
+        why = "its preemptionPolicy is Never"
+    elif found := _protected(ledger, reclaim, queue, pod_filter):
+        why = f"it may not evict {', '.join(found[:_NAMED])}"
+    else:
+        return ""
+    return f" Queue {queue} deserves this room, but {why}."
+
+
+def _protected(ledger: Ledger, reclaim: Reclaim, queue: str, pod_filter: PodFilter) -> list[str]:
+    """What others hold on the first few nodes that are large enough, and short of room."""
+    requests, found = pod_filter.task.requests, set[str]()
+    large = resources.could_ever_fit(ledger, requests, pod_filter.eligible)
+    short = {name: ledger.nodes.column(name).future < n for name, n in requests.items()}
+    for row in np.flatnonzero(large & np.any(list(short.values()), axis=0))[:_NODES_SEEN].tolist():
+        lacking = {name for name, nodes in short.items() if nodes[row]}
+        for charge in ledger.nodes.at(row).charges.values():
+            if charge.queue != queue and lacking & (charge.from_start or charge.from_future).keys():
+                found.add(_protection(ledger, reclaim, charge))
+    return sorted(found - {""})
+
+
+def _protection(ledger: Ledger, reclaim: Reclaim, charge: Charge) -> str:
+    task, queues = charge.task, ledger.queues
+    if not isinstance(task, Pod) or task.is_placeholder or charge.reservation_uid:
+        return "Reservations"
+    if not task.node:
+        return "pods that are promised their room"
+    if charge.presence is Presence.STUCK:
+        return "pods that are stuck terminating"
+    if not ledger.is_responsible_for(task.scheduler):
+        return "other schedulers' pods"
+    if task.never_reclaimed:
+        return "system-critical, DaemonSet and static pods"
+    if charge.preemptibility is Preemptibility.NEVER:
+        return "pods whose eviction was refused"
+    path = queues.ancestors[charge.queue]
+    if not reclaim.ground_of_class(charge.queue, charge.node_set, VictimClass.of(charge).resources):
+        if name := next((each for each in path if not queues.by_name[each].reclaimable), None):
+            return f"the pods of queue {name} (reclaimable: false)"
+        return "pods of queues that have no more than they deserve"
+    if ledger.budgets.strict and ledger.budgets.covering(task):
+        return "pods under a disruption budget"
+    if charge.is_young:
+        return "pods within their minRuntime"
+    return "so many that their queues are left with less than they deserve"

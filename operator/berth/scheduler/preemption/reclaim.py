@@ -1,0 +1,255 @@
+"""What one job may take back from other queues.
+
+The same two tests, "within what it deserves" and "within its share", serve both sides. The job's
+queue must pass one with the job added, and the victim's must fail that with the victim counted. So
+the victim's replacement cannot reclaim in return.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from berth.ledger.index.queue_usage import ByNodeSet
+from berth.ledger.ledger import Ledger
+from berth.model.flavors import NodeSet
+from berth.model.holds import PipelineCause
+from berth.model.resources import NOTHING, PODS, Resources, accumulate, excess, largest, total
+from berth.scheduler.quota import deserved
+from berth.scheduler.state.context import Context
+
+
+class Ground(IntEnum):
+    """Why a task may be a victim, from the least costly to the most."""
+
+    RELEASE = auto()
+    """Its promise is taken over, which evicts no pod."""
+    OVER_SHARE = auto()
+    OVER_DESERVED = auto()
+    """Its queue is within its share, but has more than it deserves."""
+    PRIORITY = auto()
+    FRAGMENT = auto()
+    """Its queue had more than it deserves, and no longer has. It is smaller than the job."""
+
+    @property
+    def cause(self) -> PipelineCause:
+        if self is Ground.RELEASE:
+            return PipelineCause.RELEASE
+        return PipelineCause.PREEMPTION if self is Ground.PRIORITY else PipelineCause.RECLAIM
+
+
+class Right(IntEnum):
+    """What the job's queue stays within, with the job added."""
+
+    NONE = 0
+    SHARE = 1
+    DESERVED = 2
+    BOTH = 3
+
+
+class Holding(NamedTuple):
+    """What a victim holds, and whose it is."""
+
+    queue: str
+    node_set: NodeSet
+    amounts: Resources
+
+
+Gone = Mapping[tuple[str, NodeSet], Resources]
+"""By queue and node set, what is being taken that the ledger still counts."""
+
+
+class Reclaim:
+    """Make it before anything is placed or evicted for the job."""
+
+    def __init__(
+        self,
+        context: Context,
+        queue: str,
+        requests: Resources,
+        member: Resources,
+        node_sets: Collection[NodeSet],
+    ) -> None:
+        """`member` is the least that a member asks for, and `node_sets` are where it could run."""
+        self._ledger, self._shares, self._turns = context.ledger, context.shares, context.turns
+        self._shares.refresh(self._ledger.changes)
+        self._queue, self._requests, self._member = queue, requests, member
+        self.node_sets = node_sets
+        self._path, used = self._ledger.queues.ancestors[queue], self._ledger.usage.from_future
+        self._before = {
+            name: {key: dict(each) for key, each in used.by_node_set(name).items()}
+            for name in self._path
+        }
+        self._rights: dict[tuple[int, NodeSet], Right] = {}
+        self._closed: set[tuple[int, NodeSet]] = set()
+        self._standings: dict[tuple[str, NodeSet, tuple[str, ...]], Ground] = {}
+
+    def right(self, depth: int, node_set: NodeSet) -> Right:
+        """Against a queue that has `depth` queues of its path in common with the job's."""
+        if (found := self._rights.get((depth, node_set))) is None:
+            levels = _below(self._path, depth)
+            usages = [_plus(self._before[name], node_set, self._requests) for name in levels]
+            found = self._right_with(levels, usages, node_set)
+            if not found and len(self.node_sets) > 1 and self._member != self._requests:
+                usages = [self._with_least_part(name, node_set) for name in levels]
+                found = min(self._right_with(levels, usages, node_set), Right.SHARE)
+            self._rights[depth, node_set] = found
+        return found
+
+    @property
+    def best_right(self) -> Right:
+        depths = range(len(self._path) + 1)
+        return max((self.right(d, e) for d in depths for e in self.node_sets), default=Right.NONE)
+
+    @property
+    def is_deserved(self) -> bool:
+        """Whether what the job's own queue deserves covers the job somewhere."""
+        depths = range(len(self._path))
+        return any(self.right(d, e) >= Right.DESERVED for d in depths for e in self.node_sets)
+
+    def ground_of_class(
+        self, queue: str, node_set: NodeSet, held: tuple[str, ...]
+    ) -> Ground | None:
+        """For the first of a queue's tasks that hold these resources, whatever its size."""
+        queues = self._ledger.queues
+        depth = queues.common_depth(self._queue, queue)
+        if not (right := self.right(depth, node_set)):
+            return None
+        levels, worst = _below(queues.ancestors[queue], depth), Ground.OVER_SHARE
+        allowed = Ground.OVER_DESERVED if right >= Right.DESERVED else Ground.OVER_SHARE
+        for name in levels:
+            if (found := self._standings.get((name, node_set, held))) is None:
+                usage = self._ledger.usage.from_future.by_node_set(name)
+                found = self._standings[name, node_set, held] = self._standing(
+                    name, usage, node_set, held
+                )
+            if found > allowed or not queues.by_name[name].reclaimable:
+                return None
+            worst = max(worst, found)
+        if right is Right.SHARE and self._has_used_more(depth, levels[0]):
+            return None
+        return worst
+
+    def ground(self, victim: Holding, gone: Gone) -> Ground | None:
+        """For one more victim, of a class that `ground_of_class` has admitted."""
+        queues, (queue, node_set, held) = self._ledger.queues, victim
+        depth = queues.common_depth(self._queue, queue)
+        if (depth, node_set) in self._closed:
+            return None
+        levels, right = _below(queues.ancestors[queue], depth), self.right(depth, node_set)
+        usages = {name: _less(self._ledger, name, gone) for name in levels}
+        found = max(self._standing(name, usage, node_set, held) for name, usage in usages.items())
+        if right >= Right.DESERVED:
+            scatters = right is Right.BOTH and self.is_larger_than(held)
+            return found if found is not Ground.FRAGMENT or scatters else None
+        fair = all(self._evens_out(depth, name, each, victim) for name, each in usages.items())
+        return found if found is Ground.OVER_SHARE and fair else None
+
+    def is_larger_than(self, held: Resources) -> bool:
+        """A smaller job can never do the same to this one, so the two cannot take turns."""
+        size = self._ledger.nodes.dominant_share
+        return size(self._requests) > size(held)
+
+    def prepare_for(self, requests: Resources) -> None:
+        """Reclaim nothing, for now, in the node sets where one more member would be too many."""
+        used, self._closed = self._ledger.usage.from_future, set()
+        for depth, node_set in self._rights if len(self.node_sets) > 1 else ():
+            levels = _below(self._path, depth)
+            usages = [_plus(used.by_node_set(name), node_set, requests) for name in levels]
+            if not self._right_with(levels, usages, node_set):
+                self._closed.add((depth, node_set))
+
+    def stands(self, victims: Iterable[Holding]) -> bool:
+        """Whether both sides' tests hold for a finished plan, whose victims the ledger has gone."""
+        self.prepare_for(NOTHING)
+        queues = self._ledger.queues
+        for victim in victims:
+            if (queues.common_depth(self._queue, victim.queue), victim.node_set) in self._closed:
+                return False
+            back = {victim[:2]: {name: -amount for name, amount in victim.amounts.items()}}
+            if not (self.is_larger_than(victim.amounts) or self.ground(victim, back)):
+                return False
+        return True
+
+    def _right_with(
+        self, levels: Sequence[str], usages: Sequence[ByNodeSet], node_set: NodeSet
+    ) -> Right:
+        """Of the levels that deserve any such room, the topmost decides."""
+        queues, asked = self._ledger.queues.by_name, self._requests
+        pairs = list(zip(levels, usages, strict=True))
+        owed = [deserved.is_within(queues[n], each, node_set.flavor, asked) for n, each in pairs]
+        over = [self._over_share(name, each, node_set, asked) for name, each in pairs]
+        if next((each for each in owed if each is not None), False):
+            # Where less is there than is deserved, the shares are scaled down.
+            short = any(self._is_oversubscribed(levels[0], node_set, name) for name in over[0])
+            return Right.DESERVED if short else Right.BOTH
+        fair = all(within or not names for within, names in zip(owed, over, strict=True))
+        return Right.SHARE if fair else Right.NONE
+
+    def _is_oversubscribed(self, name: str, node_set: NodeSet, resource: str) -> bool:
+        key = node_set, resource
+        return self._shares.share(name, key) < self._shares.guaranteed(name).get(key, 0)
+
+    def _with_least_part(self, name: str, node_set: NodeSet) -> ByNodeSet:
+        """A gang may be divided: here it needs only what its shares elsewhere do not cover."""
+        spare = (self._below_share(name, each) for each in self.node_sets if each != node_set)
+        part = largest((excess(self._requests, total(spare)), self._member))
+        return _plus(self._before[name], node_set, part)
+
+    def _below_share(self, name: str, node_set: NodeSet) -> Resources:
+        shares = {key: int(self._shares.share(name, (node_set, key))) for key in self._requests}
+        return excess(shares, self._before[name].get(node_set, NOTHING))
+
+    def _standing(
+        self, name: str, usage: ByNodeSet, node_set: NodeSet, held: Collection[str]
+    ) -> Ground:
+        if deserved.is_within(self._ledger.queues.by_name[name], usage, node_set.flavor, held):
+            return Ground.FRAGMENT
+        over = self._over_share(name, usage, node_set, held)
+        return Ground.OVER_SHARE if over else Ground.OVER_DESERVED
+
+    def _over_share(
+        self, name: str, usage: ByNodeSet, node_set: NodeSet, resources: Iterable[str]
+    ) -> list[str]:
+        there, share = usage.get(node_set, NOTHING), self._shares.share
+        named = (key for key in resources if key != PODS)
+        return [key for key in named if there.get(key, 0) > share(name, (node_set, key))]
+
+    def _evens_out(self, depth: int, name: str, usage: ByNodeSet, victim: Holding) -> bool:
+        """Whether the victim's queue is left less far below its share than the job's is now."""
+        share, (_, node_set, held) = self._shares.share, victim
+        for resource in self._over_share(name, usage, node_set, held):
+            key = node_set, resource
+            left_below = share(name, key) - usage[node_set][resource] + held[resource]
+            below = (
+                share(each, key) - self._before[each].get(node_set, NOTHING).get(resource, 0)
+                for each in _below(self._path, depth)
+            )
+            if left_below > 0 and left_below >= max(below):
+                return False
+        return True
+
+    def _has_used_more(self, depth: int, other: str) -> bool:
+        """Or it would evict for the surplus that the other was given for having used less."""
+        if not self._ledger.settings.fair_share.half_life:
+            return False
+        lately = self._turns.borrowed_lately
+        return lately(_below(self._path, depth)[0]) > lately(other)
+
+
+def _below(path: tuple[str, ...], depth: int) -> tuple[str, ...]:
+    """The part of a queue's path that the other queue does not share, or else the queue itself."""
+    return path[depth:] or path[-1:]
+
+
+def _plus(usage: ByNodeSet, node_set: NodeSet, amounts: Resources, sign: int = 1) -> ByNodeSet:
+    there = dict(usage.get(node_set, NOTHING))
+    accumulate(there, amounts, sign)
+    return {**usage, node_set: there}
+
+
+def _less(ledger: Ledger, name: str, gone: Gone) -> ByNodeSet:
+    usage = ledger.usage.from_future.by_node_set(name)
+    for (queue, node_set), amounts in gone.items():
+        if ledger.queues.is_within(queue, name):
+            usage = _plus(usage, node_set, amounts, -1)
+    return usage

@@ -1,0 +1,40 @@
+"""Whether a queue, or an ancestor, has spent its budget of resource-hours."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from berth.ledger.ledger import Ledger
+from berth.model.resources import hours_text
+from berth.model.tasks import Reason, ScheduledCondition
+from berth.model.times import timestamp
+from berth.scheduler.quota.history import UsageHistory
+
+
+class SpentBudget(NamedTuple):
+    renews: float
+    condition: ScheduledCondition
+
+
+def applies(ledger: Ledger, queue: str) -> bool:
+    queues = ledger.queues
+    return any(queues.by_name[name].budget for name in queues.ancestors[queue])
+
+
+def spent(
+    ledger: Ledger, history: UsageHistory, queue: str, asked: Iterable[str]
+) -> SpentBudget | None:
+    """Of those that are spent in one of the resources asked for, the last to renew."""
+    found = []
+    for name in ledger.queues.ancestors[queue]:
+        budget = ledger.queues.by_name[name].budget
+        for resource in budget.hours.keys() & asked if budget else ():
+            assert budget is not None
+            if history.spent(name).get(resource, 0) >= budget.hours[resource]:
+                renews = budget.period_start(ledger.now) + budget.period
+                message = (
+                    f"Queue {name} has spent its budget of "
+                    f"{hours_text(resource, budget.hours[resource])} hours of {resource}. "
+                    f"It renews at {timestamp(renews)}."
+                )
+                found.append(SpentBudget(renews, ScheduledCondition(Reason.QUEUE_BUDGET, message)))
+    return max(found, default=None)

@@ -1,0 +1,65 @@
+"""What a queue has, wants and is entitled to, in total and by flavor."""
+
+from collections.abc import Iterator
+
+from berth.ledger.index.queue_tree import parent_in
+from berth.ledger.ledger import Ledger
+from berth.model.flavors import QuotaScope
+from berth.model.queues import QueueAmounts, QueueStatus
+from berth.model.resources import NOTHING, PODS, Resources, total
+from berth.scheduler.quota import warnings
+from berth.scheduler.quota.fair_share import FairShares
+
+
+class QueueStatuses:
+    """For one look at the queues. It keeps sums that go out of date when the ledger changes."""
+
+    def __init__(self, ledger: Ledger, shares: FairShares) -> None:
+        self._ledger, self._shares = ledger, shares
+        self._deserved_below: dict[str, Resources] = {}
+
+    def of(self, name: str) -> QueueStatus:
+        ledger, usage = self._ledger, self._ledger.usage
+        queue = ledger.queues.by_name[name]
+        totals = [each.of(name) for each in (usage.from_idle, usage.pipelined, usage.pending)]
+        shares: dict[str, dict[str, float]] = {}
+        for (node_set, resource), amount in self._shares.shares(name):
+            there = shares.setdefault(node_set.flavor, {})
+            there[resource] = there.get(resource, 0) + amount
+        by_flavor = {key: {k: int(n + 1e-6) for k, n in e.items()} for key, e in shares.items()}
+        # A pod that could use several node sets is demand in each, but it wants only one.
+        wanted = total((usage.from_future.of(name), totals[2]))
+        share = {
+            key: min(amount, wanted.get(key, 0), queue.limit.get(key, amount))
+            for key, amount in total(by_flavor.values()).items()
+        }
+        return QueueStatus(
+            *QueueAmounts(*map(_shown, (*totals, share))),
+            ledger.queues.problems.get(name, ""),
+            warnings.warning(ledger, queue, self._siblings_deserve(name) if queue.deserved else {}),
+            dict(self._flavors(name, by_flavor)) if ledger.flavors else {},
+        )
+
+    def _flavors(
+        self, name: str, shares: dict[str, dict[str, int]]
+    ) -> Iterator[tuple[str, QueueAmounts]]:
+        usage, pending = self._ledger.usage, self._shares.demand.by_flavor(name)
+        named = (scope.flavor for scope in self._ledger.queues.by_name[name].scoped)
+        used = (each.flavor for each in usage.from_idle.by_node_set(name))
+        for flavor in sorted({*named, *used, *shares, *pending} - {""}):
+            held = (
+                each.of(name, QuotaScope(flavor)) for each in (usage.from_idle, usage.pipelined)
+            )
+            amounts = *held, pending.get(flavor, NOTHING), shares.get(flavor, NOTHING)
+            yield flavor, QueueAmounts(*map(_shown, amounts))
+
+    def _siblings_deserve(self, name: str) -> Resources:
+        queues = self._ledger.queues
+        if (parent := parent_in(queues.ancestors[name])) not in self._deserved_below:
+            children = queues.children[parent]
+            self._deserved_below[parent] = total(queues.by_name[e].deserved for e in children)
+        return self._deserved_below[parent]
+
+
+def _shown(amounts: Resources) -> Resources:
+    return {name: amount for name, amount in amounts.items() if amount and name != PODS}

@@ -1,0 +1,69 @@
+"""The parked tasks that wait for capacity, by class and queue, each list in the queue's order."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from berth.ledger.index.queue_usage import TaskShape
+from berth.scheduler.state.heaps import SortKey
+from berth.scheduler.state.wait_condition import CapacityInterest, CapacityWait
+from berth.util.containers import MultiMap
+
+
+class WaiterClass(NamedTuple):
+    """One look at the nodes serves all tasks of a class, whatever their queues."""
+
+    wait: CapacityWait
+    shape: TaskShape
+    borrows: bool
+
+
+class Waiters:
+    """A class goes by a number, since hashing the class itself is slow."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[WaiterClass, int] = {}
+        self._last_number = 0
+        self.classes: dict[int, WaiterClass] = {}
+        self._keys: dict[int, dict[str, list[SortKey]]] = {}
+        self.by_queue: MultiMap[str, int] = MultiMap()
+        self.by_interest: MultiMap[CapacityInterest, int] = MultiMap()
+        self.by_limit: MultiMap[str, tuple[str, int]] = MultiMap()
+        """By a queue with a limit, the queues and classes that it holds up."""
+
+    def queues_of(self, number: int) -> Collection[str]:
+        return self._keys.get(number, _NOBODY).keys()
+
+    def after(self, number: int, queue: str, key: SortKey | None) -> SortKey | None:
+        """The next of a class in a queue, or with no key the first."""
+        keys = self._keys.get(number, _NOBODY).get(queue, ())
+        index = bisect_right(keys, key) if key else 0
+        return keys[index] if index < len(keys) else None
+
+    def add(self, waiter_class: WaiterClass, queue: str, key: SortKey) -> None:
+        if (number := self._numbers.get(waiter_class)) is None:
+            number = self._numbers[waiter_class] = self._last_number = self._last_number + 1
+            self.classes[number], self._keys[number] = waiter_class, {}
+            self.by_interest.add(waiter_class.wait.interest, number)
+        if queue not in self._keys[number]:
+            self._index(number, queue, 1)
+        insort(self._keys[number].setdefault(queue, []), key)
+
+    def remove(self, waiter_class: WaiterClass, queue: str, key: SortKey) -> None:
+        number = self._numbers[waiter_class]
+        keys = self._keys[number][queue]
+        del keys[bisect_left(keys, key)]
+        if not keys:
+            del self._keys[number][queue]
+            self._index(number, queue, -1)
+        if not self._keys[number]:
+            self.by_interest.discard(waiter_class.wait.interest, number)
+            del self._keys[number], self.classes[number], self._numbers[waiter_class]
+
+    def _index(self, number: int, queue: str, sign: int) -> None:
+        self.by_queue.apply(queue, number, sign)
+        for name in self.classes[number].wait.limited_by:
+            self.by_limit.apply(name, (queue, number), sign)
+
+
+_NOBODY: Mapping[str, list[SortKey]] = {}
