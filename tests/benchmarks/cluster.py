@@ -65,9 +65,9 @@ class Cluster:
         if (profiler := self.plane.processes.get("py-spy")) and await profiler.wait():
             raise profiler.failure("made no profile")
 
-    def binds(self) -> Observer:
+    def binds(self, path: str = PODS) -> Observer:
         """A bind is seen as ADDED, and the removal of a bound pod as DELETED."""
-        return Observer(self.api, "binds", PODS, "spec.nodeName!=", self._check)
+        return Observer(self.api, "binds", path, "spec.nodeName!=", self._check)
 
     def scheduled_events(self) -> Observer:
         fields = "reason=Scheduled,involvedObject.kind=Pod"

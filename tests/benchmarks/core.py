@@ -1,10 +1,7 @@
 """The row that measures the core alone, with no API server: the ledger and the cycle."""
 
-import asyncio
-import multiprocessing
 import os
 import time
-from concurrent.futures import ProcessPoolExecutor
 
 from berth.kube import kinds
 from berth.ledger.ledger import Ledger
@@ -16,6 +13,7 @@ from berth.service import memory
 from tests import objects
 from tests.benchmarks import machine, workloads
 from tests.benchmarks.bench import Bench
+from tests.benchmarks.processes import in_a_process
 from tests.benchmarks.row import BERTH, Figures, Row, RunError, Target
 from tests.world import START, stored
 
@@ -34,7 +32,7 @@ async def core(bench: Bench, subject: str) -> Figures:
     pod, posting it and the cycle that follows each ten, over the binds and deletions of those pods.
     The same is then done with a tenth of the bound pods. Each runs in a process of its own.
     """
-    full, tenth = [await _in_a_process(bench.scale, part) for part in (1, 0.1)]
+    full, tenth = [await in_a_process(measure, bench.scale, part) for part in (1, 0.1)]
     return {
         RATE: 1e6 / full["placement"],
         "event, µs": full["event"],
@@ -43,11 +41,6 @@ async def core(bench: Bench, subject: str) -> Figures:
         PLACEMENT_GROWTH: full["placement"] / tenth["placement"],
         EVENT_GROWTH: full["event"] / tenth["event"],
     }
-
-
-async def _in_a_process(scale: float, part: float) -> dict[str, float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return await asyncio.wrap_future(pool.submit(measure, scale, part))
 
 
 def measure(scale: float, part: float) -> dict[str, float]:

@@ -5,15 +5,19 @@ from collections.abc import Callable
 from berth.kube.client.api import ApiError
 from berth.sandbox.errors import SandboxError
 from tests.benchmarks import (
+    changes,
     core,
+    fleet,
     footprint,
     gangs,
     intake,
     latency,
     neighbour,
     packing,
+    queues,
     selectors,
     throughput,
+    waiters,
 )
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.report import number
@@ -33,6 +37,10 @@ ROWS = {
         gangs.ROW,
         gangs.SEGMENTS,
         selectors.ROW,
+        queues.ROW,
+        fleet.ROW,
+        waiters.ROW,
+        changes.ROW,
     )
 }
 
