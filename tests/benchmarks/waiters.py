@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from berth.kube.client.api import Json
 from berth.model.times import timestamp
 from berth.scheduler.decisions import Bind
-from tests import objects
+from tests import fabric, objects
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.processes import in_a_process
 from tests.benchmarks.row import BERTH, Figures, Row, RunError, Target
 from tests.benchmarks.simulation import Simulation, started
-from tests.benchmarks.tenants import NODE_GPUS, QUEUE, gpu_node, resident
+from tests.benchmarks.tenants import NODE_GPUS, gpu_node, resident
 from tests.benchmarks.workloads import scaled
 from tests.world import START
 
 ALIKE = "finished pod with 10,000 alike waiting, x that with 1,000"
 LIMITED = "finished pod with 800 pipelined under a limit, x that with none"
 
-TEAM = "team"
+QUEUE = "default"
 NODES = 300
 GRACE_SECONDS = 3600
 
@@ -25,11 +25,11 @@ GRACE_SECONDS = 3600
 async def waiters(bench: Bench, _: str) -> Figures:
     """A finished pod beside 10,000 alike pods that wait, or 800 pipelined under a limit.
 
-    Pods of one queue fill 300 nodes. One finishes each virtual second for five minutes, a waiter
+    Pods of `default` fill 300 nodes. One finishes each virtual second for five minutes, a waiter
     takes its place, and all the CPU of that time is counted. First 10,000 wait, against 1,000. Then
     300 wait, and 800 more are pipelined on further nodes whose pods take an hour to stop; the queue
     has a limit that it never reaches, against none. The clusters of a comparison take turns, a
-    second at a time.
+    second at a time. No waiter is due a hold, whose steady cost would hide the growth.
     """
     many, few = await in_a_process(measure_alike, bench.scale)
     limited, free = await in_a_process(measure_pipelined, bench.scale)
@@ -43,16 +43,14 @@ async def waiters(bench: Bench, _: str) -> Figures:
 
 def measure_alike(scale: float) -> list[float]:
     nodes = scaled(NODES, scale)
-    clusters = [
-        [objects.queue(TEAM), *_full(nodes, scaled(count, scale))] for count in (10_000, 1000)
-    ]
+    clusters = [_full(nodes, scaled(count, scale)) for count in (10_000, 1000)]
     return _costs(started(*clusters), nodes)
 
 
 def measure_pipelined(scale: float) -> list[float]:
     nodes, count = scaled(NODES, scale), scaled(800, scale)
     limit = objects.amounts(gpu=10 * NODE_GPUS * (nodes + count))
-    queues = [objects.queue(TEAM, limit=limit), objects.queue(TEAM)]
+    queues = [objects.queue(QUEUE, limit=limit), objects.queue(QUEUE)]
     simulations = started(*([each, *_full(nodes, nodes), *_promised(count)] for each in queues))
     _require_promises(simulations, count)
     costs = _costs(simulations, nodes)
@@ -63,7 +61,7 @@ def measure_pipelined(scale: float) -> list[float]:
 def _full(nodes: int, waiting: int) -> Iterator[Json]:
     for index in range(nodes):
         yield gpu_node(index, {"pool": "busy"})
-        yield resident(index, TEAM)
+        yield resident(index, QUEUE)
     for index in range(waiting):
         yield _pod(f"waiter-{index}", nodeSelector={"pool": "busy"})
 
@@ -81,7 +79,8 @@ def _promised(count: int) -> Iterator[Json]:
 
 
 def _pod(name: str, **options: object) -> Json:
-    return objects.pod(name, 64, "512Gi", NODE_GPUS, labels={QUEUE: TEAM}, **options)
+    patient = fabric.berth(hold_after="24h")
+    return objects.pod(name, 64, "512Gi", NODE_GPUS, annotations=patient, **options)
 
 
 def _require_promises(simulations: list[Simulation], count: int) -> None:
