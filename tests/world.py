@@ -16,6 +16,7 @@ from berth.ledger import audit
 from berth.ledger.ledger import Ledger
 from berth.model.objects import Unavailable
 from berth.model.pods import Pod
+from berth.model.record import NO_RECORD
 from berth.model.reservations import Reservation
 from berth.model.settings import Settings
 from berth.model.storage import PV, PVC
@@ -114,6 +115,14 @@ class World(Interpreter):
             if isinstance(value, Pod) and value.running and "status" not in manifest:
                 value = replace(value, phase="Running", ready=True, started=self.now)
             self.store(value)
+        return self
+
+    def add_like(self, pod, name):
+        """Create a pod as its controller would, in place of one that has gone."""
+        fresh = {"node": "", "phase": "Pending", "ready": False, "started": None, "deleted": None}
+        unmarked = {"condition": None, "record": NO_RECORD, "disruption_target": False}
+        uid = f"uid-{next(self._versions):06}"
+        self.store(replace(pod, uid=uid, name=name, created=self.now, **fresh, **unmarked))
         return self
 
     def change(self, name, kind=Pod, **fields):

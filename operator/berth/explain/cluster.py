@@ -198,6 +198,8 @@ def _awaited(ledger: Ledger, task: Task, hold: Hold) -> Iterator[Awaited]:
             yield Awaited(other, PodActivity.TO_BE_EVICTED, ledger.now + other.timing.grace)
         elif charge.presence is Presence.RELEASING and other.deleted is not None:
             yield Awaited(other, PodActivity.TERMINATING, other.deleted)
+        elif other.uid in hold.victims and hold.start is not None:
+            yield Awaited(other, PodActivity.TO_BE_EVICTED, hold.start + other.timing.grace)
         elif starved and charge.is_finite and not is_sibling(charge, task):
             end = charge.gone_by(grace=False)
             if hold.start is None or end <= hold.start:

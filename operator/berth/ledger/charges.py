@@ -73,6 +73,8 @@ class Charge(NamedTuple):
     end: float = NEVER
     lent_until: float = NEVER
     """When it may be evicted for the holder whose room it borrowed."""
+    victims: tuple[str, ...] = ()
+    """Those on its node that will be evicted for it at `start`."""
     is_young: bool = False
     """It has run for less than its queue's minimum run time."""
 
@@ -180,7 +182,13 @@ def of_hold(
     if hold.cause is not PipelineCause.AHEAD:
         return charge
     end = NEVER if hold.start is None else hold.start + task.timing.runtime
-    return charge._replace(from_future=NOTHING, from_start=task.requests, start=hold.start, end=end)
+    return charge._replace(
+        from_future=NOTHING,
+        from_start=task.requests,
+        start=hold.start,
+        end=end,
+        victims=hold.victims,
+    )
 
 
 def _preemptibility(pod: Pod, *, ours: bool) -> Preemptibility:

@@ -99,6 +99,8 @@ class Hold(NamedTuple):
     """The parts of the allocation whose writes before the Binding are not answered yet."""
     will_evict: bool = False
     """Its room is held ahead until a minimum run time ends, and it then evicts for it."""
+    victims: tuple[str, ...] = ()
+    """The UIDs of those on its node that it expects to evict then."""
 
     @property
     def node(self) -> str:
@@ -128,4 +130,5 @@ class Hold(NamedTuple):
             self.cause,
             None if self.start is None else int(self.start),
             will_evict=self.will_evict,
+            victims=self.victims,
         )

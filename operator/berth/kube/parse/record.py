@@ -43,6 +43,7 @@ _SCHEMA = {
         **dict.fromkeys(("node", "status", "cause", "since", "start", "borrowedUntil"), str),
         "source": dict.fromkeys(("namespace", "name", "uid", "prefix"), str),
         "willEvict": bool,
+        "victims": [str],
     },
     "failedStep": str,
     "gangStarted": bool,
@@ -132,6 +133,7 @@ def _encode_hold(hold: Hold) -> Json:
         start=hold.start is not None and timestamp(hold.start),
         borrowedUntil=borrowed_until != NEVER and timestamp(borrowed_until),
         willEvict=hold.will_evict,
+        victims=hold.victims,
         source=source
         and _given(namespace=source.namespace, name=source.name, uid=source.uid, prefix=prefix),
     )
@@ -151,6 +153,7 @@ def _decode_hold(raw: Json) -> Hold:
         _named(_CAUSES, raw["cause"]),
         instant(raw["start"]) if "start" in raw else None,
         will_evict=raw.get("willEvict", False),
+        victims=tuple(raw.get("victims", ())),
     )
 
 

@@ -89,12 +89,14 @@ class NodeInfo:
     def free_at(self, time: float | None, *, grace: bool = False) -> dict[str, int]:
         """What is expected to be free at a time. With None, only borrowers count as gone."""
         free = dict(self.allocatable)
-        for charge in self._charges.values():
+        due = (e for e in self._held_ahead.values() if e.victims and (e.start or 0) <= (time or 0))
+        evicted = {uid for each in due for uid in each.victims}
+        for uid, charge in self._charges.items():
             if time is None:
                 gone = charge.lent_until != NEVER or charge.start is not None
             else:
                 early = charge.start is not None and charge.start > time
-                gone = early or charge.gone_by(grace=grace) <= time
+                gone = early or uid in evicted or charge.gone_by(grace=grace) <= time
             if not gone:
                 for name, amount in (charge.from_start or charge.from_future).items():
                     free[name] = free.get(name, 0) - amount

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from berth.ledger.events import EvictionEnded
 from berth.ledger.index.node_info import NodeInfo
-from berth.ledger.transaction import Transaction, excluding, release
+from berth.ledger.transaction import Transaction, release
 from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.resources import fits
@@ -141,10 +141,7 @@ def _plan(
         return result if isinstance(result, WaitCondition) else Plan(result, {}, [])
     expectation = job.gang_info and context.gangs.expectations.get(job.gang_info.key)
     if not expectation or job.missing.expected:
-        if not promises:
-            return planner.plan(context, transaction, job, promises)
-        with excluding(ledger, min_runtime.holders_behind(ledger, job, promises)):
-            return planner.plan(context, transaction, job, promises)
+        return planner.plan(context, transaction, job, promises)
     savepoint = transaction.savepoint()
     substitution = Substitution(transaction, job, promises)
     plan = planner.plan(context, transaction, job, {**promises, **substitution.promises})

@@ -31,12 +31,15 @@ def pre_enqueue(context: Context, job: Job) -> WaitCondition | None:
     if (wait := _pre_enqueue(context, job)) or not (spent := spent_budget(context, job)):
         return wait
     # The queue is charged for its Reservations anyway, so their owners may use them.
-    job.reserved_only = any(matching_reservations(context.ledger, task) for task in job.members)
-    return None if job.reserved_only else budget_wait(job, spent)
+    if not any(matching_reservations(context.ledger, task) for task in job.members):
+        return budget_wait(job, spent)
+    job.reserved_only = spent.resource
+    return None
 
 
 def budget_wait(job: Job, spent: SpentBudget) -> WaitCondition:
-    capacity = CapacityWait(CapacityInterest.NEW_NODES, alike=Reason.QUEUE_BUDGET)
+    # Only a task that waits for capacity is woken by a Reservation that it owns.
+    capacity = CapacityWait(CapacityInterest.NEW_NODES, alike=spent.condition)
     return WaitCondition(spent.condition, job.wake_events, spent.renews, capacity)
 
 

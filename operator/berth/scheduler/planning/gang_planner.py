@@ -157,7 +157,7 @@ class GangPlanner(Planner):
         promised = any(hold.cause is not PipelineCause.AHEAD for hold in self._promises.values())
         movable = [task for task in found.members if not (promised or holds[task.uid].source)]
         tier = Tier.IDLE if tier is Tier.IDLE else Tier.RELEASING
-        placer = PodPlacer(self._context, self._transaction, {}, tier, None, lambda: False, False)
+        placer = PodPlacer(self._context, self._transaction, {}, tier, None, lambda: False)
         moved = ranks.arrange(self._transaction, self._root, self._shapes, movable, placer.place)
         victims = {group: moved.get(task.uid, task) for group, task in found.victims.items()}
         return found._replace(victims=victims)

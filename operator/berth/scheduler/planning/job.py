@@ -35,8 +35,8 @@ class Job:
     """Its gang has its minimum. It is one more member, or a sub-group that has not started."""
     path: Path = ()
     """That sub-group's."""
-    reserved_only: bool = False
-    """Its queue's budget is spent, so it may use only room that is reserved for it."""
+    reserved_only: str = ""
+    """A resource whose budget is spent, so that it may use only what is reserved for it."""
 
     @property
     def gang(self) -> Gang | None:

@@ -15,6 +15,7 @@ from berth.ledger.transaction import Transaction, excluding
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import FailedStep
+from berth.model.resources import total
 from berth.model.tasks import Task
 from berth.placement import scoring
 from berth.placement.base import View, any_in
@@ -52,7 +53,7 @@ class PodPlacer:
         tier: Tier,
         preemptor: Preemptor | None,
         may_evict: Callable[[], bool],
-        reserved_only: bool,
+        reserved_only: str = "",
     ) -> None:
         self._context, self._ledger, self._transaction = context, context.ledger, transaction
         self._promises = promises
@@ -252,6 +253,13 @@ class PodPlacer:
             return pod_filter.on(node_info, view) and self._within_limits(task, node_info, view)
         if not reservation_match.within_policy(ledger, source, task, later=view is View.FUTURE):
             return False
+        if name := self._reserved_only:
+            rest = filter(None, map(ledger.charges.get, source.excluded_charges))
+            held = (
+                source.occupant.requests if source.occupant else total(e.from_future for e in rest)
+            )
+            if task.requests.get(name, 0) > held.get(name, 0):
+                return False
         with_withheld = pod_filter
         if withheld := source.terms.withheld:
             # An owner cannot use the slice that a Reservation withholds, so it must fit beside it.

@@ -54,9 +54,7 @@ class Shortfall:
         """The members before it are left placed in the transaction."""
         room = Room(self._ledger, self._shapes, {}).without_victims(View.FUTURE)
         order.sort(self._ledger, self._root, room, {})
-        placer = PodPlacer(
-            self._context, transaction, {}, Tier.RELEASING, None, lambda: False, False
-        )
+        placer = PodPlacer(self._context, transaction, {}, Tier.RELEASING, None, lambda: False)
         missing, placed = self._job.missing.offer(self._job.members), list[Task]()
 
         def descend(group: Group, where: Misfit) -> Misfit | None:

@@ -156,7 +156,7 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
         ):
             found[each] = Ground.RELEASE
     reclaim = reclaim_for(context, queue, job) if evicts and is_usage_known(ledger) else None
-    if reclaim and reclaim.best_right:
+    if reclaim and reclaim.is_possible:
         found = dict(_reclaimable(ledger, queue, reclaim)) | found
     return Preemptible(ledger, queue, found, reclaim)
 

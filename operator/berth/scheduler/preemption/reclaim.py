@@ -89,16 +89,15 @@ class Reclaim:
             levels = _below(self._path, depth)
             usages = [_plus(self._before[name], node_set, self._requests) for name in levels]
             found = self._right_with(levels, usages, node_set)
-            if not found and len(self.node_sets) > 1 and self._member != self._requests:
+            if not found and self._may_be_divided(levels[-1], node_set):
                 usages = [self._with_least_part(name, node_set) for name in levels]
                 found = min(self._right_with(levels, usages, node_set), Right.SHARE)
             self._rights[depth, node_set] = found
         return found
 
     @property
-    def best_right(self) -> Right:
-        depths = range(len(self._path) + 1)
-        return max((self.right(d, e) for d in depths for e in self.node_sets), default=Right.NONE)
+    def is_possible(self) -> bool:
+        return any(self.right(d, e) for d in range(len(self._path)) for e in self.node_sets)
 
     @property
     def is_deserved(self) -> bool:
@@ -177,17 +176,25 @@ class Reclaim:
         queues, asked = self._ledger.queues.by_name, self._requests
         pairs = list(zip(levels, usages, strict=True))
         owed = [deserved.is_within(queues[n], each, node_set.flavor, asked) for n, each in pairs]
-        over = [self._over_share(name, each, node_set, asked) for name, each in pairs]
         if next((each for each in owed if each is not None), False):
             # Where less is there than is deserved, the shares are scaled down.
-            short = any(self._is_oversubscribed(levels[0], node_set, name) for name in over[0])
+            over = self._over_share(*pairs[0], node_set, asked)
+            short = any(self._is_oversubscribed(levels[0], node_set, name) for name in over)
             return Right.DESERVED if short else Right.BOTH
-        fair = all(within or not names for within, names in zip(owed, over, strict=True))
-        return Right.SHARE if fair else Right.NONE
+        beyond = (pair for pair, within in zip(pairs, owed, strict=True) if not within)
+        is_over = any(self._over_share(*pair, node_set, asked) for pair in beyond)
+        return Right.NONE if is_over else Right.SHARE
 
     def _is_oversubscribed(self, name: str, node_set: NodeSet, resource: str) -> bool:
         key = node_set, resource
         return self._shares.share(name, key) < self._shares.guaranteed(name).get(key, 0)
+
+    def _may_be_divided(self, name: str, node_set: NodeSet) -> bool:
+        """Whether it is a gang with other node sets to go to, of which one member could be here."""
+        if len(self.node_sets) < 2 or self._member == self._requests:
+            return False
+        one = _plus(self._before[name], node_set, self._member)
+        return bool(self._right_with([name], [one], node_set))
 
     def _with_least_part(self, name: str, node_set: NodeSet) -> ByNodeSet:
         """A gang may be divided: here it needs only what its shares elsewhere do not cover."""

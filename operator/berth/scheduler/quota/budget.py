@@ -12,6 +12,7 @@ from berth.scheduler.quota.history import UsageHistory
 
 class SpentBudget(NamedTuple):
     renews: float
+    resource: str
     condition: ScheduledCondition
 
 
@@ -26,9 +27,9 @@ def spent(
     """Of those that are spent in one of the resources asked for, the last to renew."""
     found = []
     for name in ledger.queues.ancestors[queue]:
-        budget = ledger.queues.by_name[name].budget
-        for resource in budget.hours.keys() & asked if budget else ():
-            assert budget is not None
+        if (budget := ledger.queues.by_name[name].budget) is None:
+            continue
+        for resource in budget.hours.keys() & asked:
             if history.spent(name).get(resource, 0) >= budget.hours[resource]:
                 renews = budget.period_start(ledger.now) + budget.period
                 message = (
@@ -36,5 +37,6 @@ def spent(
                     f"{hours_text(resource, budget.hours[resource])} hours of {resource}. "
                     f"It renews at {timestamp(renews)}."
                 )
-                found.append(SpentBudget(renews, ScheduledCondition(Reason.QUEUE_BUDGET, message)))
+                condition = ScheduledCondition(Reason.QUEUE_BUDGET, message)
+                found.append(SpentBudget(renews, resource, condition))
     return max(found, default=None)

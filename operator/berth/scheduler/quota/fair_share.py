@@ -17,8 +17,8 @@ from berth.scheduler.quota import deserved
 from berth.scheduler.quota.demand import Amounts, Demand, SetResource
 
 _NONE: Amounts = {}
-_DIGITS = 6
-"""Shares are fractions, so that no queue wins a remainder by its name. Rounding keeps 8/2 at 4."""
+_SLACK = 1e-9
+"""Shares are fractions, so that no queue wins a remainder by its name. This allows for rounding."""
 
 
 class _Ask(NamedTuple):
@@ -50,7 +50,8 @@ class FairShares:
         self._demand_below: dict[str, dict[SetResource, int]] = {}
         self._guaranteed_below: dict[str, dict[SetResource, int]] = {}
         self._divisions: dict[str, dict[SetResource, _Division]] = {}
-        self._divisible: dict[SetResource, float] = {}
+        self._shares: dict[tuple[str, SetResource], float] = {}
+        """Those that have been read since the last change."""
         self._update([*ledger.usage.waiting, *((name, None) for name in self._queues.by_name)])
 
     def refresh(self, changes: Changes) -> None:
@@ -60,19 +61,11 @@ class FairShares:
             self._update(changed)
 
     def share(self, queue: str, key: SetResource) -> float:
-        if (amount := self._divisible.get(key)) is None:
-            amount = self._divisible[key] = self.demand.divisible(key)
-        for name in self._queues.ancestors[queue]:
-            parent, weight, demand, guaranteed = self._asks[name]
-            if not (wanted := demand.get(key)):
-                return 0
-            others = self._own.get(parent, _NONE).get(key, 0)
-            if amount >= others + self._demand_below[parent][key]:
-                amount = wanted
-            else:
-                _, level, scale = self._division(parent, key, amount)
-                amount = min(wanted, guaranteed.get(key, 0) * scale + level * weight)
-        return round(amount, _DIGITS)
+        """The top level, which has the empty name, has all that there is to divide."""
+        if (found := self._shares.get((queue, key))) is None:
+            amount = self._part(self._asks[queue], key) if queue else self.demand.divisible(key)
+            found = self._shares[queue, key] = _whole_if_nearly(amount)
+        return found
 
     def shares(self, queue: str) -> Iterator[tuple[SetResource, float]]:
         return ((key, self.share(queue, key)) for key in self._asks[queue].demand)
@@ -85,14 +78,14 @@ class FairShares:
         fresh = FairShares(self._ledger)
         for name in self._asks.keys() | fresh._asks.keys():
             if self._asks.get(name) != fresh._asks.get(name) or any(
-                abs(amount - self.share(name, key)) > 1e-9 * amount + 10**-_DIGITS
+                abs(amount - self.share(name, key)) > _SLACK * amount
                 for key, amount in fresh.shares(name)
             ):
                 yield f"fair shares: {name}"
 
     def _update(self, changed: Iterable[tuple[str, TaskShape | None]]) -> None:
         paths, names = self._queues.ancestors, self.demand.update(changed)
-        self._divisible.clear()
+        self._shares.clear()
         for name in list(names):
             # A queue that has moved or gone leaves its old parent first.
             old, path = self._asks.get(name), paths.get(name)
@@ -155,6 +148,16 @@ class FairShares:
             for key in [key for key, each in divisions.items() if _alters(old, new, key, each)]:
                 del divisions[key]
 
+    def _part(self, ask: _Ask, key: SetResource) -> float:
+        parent, weight, demand, guaranteed = ask
+        if not (wanted := demand.get(key)):
+            return 0
+        amount = self.share(parent, key)
+        if amount >= self._own.get(parent, _NONE).get(key, 0) + self._demand_below[parent][key]:
+            return wanted
+        _, level, scale = self._division(parent, key, amount)
+        return min(wanted, guaranteed.get(key, 0) * scale + level * weight)
+
     def _division(self, parent: str, key: SetResource, amount: float) -> _Division:
         """First what each child deserves, and then the rest by weight, up to its demand."""
         known = self._divisions.setdefault(parent, {})
@@ -173,6 +176,10 @@ class FairShares:
             found = _Division(amount, _level(wants, amount - promised), 1)
         known[key] = found
         return found
+
+
+def _whole_if_nearly(amount: float) -> float:
+    return whole if abs((whole := round(amount)) - amount) < _SLACK * amount else amount
 
 
 def _level(wants: list[tuple[int, int]], surplus: float) -> float:
