@@ -21,6 +21,7 @@ from berth.model.pods import Pod
 from berth.model.reservations import Reservation
 from berth.model.storage import PVC, VolumeAttachment
 from berth.model.times import NEVER, timestamp
+from berth.model.usage import PARTS
 from berth.scheduler import decisions
 from berth.scheduler.controllers.expected_members import EMPTY_SECONDS
 from tests import objects, placing
@@ -353,6 +354,13 @@ class Cluster(RuleBasedStateMachine):
             self.recreate(victim.pod)
 
     @rule()
+    def usage_is_stored(self):
+        world = self.world
+        for part in range(PARTS):
+            for decision in world.scheduler.store_usage(part, world.now):
+                world.carry_out(decision)
+
+    @rule()
     def restart(self):
         # A promise that was not written yet is lost, and so is the certainty that they all fit.
         self.shaken = bool(self.evictions or self.world.writes or self.world.events)
@@ -442,6 +450,7 @@ class Cluster(RuleBasedStateMachine):
             return promises, {pod.name: pod.node for pod in world.all()}, len(world.evicted)
 
         before = state()
+        self.usage_is_stored()
         self.restart()
         self.come_to_rest()
         assert state() == before

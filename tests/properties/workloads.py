@@ -12,13 +12,20 @@ LIMITED_QUEUE = "b"
 INVALID = ScheduledCondition(Reason.INVALID, "The pod is not valid.")
 
 FURNITURE = (
-    objects.queue("a", deserved={"cpu": 4}),
-    objects.queue(LIMITED_QUEUE, deserved={"cpu": 2}, limit={"cpu": 6}),
+    objects.flavor("zone-a", **{objects.ZONE: "a"}),
+    objects.queue("a", flavors=[{"name": "zone-a", "deserved": {"cpu": 4}}], minRuntime="30s"),
+    objects.queue(
+        LIMITED_QUEUE,
+        deserved={"cpu": 2},
+        limit={"cpu": 6},
+        budget={"period": "5m", "hours": {"cpu": "100m"}},
+    ),
     objects.storage_class("slow", provisioner=placing.DRIVER),
     groups.budget(GUARDED, allowed=1),
     fabric.topology(objects.ZONE, RACK),
 )
 CONFIG = {
+    "fairShare": {"halfLife": "10m"},
     "starvation": {"holdAfter": "20s"},
     "gangs": {"infer": ["LeaderWorkerSet"], "holdTimeout": "60s", "restartAfter": "10s"},
 }
