@@ -253,6 +253,6 @@ class World(Interpreter):
     def assert_ledger_is_sound(self):
         faults = audit.faults(self.ledger)
         assert not faults, faults
-        shares = self.scheduler.context.shares
-        shares.refresh(self.ledger.changes)
-        assert not list(shares.differences())
+        # A copy is audited, so that what is kept up to date is never replaced by a fresh start.
+        self.scheduler.context.shares.refresh(self.ledger.changes)
+        assert not copy.copy(self.scheduler.context.shares).audit()

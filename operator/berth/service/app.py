@@ -72,7 +72,7 @@ class App:
                 replica.run_elected(login, informer, self._side)
                 if options.leader_elect
                 else replica.run_alone(login),
-                auditor.run(ingest, informer, self._drifted, self._repair),
+                auditor.run(ingest, informer, self._drifted, self._repair, self._audit_shares),
                 informer.run(),
                 watches.run(informer.reflectors, self._trap_signals),
                 login.keep_fresh(),
@@ -91,7 +91,13 @@ class App:
 
     def _repair(self) -> None:
         audit.repair(self._ingest.ledger)
+        if term := self._replica.term:
+            term.scheduler.context.shares.rebuild()
         self._ingest.changed.set()
+
+    def _audit_shares(self) -> list[str]:
+        term = self._replica.term
+        return term.scheduler.context.shares.audit() if term else []
 
     def _trap_signals(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -24,6 +24,7 @@ async def run(
     informer: Informer,
     drifted: Callable[[list[str]], None],
     repair: Callable[[], None],
+    audit_shares: Callable[[], list[str]],
 ) -> None:
     while True:
         await ingest.synced.wait()
@@ -35,6 +36,8 @@ async def run(
         if differences := await _compare(ingest) or await _check_caches(ingest):
             drifted(differences)
             repair()
+        elif differences := audit_shares():
+            drifted(differences)
         memory.give_back()
 
 

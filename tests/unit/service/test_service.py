@@ -86,7 +86,7 @@ async def test_the_audit_finds_a_wrong_sum_and_a_rebuild_mends_it():
     sync = SimpleNamespace(audit=lambda: asyncio.sleep(0))
     async with asyncio.timeout(30):
         await run_until_first_exits(
-            auditor.run(cache, sync, found.append, repaired.set), repaired.wait()
+            auditor.run(cache, sync, found.append, repaired.set, list), repaired.wait()
         )
     assert found[0] == ["nodes: n1"]
     audit.repair(world.ledger)

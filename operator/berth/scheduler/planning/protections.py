@@ -11,26 +11,23 @@ from berth.placement.filter import PodFilter
 from berth.scheduler.planning.job import Job
 from berth.scheduler.preemption import policy
 from berth.scheduler.preemption.reclaim import Reclaim
-from berth.scheduler.state.context import Context
-from berth.scheduler.state.wait_condition import JobShape
 
 _NODES_SEEN = 8
 _NAMED = 3
 
 
-def in_the_way(context: Context, job: Job, shape: JobShape, pod_filter: PodFilter) -> str:
+def in_the_way(ledger: Ledger, job: Job, reclaim: Reclaim | None, pod_filter: PodFilter) -> str:
     """A sentence to add to the job's message, or nothing."""
-    ledger, first = context.ledger, job.members[0]
+    first = job.members[0]
     if not policy.is_usage_known(ledger):
         what = "the Flavors" if policy.flavors_unknown(ledger) else "the queue of some running pods"
         return f" Nothing is reclaimed while Berth cannot read {what}."
     queue = ledger.queue_of(first)
-    reclaim = policy.reclaim_for(context, queue, shape) if isinstance(first, Pod) else None
-    if not (reclaim and reclaim.is_deserved) or job.is_expected:
+    if not (reclaim and reclaim.is_deserved and isinstance(first, Pod)) or job.is_expected:
         return ""
     if not ledger.settings.preemption.enabled:
         why = "preemption is turned off"
-    elif not shape.can_preempt:
+    elif not job.can_preempt:
         why = "its preemptionPolicy is Never"
     elif found := _protected(ledger, reclaim, queue, pod_filter):
         why = f"it may not evict {', '.join(found[:_NAMED])}"

@@ -133,11 +133,12 @@ def _for_capacity(
     reason, message, could_fit = cause.reason, cause.message + stuck, cause.could_fit
     until, starves_at = min(cause.until, due), NEVER
     events = _with_label_events(events | cause.wake_events)
+    reclaim = policy.reclaim_for(context, ledger.queue_of(first), shape) if could_fit else None
     if obstacle := eviction_obstacle(context, job):
         message, until = f"{message} {obstacle.message}", min(until, obstacle.until)
         events = events.union(*(each.claims.wake_events for each in filters))
     elif could_fit:
-        message += protections.in_the_way(context, job, shape, pod_filter or filters[0])
+        message += protections.in_the_way(ledger, job, reclaim, pod_filter or filters[0])
     if not (could_fit or job.missing.expected or context.gangs.is_repairing(first)):
         interest = CapacityInterest.NEW_NODES
     if could_fit and interest is CapacityInterest.EVICTABLE and not job.elastic:
@@ -146,6 +147,7 @@ def _for_capacity(
     volume_error = bool(diagnosis and diagnosis.volume_error)
     condition = ScheduledCondition(reason, message)
     capacity = capacity_wait.of(context, job, shape, filters, interest)
+    capacity = capacity._replace(is_deserved=reclaim is not None and reclaim.is_deserved)
     return WaitCondition(
         condition, events - {_FREED}, until, capacity, starves_at, volume_error, could_fit
     )

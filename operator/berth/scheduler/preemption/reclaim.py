@@ -7,6 +7,7 @@ the victim's replacement cannot reclaim in return.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from berth.ledger.index.queue_usage import ByNodeSet
@@ -99,11 +100,15 @@ class Reclaim:
     def is_possible(self) -> bool:
         return any(self.right(d, e) for d in range(len(self._path)) for e in self.node_sets)
 
-    @property
+    @cached_property
     def is_deserved(self) -> bool:
-        """Whether what the job's own queue deserves covers the job somewhere."""
-        depths = range(len(self._path))
-        return any(self.right(d, e) >= Right.DESERVED for d in depths for e in self.node_sets)
+        """Whether what the job's queue or an ancestor deserves covers the job somewhere."""
+        queues, asked = self._ledger.queues.by_name, self._requests
+        return any(
+            deserved.is_within(queues[name], _plus(usage, each, asked), each.flavor, asked)
+            for name, usage in self._before.items()
+            for each in self.node_sets
+        )
 
     def ground_of_class(
         self, queue: str, node_set: NodeSet, held: tuple[str, ...]

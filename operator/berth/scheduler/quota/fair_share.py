@@ -4,6 +4,7 @@ A change in demand is passed up the queue's path. Shares are worked out when the
 the same path, and a division among siblings is kept until a change could alter it.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -42,7 +43,11 @@ class FairShares:
     """It shows the ledger as it was at the last `refresh`."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._queues = ledger, ledger.queues
+        self._ledger = ledger
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        ledger, self._queues = self._ledger, self._ledger.queues
         self.demand = Demand(ledger)
         self._asks: dict[str, _Ask] = {}
         self._own: dict[str, Amounts] = {}
@@ -73,15 +78,19 @@ class FairShares:
     def guaranteed(self, queue: str) -> Amounts:
         return self._asks[queue].guaranteed if queue in self._asks else _NONE
 
-    def differences(self) -> Iterator[str]:
-        """For the audit: the queues whose shares are not what a fresh start would make them."""
-        fresh = FairShares(self._ledger)
-        for name in self._asks.keys() | fresh._asks.keys():
-            if self._asks.get(name) != fresh._asks.get(name) or any(
-                abs(amount - self.share(name, key)) > _SLACK * amount
-                for key, amount in fresh.shares(name)
+    def audit(self) -> list[str]:
+        """Work all out afresh, and return the queues for which that has made a difference."""
+        self.refresh(self._ledger.changes)
+        before = {name: (ask, dict(self.shares(name))) for name, ask in self._asks.items()}
+        self.rebuild()
+        faults = before.keys() ^ self._asks.keys()
+        for name in before.keys() & self._asks.keys():
+            ask, shares = before[name]
+            if ask != self._asks[name] or not all(
+                math.isclose(shares[key], amount) for key, amount in self.shares(name)
             ):
-                yield f"fair shares: {name}"
+                faults.add(name)
+        return [f"fair shares: {name}" for name in sorted(faults)]
 
     def _update(self, changed: Iterable[tuple[str, TaskShape | None]]) -> None:
         paths, names = self._queues.ancestors, self.demand.update(changed)

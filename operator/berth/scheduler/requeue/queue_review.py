@@ -12,6 +12,7 @@ from berth.ledger.transaction import Transaction
 from berth.model.tasks import Task
 from berth.placement.base import View
 from berth.scheduler.preemption import policy
+from berth.scheduler.preemption.policy import Preemptible
 from berth.scheduler.quota import limits
 from berth.scheduler.requeue import places
 from berth.scheduler.state.context import Context, Step
@@ -31,6 +32,8 @@ class _Verdict(IntEnum):
     NONE_OF_ITS_CLASS = auto()
     NOT_THIS_ONE = auto()
     TRY = auto()
+    OUT_OF_DATE = auto()
+    """It is tried for the sake of its message."""
 
 
 class QueueReview:
@@ -96,21 +99,22 @@ class QueueReview:
 
     def _review(self, queue: str) -> Iterator[str]:
         """Each is to have its attempt before the next is asked for. "" says that it has paused."""
-        self._seen[queue] = self._context.queue.changes
+        ledger, self._seen[queue] = self._ledger, self._context.queue.changes
         self._spend(_LOOK)
         for waiter_class, tasks in self._by_class(queue):
             for task in tasks:
                 if (verdict := self._could_start(waiter_class, task)) is _Verdict.NONE_OF_ITS_CLASS:
                     break
-                if verdict is _Verdict.TRY:
+                if verdict >= _Verdict.TRY:
                     yield task.uid
-                    if not self._has_failed(task, waiter_class):
+                    has_failed = self._has_failed(task, waiter_class)
+                    if not has_failed and (verdict is _Verdict.TRY or task.uid in ledger.holds):
                         continue
                     self._spend(_FAILED_ATTEMPT)
                 if queue in self._round:
                     self._paused[queue] = self._round.pop(queue)
                 yield ""
-                if waiter_class.wait.alike is not None:
+                if waiter_class.wait.alike is not None and self._has_failed(task, waiter_class):
                     break
 
     def _unlimited_in(self, queue: str) -> Iterator[str]:
@@ -165,29 +169,36 @@ class QueueReview:
         return bool(policy.passed_limit(ledger, queue, job))
 
     def _could_start(self, waiter_class: WaiterClass, task: Task) -> _Verdict:
-        ledger, wait, queue = self._ledger, waiter_class.wait, self._ledger.queue_of(task)
+        context, ledger, wait = self._context, self._ledger, waiter_class.wait
         if wait.interest not in _MAY_EVICT or wait.job is None:
             return _Verdict.NONE_OF_ITS_CLASS
+        queue, is_limited = ledger.queue_of(task), wait.interest is CapacityInterest.QUEUE_LIMIT
         if task.uid in ledger.holds:
             members = get_gang_info(ledger, key).waiting if (key := task.gang_key) else [task]
+            self._spend(_LOOK)
             with Transaction(ledger) as transaction:
                 for each in members:
                     transaction.hold(each.uid, None)
-                verdict = self._could_evict(waiter_class, task, queue)
-            self._spend(_LOOK)
+                preemptible = policy.preemptible_by(context, queue, task.priority, wait.job)
+                verdict = self._could_evict(waiter_class, task, preemptible)
             return max(verdict, _Verdict.NOT_THIS_ONE)  # Holders are of any queue.
-        if (wait.interest is CapacityInterest.QUEUE_LIMIT) != self._is_limited(waiter_class, queue):
+        if is_limited != self._is_limited(waiter_class, queue):
             self._spend(_LOOK)
-            return _Verdict.TRY  # Its reason is out of date.
-        return self._could_evict(waiter_class, task, queue)
+            return _Verdict.TRY
+        preemptible = policy.preemptible_by(context, queue, task.priority, wait.job)
+        reclaim = preemptible.reclaim or policy.reclaim_for(context, queue, wait.job)
+        if reclaim and not is_limited and reclaim.is_deserved != wait.is_deserved:
+            return _Verdict.OUT_OF_DATE
+        return self._could_evict(waiter_class, task, preemptible)
 
-    def _could_evict(self, waiter_class: WaiterClass, task: Task, queue: str) -> _Verdict:
+    def _could_evict(
+        self, waiter_class: WaiterClass, task: Task, preemptible: Preemptible
+    ) -> _Verdict:
         context, ledger, (wait, shape, _) = self._context, self._ledger, waiter_class
-        assert wait.job is not None
-        if not (preemptible := policy.preemptible_by(context, queue, task.priority, wait.job)):
+        if not (preemptible and wait.job):
             return _Verdict.NONE_OF_ITS_CLASS
         self._spend(_COUNT)
-        passed = policy.passed_limit(ledger, queue, wait.job)
+        passed = policy.passed_limit(ledger, preemptible.queue, wait.job)
         if passed and not preemptible.under(passed.limit):
             return _Verdict.NONE_OF_ITS_CLASS
         shape, members = wait.places or (shape, 1)

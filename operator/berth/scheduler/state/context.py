@@ -68,7 +68,7 @@ class Context:
         if isinstance(task, ExpectedMember):
             return False
         shown = self.sink.condition_of(task)
-        if shown and len(self.queue.unschedulable) > FEW_WAITERS and _recounted(shown, condition):
+        if shown and len(self.queue.infos) > FEW_WAITERS and _recounted(shown, condition):
             condition = shown
         hold, failed_step = self.ledger.holds.get(task.uid), self.queue.info(task).failed_step
         status = self.pod_status(task, condition, hold and hold.recorded(), failed_step)

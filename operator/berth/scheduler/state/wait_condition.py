@@ -53,6 +53,8 @@ class CapacityWait(NamedTuple):
     """The queues whose limits keep it off some nodes, or all."""
     alike: object = None
     """Equal for jobs of which one fails wherever the other does. None is like no other."""
+    is_deserved: bool = False
+    """Its queue deserved room for it when it was tried, as its message may say."""
 
 
 class WaitCondition(NamedTuple):
