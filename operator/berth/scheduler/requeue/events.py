@@ -42,9 +42,9 @@ class Requeue:
             _task_changed(context, uid)
         for uid in changes.gone:
             context.sink.forget(uid)
-        events, touched, freed, shrunk = _effects(context, changes)
+        events, touched, freed, shrunk = effects = _effects(context, changes)
         node_infos = list(filter(None, map(ledger.nodes.by_name.get, touched)))
-        self._keep_current(changes, steps, has_changed=bool(touched or changes.tasks or events))
+        self._keep_current(changes, steps, effects)
         if queue.unschedulable:
             # What is held ahead, or overcommitted, is affected by any change on its node.
             tight = (e.name for e in node_infos if e.held_ahead or e.overcommitted(e.from_idle))
@@ -59,18 +59,15 @@ class Requeue:
                 self._freed.record(changes.nodes, freed)
         return node_infos
 
-    def _keep_current(self, changes: Changes, steps: set[Step], *, has_changed: bool) -> None:
+    def _keep_current(self, changes: Changes, steps: set[Step], effects: "_Effects") -> None:
         """Renew what goes out of date with no event for the task: its message, and its rights."""
         context, queue, now = self._context, self._context.queue, self._context.ledger.now
-        queue.changes += has_changed or Step.USAGE_AGES in steps
-        few = 0 < len(queue.unschedulable) <= FEW_WAITERS
-        if few and changes.nodes:
-            context.steps.no_later(Step.REFRESH_MESSAGES, now + _REFRESH_DELAY)
-        for uid, parked in (
-            queue.unschedulable.items() if few and Step.REFRESH_MESSAGES in steps else ()
-        ):
-            if parked.waiter_class:
-                queue.activate(uid)
+        has_changed = effects.touched or effects.events or changes.tasks
+        queue.changes += bool(has_changed or Step.USAGE_AGES in steps)
+        if effects.touched and len(queue.unschedulable) <= FEW_WAITERS:
+            for uid, parked in queue.unschedulable.items():
+                if (wait := parked.wait.capacity) and (changes.nodes or wait.is_deserved):
+                    queue.deadlines.no_later(uid, now + _REFRESH_DELAY)
         half_life = context.ledger.settings.fair_share.half_life
         if half_life and (queue.unschedulable or queue.active.by_queue):
             context.steps.no_later(Step.USAGE_AGES, now + max(half_life / _REVIEWS_A_HALF_LIFE, 1))

@@ -35,7 +35,6 @@ _COUNTS = re.compile(r"(?:^0/|(?<=[:,] ))[0-9]+ ")
 class Step(Enum):
     """The steps that run at a time that was set for them."""
 
-    REFRESH_MESSAGES = auto()
     QUEUE_REVIEW = auto()
     USAGE_AGES = auto()
     STARVATION = auto()
