@@ -1,7 +1,7 @@
 """Whose turn it is: the order in which queues get idle room."""
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from berth.ledger.ledger import Ledger
@@ -52,7 +52,8 @@ class Turns:
             self._waiting_since.pop(name, None)
 
     def first(self, queues: Collection[str]) -> str:
-        return next(self.in_order(queues))
+        """A queue that has been deleted comes last."""
+        return next(chain(self.in_order(queues), queues))
 
     def in_order(self, queues: Collection[str]) -> Iterator[str]:
         """The queue that is furthest behind comes first. The rest are sorted only on demand."""

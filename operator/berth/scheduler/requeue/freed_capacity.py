@@ -174,7 +174,7 @@ class _Offer:
         timeless = isinstance(task, ReservationTask) or task.timing.accepts_eviction
         must_end = ledger.nodes.held_ahead and waiter_class.borrows and not timeless
         if must_end and not any(self._nodes_for(waiter_class, ledger.now + runtime)):
-            self._too_long[number] = runtime
+            self._rule_out(number, runtime)
             return False
         could_fit = places.gang_count(self._context, task)
         if could_fit is None or waiter_class.wait.interest is CapacityInterest.NEW_NODES:
@@ -190,9 +190,13 @@ class _Offer:
         """Pass over those that are like it, unless they could borrow where it could not."""
         if waiter_class.wait.alike is None:
             return
-        if waiter_class.borrows and self._ledger.nodes.held_ahead:
-            self._too_long[number] = task.timing.runtime
-        else:
+        lends = waiter_class.borrows and self._ledger.nodes.held_ahead
+        self._rule_out(number, task.timing.runtime if lends else 0)
+
+    def _rule_out(self, number: int, runtime: float) -> None:
+        """Pass over those of the class that run at least this long."""
+        self._too_long[number] = runtime
+        if runtime <= self._waiters.shortest_runtime(number):
             self._live.discard(number)
 
 

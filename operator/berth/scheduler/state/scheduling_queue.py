@@ -169,4 +169,5 @@ class SchedulingQueue:
         if waiter_class:
             self.by_label.apply(task, sign)
             apply = self.waiters.add if sign > 0 else self.waiters.remove
-            apply(waiter_class, HELD if parked.is_held else parked.queue, parked.sort_key)
+            queue = HELD if parked.is_held else parked.queue
+            apply(waiter_class, queue, parked.sort_key, task.timing.runtime)

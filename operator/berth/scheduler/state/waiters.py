@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from berth.ledger.index.queue_usage import TaskShape
+from berth.model.resources import accumulate
 from berth.scheduler.state.heaps import SortKey
 from berth.scheduler.state.wait_condition import CapacityInterest, CapacityWait
 from berth.util.containers import MultiMap
@@ -26,6 +27,7 @@ class Waiters:
         self._last_number = 0
         self.classes: dict[int, WaiterClass] = {}
         self._keys: dict[int, dict[str, list[SortKey]]] = {}
+        self._runtimes: dict[int, dict[float, int]] = {}
         self.by_queue: MultiMap[str, int] = MultiMap()
         self.by_interest: MultiMap[CapacityInterest, int] = MultiMap()
         self.by_limit: MultiMap[str, tuple[str, int]] = MultiMap()
@@ -34,23 +36,29 @@ class Waiters:
     def queues_of(self, number: int) -> Collection[str]:
         return self._keys.get(number, _NOBODY).keys()
 
+    def shortest_runtime(self, number: int) -> float:
+        return min(self._runtimes[number])
+
     def after(self, number: int, queue: str, key: SortKey | None) -> SortKey | None:
         """The next of a class in a queue, or with no key the first."""
         keys = self._keys.get(number, _NOBODY).get(queue, ())
         index = bisect_right(keys, key) if key else 0
         return keys[index] if index < len(keys) else None
 
-    def add(self, waiter_class: WaiterClass, queue: str, key: SortKey) -> None:
+    def add(self, waiter_class: WaiterClass, queue: str, key: SortKey, runtime: float) -> None:
         if (number := self._numbers.get(waiter_class)) is None:
             number = self._numbers[waiter_class] = self._last_number = self._last_number + 1
             self.classes[number], self._keys[number] = waiter_class, {}
+            self._runtimes[number] = {}
             self.by_interest.add(waiter_class.wait.interest, number)
         if queue not in self._keys[number]:
             self._index(number, queue, 1)
         insort(self._keys[number].setdefault(queue, []), key)
+        accumulate(self._runtimes[number], {runtime: 1})
 
-    def remove(self, waiter_class: WaiterClass, queue: str, key: SortKey) -> None:
+    def remove(self, waiter_class: WaiterClass, queue: str, key: SortKey, runtime: float) -> None:
         number = self._numbers[waiter_class]
+        accumulate(self._runtimes[number], {runtime: -1})
         keys = self._keys[number][queue]
         del keys[bisect_left(keys, key)]
         if not keys:
@@ -59,6 +67,7 @@ class Waiters:
         if not self._keys[number]:
             self.by_interest.discard(waiter_class.wait.interest, number)
             del self._keys[number], self.classes[number], self._numbers[waiter_class]
+            del self._runtimes[number]
 
     def _index(self, number: int, queue: str, sign: int) -> None:
         self.by_queue.apply(queue, number, sign)
