@@ -71,6 +71,7 @@ class Gangs(Section):
 class Preemption(Section):
     enabled: bool = True
     disruption_budgets: Literal["best-effort", "strict"] = "best-effort"
+    victim_order: Literal["lost-work", "fewest-pods"] = "lost-work"
 
 
 class FairShare(Section):

@@ -61,6 +61,7 @@ def candidate_nodes(
     whole = np.array([[ledger.nodes.capacity.get(name, 1)] for name in requests], np.float64)
     size = part * (gain / whole).max(axis=0)
     lost = (size * _unsaved_seconds(ledger, tiers.cells, needed, part - 1 / pods))[rows]
+    lost *= ledger.settings.preemption.victim_order == "lost-work"
     victims = (part * pods)[rows]
     cost = needed[rows] + 0.5 * lost / (lost.max() or 1) + _TIE_BREAK * victims / (victims + 1)
     for tier in tiers.of_gangs if mixed else ():

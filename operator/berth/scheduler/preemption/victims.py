@@ -105,6 +105,7 @@ class VictimFinder:
         self._preemptible = preemptible
         self._preemptor = preemptor
         self._lent = lent
+        self._counts_work = ledger.settings.preemption.victim_order == "lost-work"
         self._budgets = ledger.budgets if ledger.budgets.objects else NOTHING
         self._remaining: dict[GangKey, _RemainingMembers | None] = {}
 
@@ -144,7 +145,8 @@ class VictimFinder:
         if pod.record.eviction and self._marked_for_this_job(pod):
             severity = min(severity, Severity.MARKED)
         held, since, ledger = charge.from_future, pod.unsaved_since, self._ledger
-        lost = ledger.nodes.dominant_share(held) * (ledger.now - since) if since < ledger.now else 0
+        loses = self._counts_work and since < ledger.now
+        lost = ledger.nodes.dominant_share(held) * (ledger.now - since) if loses else 0
         young = charge.is_young and severity is _RUNNING
         until = self._preemptible.protected_until(charge) if young else 0
         fields = severity, until, ground, pod.priority, True, lost, 1, -pod.running_since
