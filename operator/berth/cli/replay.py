@@ -1,6 +1,7 @@
 """`berth replay`: try configurations on a list of jobs, in virtual time and with no cluster."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,9 +12,15 @@ from berth.cli.errors import fail
 from berth.model.text import printable
 
 if TYPE_CHECKING:
+    from berth.model.flavors import Flavor
     from berth.model.queues import Queue
     from berth.replay.comparison import Comparison, Policy
     from berth.replay.workload import Workload
+
+
+class Mix(StrEnum):
+    SATURATED = "saturated"
+    TEAMS = "teams"
 
 
 def _file(help: str) -> Any:
@@ -25,7 +32,12 @@ def replay(
     jobs: Annotated[
         Path | None, _file("The job list, in CSV. Without lists: a synthetic mix.")
     ] = None,
-    queues: Annotated[Path | None, _file("Queue manifests, in YAML.")] = None,
+    mix: Annotated[
+        Mix | None,
+        typer.Option(help="The synthetic mix: saturated (the default), or a week of bursty teams."),
+    ] = None,
+    queues: Annotated[Path | None, _file("Queue and Flavor manifests, in YAML.")] = None,
+    flavors: Annotated[Path | None, _file("Flavor manifests, if they are kept apart.")] = None,
     config: Annotated[list[Path] | None, _file("A configuration. Repeat it to compare.")] = None,
     baselines: Annotated[
         bool, typer.Option("--baselines", help="Also run with no holds, and in strict order.")
@@ -45,63 +57,85 @@ def replay(
 ) -> None:
     """Run the scheduler over a list of jobs in virtual time, to compare configurations."""
     from berth.errors import SetupError
-    from berth.replay import comparison, page, synthetic, tables, traces
+    from berth.replay import comparison, page, quota, summary, synthetic, tables, teams, traces
     from berth.replay.workload import Workload
     from berth.service.config import load
 
     if bool(nodes) != bool(jobs):
         fail("give both --nodes and --jobs, or neither for a synthetic mix")
+    if jobs and mix:
+        fail("give either --mix or the lists, not both")
     if jobs and seeds > 1:
         fail("--seeds is for the synthetic mix; a job list is the same every time")
     if not html.parent.is_dir():
         fail(f"cannot write {html}: there is no folder {html.parent}")
     if html.resolve() in {
-        path.resolve() for path in (nodes, jobs, queues, *(config or ())) if path
+        path.resolve() for path in (nodes, jobs, queues, flavors, *(config or ())) if path
     }:
         fail(f"--html would overwrite {html}, which is an input")
     try:
         configs = {str(path): load(path) for path in config or ()} or {"Berth": load(None)}
         policies = comparison.policies(configs, baselines=baselines, overstate=overstate)
-        declared, results = _queues(queues) if queues else (), []
+        declared, results = _manifests(queues, flavors), []
         for each in range(seed, seed + seeds):
             if nodes and jobs:
                 machines = traces.nodes(str(nodes), nodes.read_bytes())
                 workload = Workload(jobs.name, machines, traces.jobs(str(jobs), jobs.read_bytes()))
             else:
-                workload = synthetic.mix(each)
-            workload = replace(workload.keeping(keep_nodes or len(workload.nodes)), queues=declared)
-            results.append(_compare(workload, policies, each))
-            _show(results[-1])
+                workload = teams.week(each) if mix is Mix.TEAMS else synthetic.mix(each)
+            workload = quota.with_manifests(workload, declared)
+            result = _compare(workload.keeping(keep_nodes or len(workload.nodes)), policies, each)
+            _show([result.workload.name, result.caption()], result.table(), result.legend())
+            results.append(result)
+        if seeds > 1:
+            _show([summary.title(results)], summary.table(results), summary.LEGEND)
         html.write_text(page.page(results), encoding="utf-8", errors="replace")
-    except (SetupError, tables.TableError) as error:
+    except (SetupError, tables.TableError, quota.FlavorError) as error:
         fail(str(error))
     except OSError as error:
         fail(f"{error.filename or html}: {error.strerror}")
     typer.echo(f"The timeline is in {printable(str(html))}.", err=True)
 
 
-def _queues(path: Path) -> tuple["Queue", ...]:
-    """Read Queues from manifests, or from the output of `kubectl get queues -o yaml`."""
+def _manifests(queues: Path | None, flavors: Path | None) -> list["Queue | Flavor"]:
+    """Either file may hold both kinds, and both options may name one file."""
+    from berth.model.flavors import Flavor
+
+    found: dict[str, Queue | Flavor] = {}
+    for path in {each.resolve(): each for each in (queues, flavors) if each}.values():
+        values = _read(path)
+        if path == flavors and not any(isinstance(each, Flavor) for each in values):
+            fail(f"{path} holds no Flavor")
+        if not values:
+            fail(f"{path} holds no Queue or Flavor")
+        for value in values:
+            if found.setdefault(value.uid, value) is not value:
+                fail(f"{path}: {type(value).__name__} {value.name} is given twice")
+    return list(found.values())
+
+
+def _read(path: Path) -> list["Queue | Flavor"]:
+    """Read manifests, or the output of `kubectl get queues,flavors -o yaml`."""
     from berth.kube import kinds
+    from berth.model.flavors import Flavor
     from berth.model.queues import Queue
     from berth.service.config import read_yaml
 
-    found: list[Queue] = []
+    found: list[Queue | Flavor] = []
     try:
         for document in read_yaml(path):
             for raw in document.get("items", [document]):
-                if raw["kind"] == "Queue":
-                    raw["metadata"] |= {"uid": f"queue {len(found)}", "resourceVersion": "1"}
-                    queue = kinds.parse(raw)
-                    assert isinstance(queue, Queue)
-                    if queue.problem:
-                        fail(f"{path}: Queue {queue.name}: {queue.problem}")
-                    found.append(queue)
+                if raw["kind"] in ("Queue", "Flavor"):
+                    uid = f"{raw['apiVersion']} {raw['kind']} {raw['metadata']['name']}"
+                    raw["metadata"] |= {"uid": uid, "resourceVersion": "1"}
+                    value = kinds.parse(raw)
+                    assert isinstance(value, Queue | Flavor)
+                    if value.problem:
+                        fail(f"{path}: {raw['kind']} {value.name}: {value.problem}")
+                    found.append(value)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         fail(f"{path} holds something that is not a valid manifest ({error!r})")
-    if not found:
-        fail(f"{path} holds no Queue")
-    return tuple(found)
+    return found
 
 
 def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comparison":
@@ -109,9 +143,13 @@ def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comp
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
+    from berth.replay import quota
     from berth.replay.comparison import Comparison, Outcome
     from berth.replay.simulation import simulate, without_misfits
 
+    warnings = quota.warnings(workload, policies[0].settings)
+    for warning in warnings:
+        typer.echo(f"berth: warning: {printable(warning)}", err=True)
     workload, misfits = without_misfits(workload, policies[0].settings)
     if not workload.jobs:
         fail(f"no job of {workload.name} fits these nodes and queues, even when they are empty")
@@ -123,15 +161,13 @@ def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comp
             told, finished = workload.overstated(overstate, seed), partial(progress.advance, task)
             runs = simulate(told, settings, in_order=in_order, finished=finished)
         outcomes.append(Outcome(name, runs))
-    return Comparison(workload, misfits, outcomes)
+    return Comparison(workload, misfits, outcomes, warnings)
 
 
-def _show(comparison: "Comparison") -> None:
-    from berth.replay.comparison import WAITS
-
-    rows = [[printable(cell) for cell in row] for row in comparison.table()]
+def _show(heading: list[str], table: list[list[str]], legend: Sequence[str]) -> None:
+    rows = [[printable(cell) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    typer.echo(f"\n{printable(comparison.workload.name)}\n{printable(comparison.caption())}\n")
+    typer.echo("\n".join(["", *map(printable, heading), ""]))
     for label, *cells in rows:
         typer.echo("   ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
-    typer.echo(f"{WAITS}\n")
+    typer.echo("\n".join([*legend, ""]))

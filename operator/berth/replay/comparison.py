@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from berth.model.resources import CPU
 from berth.model.settings import Settings
+from berth.model.tasks import DEFAULT_QUEUE
 from berth.replay.simulation import Run
 from berth.replay.workload import Job, Workload
 
@@ -27,6 +28,7 @@ class Comparison(NamedTuple):
     workload: Workload
     misfits: Sequence[Job]
     outcomes: Sequence[Outcome]
+    warnings: Sequence[str] = ()
 
     @property
     def unit(self) -> tuple[str, int]:
@@ -47,6 +49,20 @@ class Comparison(NamedTuple):
     @property
     def last_end(self) -> float:
         return max(run.end for outcome in self.outcomes for run in outcome.runs)
+
+    @property
+    def has_several_queues(self) -> bool:
+        return len({job.queue or DEFAULT_QUEUE for job in self.workload.jobs}) > 1
+
+    def legend(self) -> list[str]:
+        """The sentences to put below the table."""
+        lines = ["Waits are mean / longest, with the number of jobs in brackets."]
+        if self.has_several_queues:
+            lines += [
+                "A queue's hours are over the same time as utilisation, of all that it asked for.",
+                "The gap is the most hours that a queue got, less the fewest.",
+            ]
+        return lines
 
     def caption(self) -> str:
         workload, (unit, one), (first, last) = self.workload, self.unit, self.window
@@ -70,8 +86,27 @@ class Comparison(NamedTuple):
 
     def utilisation(self, runs: Sequence[Run]) -> float:
         (first, last), resource = self.window, self.workload.resource
-        used = sum(run.job.size(resource) * max(min(run.end, last) - run.start, 0) for run in runs)
-        return used / (self.workload.capacity(resource) * (last - first))
+        return self._allocated(runs) / (self.workload.capacity(resource) * (last - first))
+
+    def lost_hours(self, runs: Sequence[Run]) -> float:
+        resource, lost = self.workload.resource, (run for run in runs if run.evicted)
+        return self._hours(sum(run.job.size(resource) * (run.end - run.start) for run in lost))
+
+    def hours_by_queue(self, runs: Sequence[Run]) -> dict[str, float]:
+        """What each queue was allocated in the measured period, lost work included."""
+        return {name: self._hours(self._allocated(each)) for name, each in _by_queue(runs).items()}
+
+    def gap(self, runs: Sequence[Run]) -> float:
+        """The hours of the queue that got most, less those of the queue that got least."""
+        hours = self.hours_by_queue(runs).values()
+        return max(hours) - min(hours)
+
+    def _allocated(self, runs: Sequence[Run]) -> float:
+        last, resource = self.window[1], self.workload.resource
+        return sum(run.job.size(resource) * max(min(run.end, last) - run.start, 0) for run in runs)
+
+    def _hours(self, amount_seconds: float) -> float:
+        return amount_seconds / self.unit[1] / 3600
 
     def _figures(self, runs: Sequence[Run]) -> Iterator[tuple[str, str]]:
         (unit, one), resource = self.unit, self.workload.resource
@@ -81,14 +116,16 @@ class Comparison(NamedTuple):
             yield "Longest gang wait", span(max(gangs))
         yield "Backfilled", str(sum(run.borrowed for run in runs))
         yield "Evictions", str(len(lost))
-        wasted = sum(run.job.size(resource) * (run.end - run.start) for run in lost)
-        yield f"{unit}-hours lost to them", f"{wasted / one / 3600:.1f}"
+        yield f"{unit}-hours lost to them", f"{self.lost_hours(runs):.1f}"
+        if self.has_several_queues:
+            hours = self.hours_by_queue(runs)
+            for name, group in _by_queue(done).items():
+                asked = self._hours(sum(run.job.size(resource) * run.job.duration for run in group))
+                yield f"{unit}-hours, queue {name} (of {asked:.1f})", f"{hours[name]:.1f}"
+            yield "Gap between queues", f"{self.gap(runs):.1f}"
         for label, group in _groups(done, resource, unit, one):
             waits = [wait(run) for run in group]
             yield f"Wait, {label} ({len(waits)})", f"{span(fmean(waits))} / {span(max(waits))}"
-
-
-WAITS = "Waits are mean / longest, with the number of jobs in brackets."
 
 
 def policies(configs: Mapping[str, Settings], *, baselines: bool, overstate: float) -> list[Policy]:
@@ -122,13 +159,18 @@ def _groups(
 ) -> Iterator[tuple[str, list[Run]]]:
     """Group runs by size, in classes that double, and then by queue if there are several."""
     sizes: dict[int, list[Run]] = {}
-    queues: dict[str, list[Run]] = {}
     for run in runs:
         size = math.ceil(run.job.size(resource) / one)
         sizes.setdefault(size and 1 << (size - 1).bit_length(), []).append(run)
-        queues.setdefault(run.job.queue or "default", []).append(run)
     for most in sorted(sizes):
         label = str(most) if most <= 2 else f"{most // 2 + 1}-{most}"
         yield f"{label} {unit}{'' if most == 1 else 's'}", sizes[most]
-    for name in sorted(queues) if len(queues) > 1 else ():
-        yield f"queue {name}", queues[name]
+    if len(queues := _by_queue(runs)) > 1:
+        yield from ((f"queue {name}", group) for name, group in queues.items())
+
+
+def _by_queue(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    queues: dict[str, list[Run]] = {}
+    for run in runs:
+        queues.setdefault(run.job.queue or DEFAULT_QUEUE, []).append(run)
+    return dict(sorted(queues.items()))

@@ -1,10 +1,10 @@
 """One HTML page with every table and timeline. It has no script, and fetches nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from html import escape
 
-from berth.replay import timeline
-from berth.replay.comparison import WAITS, Comparison
+from berth.replay import summary, timeline
+from berth.replay.comparison import Comparison
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -24,20 +24,34 @@ small { color: #555 }
 """
 
 
-def page(comparisons: Iterable[Comparison]) -> str:
-    return f"{_HEAD}{''.join(map(_section, comparisons))}</html>\n"
+def page(comparisons: Sequence[Comparison]) -> str:
+    parts = [_summary(comparisons)] if len(comparisons) > 1 else []
+    return f"{_HEAD}{''.join([*parts, *map(_section, comparisons)])}</html>\n"
+
+
+def _summary(comparisons: Sequence[Comparison]) -> str:
+    return (
+        f"<h2>{summary.title(comparisons)}</h2>\n{_table(summary.table(comparisons))}"
+        f"<p><small>{escape(' '.join(summary.LEGEND))}</small></p>\n"
+    )
 
 
 def _section(comparison: Comparison) -> str:
-    headings, *rows = ([escape(cell) for cell in row] for row in comparison.table())
+    warnings = "".join(f"<p><b>Warning:</b> {escape(each)}</p>\n" for each in comparison.warnings)
+    return (
+        f"<h2>{escape(comparison.workload.name)}</h2>\n<p>{escape(comparison.caption())}</p>\n"
+        f"{warnings}{_table(comparison.table())}"
+        f"<p><small>{escape(' '.join(comparison.legend()))} "
+        "Below, each large job has a bar, with its wait beside it.</small></p>\n"
+        f"{timeline.svg(comparison)}\n"
+    )
+
+
+def _table(table: list[list[str]]) -> str:
+    headings, *rows = ([escape(cell) for cell in row] for row in table)
     head = "".join(f'<th scope="col">{cell}</th>' for cell in headings)
     body = "".join(
         f'<tr><th scope="row">{label}</th>{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>\n'
         for label, *cells in rows
     )
-    return (
-        f"<h2>{escape(comparison.workload.name)}</h2>\n<p>{escape(comparison.caption())}</p>\n"
-        f"<table>\n<tr>{head}</tr>\n{body}</table>\n"
-        f"<p><small>{WAITS} Below, each large job has a bar, with its wait beside it.</small></p>\n"
-        f"{timeline.svg(comparison)}\n"
-    )
+    return f"<table>\n<tr>{head}</tr>\n{body}</table>\n"

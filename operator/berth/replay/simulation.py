@@ -2,24 +2,27 @@
 
 import heapq
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from berth.ledger.ledger import Ledger
 from berth.model.constraints import Constraints, NodeRules
 from berth.model.gangs import Membership
 from berth.model.holds import Hold
 from berth.model.pods import Pod
-from berth.model.queues import Queue
 from berth.model.selectors import Requirement
 from berth.model.settings import Settings
-from berth.model.tasks import DEFAULT_QUEUE, Timing
+from berth.model.tasks import Timing
 from berth.model.times import NEVER
+from berth.replay.quota import empty_cluster
 from berth.replay.workload import MODEL, Job, Workload
 from berth.scheduler import decisions
 from berth.scheduler.interpreter import Interpreter
 from berth.scheduler.scheduler import Scheduler
+
+_EARLIEST_UNIX_TIME = 365 * 86400
+_A_MONDAY = 4 * 86400
+"""The scheduler's time at a list's time 0, so that every budget's period begins there."""
 
 
 @dataclass(slots=True, eq=False)
@@ -40,15 +43,16 @@ def simulate(
     workload: Workload, settings: Settings, *, in_order: bool, finished: Callable[[], object]
 ) -> list[Run]:
     """With `in_order`, the scheduler sees a job only when all that came before it have started."""
-    cluster, runs = _Cluster(workload, settings), list[Run]()
     arrivals = deque(sorted(workload.jobs, key=lambda job: job.submitted))
+    origin = _A_MONDAY if arrivals[0].submitted < _EARLIEST_UNIX_TIME else 0
+    cluster, runs = _Cluster(workload, settings, origin + arrivals[0].submitted), list[Run]()
     arrived: deque[Job] = deque()
     left = len(arrivals)
     while left:
         if arrived and not (in_order and runs and runs[-1].start == NEVER):
             runs.append(cluster.submit(arrived.popleft()))
             continue
-        now = min(cluster.due, arrivals[0].submitted if arrivals else NEVER)
+        now = min(cluster.due, origin + arrivals[0].submitted if arrivals else NEVER)
         assert now != NEVER, f"{left} jobs wait on an empty cluster that they fit"
         for run in cluster.advance(now):
             if run.evicted:
@@ -56,10 +60,12 @@ def simulate(
             else:
                 left -= 1
                 finished()
-        while arrivals and arrivals[0].submitted <= now:
+        while arrivals and origin + arrivals[0].submitted <= now:
             arrived.append(arrivals.popleft())
         if in_order or not arrived:
             cluster.cycle()
+    for run in runs:
+        run.held, run.start, run.end = run.held - origin, run.start - origin, run.end - origin
     return runs
 
 
@@ -80,10 +86,9 @@ def without_misfits(workload: Workload, settings: Settings) -> tuple[Workload, l
 class _Cluster(Interpreter):
     """A simulated cluster in which every write succeeds and is visible at once."""
 
-    def __init__(self, workload: Workload, settings: Settings) -> None:
-        ledger = Ledger(settings)
-        for value in (*workload.nodes, *_queues(workload)):
-            ledger.put(value)
+    def __init__(self, workload: Workload, settings: Settings, start: float = 0) -> None:
+        ledger = empty_cluster(workload, settings)
+        ledger.advance(start)
         super().__init__(Scheduler(ledger))
         self._runs: dict[str, Run] = {}
         self._ends: list[tuple[float, int, Run]] = []
@@ -162,11 +167,3 @@ class _Cluster(Interpreter):
     def _end(self, run: Run, time: float) -> None:
         run.end = time
         heapq.heappush(self._ends, (time, next(self._serial), run))
-
-
-def _queues(workload: Workload) -> Iterable[Queue]:
-    """Jobs have no namespace, so every queue admits them. One that is not given has weight 1."""
-    given = {queue.name: replace(queue, namespaces=None) for queue in workload.queues}
-    for name in sorted({job.queue for job in workload.jobs} - {*given, "", DEFAULT_QUEUE}):
-        given[name] = Queue(uid=f"queue {name}", name=name)
-    return given.values()

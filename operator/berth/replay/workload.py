@@ -1,9 +1,10 @@
-"""What is replayed: nodes, queues, and jobs with the times at which they arrive and end."""
+"""What is replayed: nodes, flavors, queues, and jobs with the times at which they arrive and end."""
 
 import random
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from berth.model.flavors import Flavor
 from berth.model.objects import Node
 from berth.model.queues import Queue
 from berth.model.resources import CPU, MEMORY, PODS, Resources
@@ -50,6 +51,7 @@ class Workload:
     nodes: tuple[Node, ...]
     jobs: tuple[Job, ...]
     queues: tuple[Queue, ...] = ()
+    flavors: tuple[Flavor, ...] = ()
 
     def capacity(self, resource: str) -> int:
         return sum(node.allocatable.get(resource, 0) for node in self.nodes)
