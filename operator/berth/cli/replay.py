@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -130,12 +130,30 @@ def _read(path: Path) -> list["Queue | Flavor"]:
                     raw["metadata"] |= {"uid": uid, "resourceVersion": "1"}
                     value = kinds.parse(raw)
                     assert isinstance(value, Queue | Flavor)
-                    if value.problem:
-                        fail(f"{path}: {raw['kind']} {value.name}: {value.problem}")
+                    if problem := value.problem or _misspelling(raw):
+                        fail(f"{path}: {raw['kind']} {value.name}: {problem}")
                     found.append(value)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         fail(f"{path} holds something that is not a valid manifest ({error!r})")
     return found
+
+
+def _misspelling(raw: dict[str, Any]) -> str:
+    """The first field of one of Berth's own kinds that its CRD does not have."""
+    from berth.replay.schema import unknown_fields
+
+    if not raw["apiVersion"].startswith("berth.dev/"):
+        return ""
+    return next(unknown_fields(raw.get("spec"), _spec_schema(raw["kind"]), "spec"), "")
+
+
+@cache
+def _spec_schema(kind: str) -> Any:
+    from berth.sandbox.install import shipped
+    from berth.service.config import read_yaml
+
+    [crd] = read_yaml(shipped("crds") / f"{kind.lower()}s.yaml")
+    return crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
 
 
 def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comparison":

@@ -62,9 +62,7 @@ def _by_model(flavor: Flavor, models: set[str]) -> Flavor:
     )
     problem = f"({labels}) matches no node" if labels else "has no spec.nodeLabels"
     advice = f"give it one label whose value is one of: {known}" if models else "these have none"
-    raise FlavorError(
-        f"Flavor {flavor.name} {problem}. In a replay, nodes are known only by their model; {advice}"
-    )
+    raise FlavorError(f"Flavor {flavor.name} {problem}. Replayed nodes have only a model; {advice}")
 
 
 def _queues(workload: Workload) -> Iterable[Queue]:

@@ -1,4 +1,4 @@
-"""What is replayed: nodes, flavors, queues, and jobs with the times at which they arrive and end."""
+"""What is replayed: nodes, flavors, queues, and jobs with their arrivals and run times."""
 
 import random
 from dataclasses import dataclass, replace

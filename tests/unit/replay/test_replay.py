@@ -5,9 +5,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
-from typer.testing import CliRunner
 
-from berth.cli.main import app
 from berth.model.settings import Settings
 from berth.model.times import NEVER
 from berth.replay import synthetic, traces
@@ -15,10 +13,7 @@ from berth.replay.comparison import Comparison, Outcome, policies
 from berth.replay.simulation import simulate, without_misfits
 from berth.replay.tables import TableError
 from berth.replay.workload import GPU, Job, Member, Workload, node
-
-NODES = "sn,cpu_milli,memory_mib,gpu,model\nn1,64000,262144,4,V100\n"
-HEADER = "name,cpu_milli,memory_mib,num_gpu,creation_time,deletion_time"
-JOBS = f"{HEADER},queue\nfirst,1000,1024,4,0,3600,a\nsécond,1000,1024,2,60,660,b\n"
+from tests.unit.replay.command import HEADER, JOBS, NODES, row
 
 
 def job(name, gpus, submitted, duration, **fields):
@@ -163,25 +158,6 @@ def test_a_bad_cell_is_named(old, new, message):
     assert str(caught.value).startswith(f"jobs.csv{message}")
 
 
-@pytest.fixture
-def replay(tmp_path, monkeypatch):
-    """Runs the command in a folder with the given files, each passed as the option of its stem."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, **files):
-        for name, text in ({"nodes": NODES, "jobs": JOBS} | files).items():
-            (tmp_path / name).write_text(text, encoding="utf-8")
-            arguments += (f"--{name}", name)
-        return CliRunner().invoke(app, ["replay", *arguments])
-
-    return run
-
-
-def row(result, label):
-    [line] = (line for line in result.stdout.splitlines() if line.startswith(label))
-    return line.removeprefix(label).split()
-
-
 def test_two_configurations_side_by_side_with_entitlements(replay, tmp_path):
     (tmp_path / "gentle").write_text("preemption: {enabled: false}")
     queues = "{apiVersion: berth.dev/v1alpha1, kind: Queue, metadata: {name: b}, spec: SPEC}"
@@ -209,6 +185,7 @@ def test_the_page_escapes_all_text_and_fetches_nothing(replay, tmp_path):
         ((), {"queues": "just text"}, "not a valid manifest"),
         (("--html", "jobs"), {}, "would overwrite jobs"),
         (("--html", "nowhere/page.html"), {}, "there is no folder nowhere"),
+        (("--mix", "teams"), {}, "either --mix or the lists"),
         (("--seeds", "2"), {}, "--seeds is for the synthetic mix"),
     ],
 )

@@ -31,6 +31,17 @@ def test_many_fresh_pods_go_before_one_that_has_run_long():
     assert len(world.add(*urgent(8)).settle().victims) == 8
 
 
+@pytest.mark.parametrize("count", [2, 100])
+def test_the_order_fewest_pods_takes_the_one_that_has_run_long(count):
+    small = [p for n in range(1, count) for p in pods("a", 8, first=8 * n, node=f"h100-{n}")]
+    world = aged(
+        ([*nodes("h100", count), *pods("a", 1, 8, node="h100-0")], HOUR),
+        (small, 60),
+        preemption={"victimOrder": "fewest-pods"},
+    )
+    assert world.add(*urgent(8, first=900)).settle().victims == ["a-0"]
+
+
 def test_a_small_old_pod_goes_before_a_large_one_that_has_done_more():
     world = aged(([*nodes("h100", 1), *pods("a", 1, 1)], 200), (pods("a", 1, 7, first=1), 100))
     assert world.add(*urgent(1)).settle().victims == ["a-0"]
