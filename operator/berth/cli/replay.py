@@ -126,7 +126,10 @@ def _read(path: Path) -> list["Queue | Flavor"]:
         for document in read_yaml(path):
             for raw in document.get("items", [document]):
                 if raw["kind"] in ("Queue", "Flavor"):
-                    uid = f"{raw['apiVersion']} {raw['kind']} {raw['metadata']['name']}"
+                    name = (raw.get("metadata") or {}).get("name")
+                    if not (name and isinstance(name, str)):
+                        fail(f"{path}: a {raw['kind']} needs text as its metadata.name")
+                    uid = f"{raw['apiVersion']} {raw['kind']} {name}"
                     raw["metadata"] |= {"uid": uid, "resourceVersion": "1"}
                     value = kinds.parse(raw)
                     assert isinstance(value, Queue | Flavor)

@@ -61,6 +61,7 @@ def test_a_spent_budget_renews_a_week_from_time_0_or_on_monday(replay, origin, w
         ([flavor("x", model="A10")], "Flavor x (model=A10) matches no node"),
         ([flavor("x", model="V100", zone="a")], "one label whose value is one of: v100"),
         ([flavor("x")], "Flavor x has no spec.nodeLabels"),
+        ([V100 | {"metadata": {"name": None}}], "a Flavor needs text as its metadata.name"),
         ([V100, V100], "Flavor old is given twice"),
         (
             [queue("a", flavors=[{"name": "x", "limits": {}}])],
