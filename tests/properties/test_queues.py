@@ -66,9 +66,11 @@ class Queues(RuleBasedStateMachine):
         nodes=st.lists(machines, min_size=1, max_size=4),
         specs=st.tuples(*[quotas] * len(PARENTS)),
         half_life=st.sampled_from([None, None, "30s"]),
+        hold_after=st.sampled_from(["1000h", "5s"]),
     )
-    def start(self, nodes, specs, half_life):
-        self.world = World(*teams.FLAVORS, fairShare={"halfLife": half_life})
+    def start(self, nodes, specs, half_life, hold_after):
+        config = {"fairShare": {"halfLife": half_life}, "starvation": {"holdAfter": hold_after}}
+        self.world = World(*teams.FLAVORS, **config)
         self.world.assert_ledger_is_sound = lambda: None  # Once a step is enough.
         for name, spec in zip(PARENTS, specs, strict=True):
             self.set_queue(name, spec)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from berth.ledger.charges import Charge
+from berth.ledger.charges import Charge, Preemptibility
 from berth.ledger.index.queue_tree import QueueTree
 from berth.model.constraints import NodeRules
 from berth.model.flavors import ALL_NODES, PLAIN_NODES, NodeSet, QuotaScope
@@ -73,6 +73,8 @@ class QueueUsage:
         self._paths = tree.ancestors
         self.from_idle, self.from_future = QueueTotals(), QueueTotals()
         self.pipelined, self.pending = QueueTotals(), QueueTotals()
+        self.starved, self.deferred = QueueTotals(), QueueTotals()
+        """The parts of `pipelined` that are held against starvation, and until an eviction."""
         self._waiting: dict[tuple[str, TaskShape], int] = {}
         self.waiting: Mapping[tuple[str, TaskShape], int] = MappingProxyType(self._waiting)
         """How many tasks of each queue and shape are demand."""
@@ -86,6 +88,9 @@ class QueueUsage:
         elif not charge.is_reservation:
             amounts = charge.from_start or amounts
             self.pipelined._apply(path, nodes, amounts, sign)
+            if charge.from_start:
+                is_starved = charge.preemptibility is Preemptibility.AS_STARVED
+                (self.starved if is_starved else self.deferred)._apply(path, nodes, amounts, sign)
         self.from_future._apply(path, nodes, amounts, sign)
 
     def _apply_pending(self, asked: PendingRequest, sign: int) -> None:
@@ -96,7 +101,7 @@ class QueueUsage:
 
     def _moved(self, old: tuple[str, ...], new: tuple[str, ...]) -> None:
         """A queue has other ancestors now. A path is empty if the queue does not exist."""
-        for totals in (self.from_idle, self.from_future, self.pipelined, self.pending):
+        for totals in (each for each in vars(self).values() if isinstance(each, QueueTotals)):
             for path, sign in ((old, -1), (new, 1)):
                 if path:
                     totals._count_in_ancestors(path, sign)

@@ -64,7 +64,7 @@ def _protection(ledger: Ledger, reclaim: Reclaim, charge: Charge) -> str:
     if charge.preemptibility is Preemptibility.NEVER:
         return "pods whose eviction was refused"
     path = queues.ancestors[charge.queue]
-    if not reclaim.ground_of_class(charge.queue, charge.node_set, VictimClass.of(charge).resources):
+    if not reclaim.ground_of_class(VictimClass.of(charge)):
         if name := next((each for each in path if not queues.by_name[each].reclaimable), None):
             return f"the pods of queue {name} (reclaimable: false)"
         return "pods of queues that have no more than they deserve"

@@ -133,7 +133,7 @@ def _for_capacity(
     reason, message, could_fit = cause.reason, cause.message + stuck, cause.could_fit
     until, starves_at = min(cause.until, due), NEVER
     events = _with_label_events(events | cause.wake_events)
-    reclaim = policy.reclaim_for(context, ledger.queue_of(first), shape) if could_fit else None
+    reclaim = policy.reclaim_for(context, ledger.queue_of(first), shape)
     if obstacle := eviction_obstacle(context, job):
         message, until = f"{message} {obstacle.message}", min(until, obstacle.until)
         events = events.union(*(each.claims.wake_events for each in filters))

@@ -21,6 +21,7 @@ from berth.placement.base import View
 from berth.scheduler.preemption.reclaim import Ground, Reclaim
 from berth.scheduler.quota import limits
 from berth.scheduler.quota.demand import usable_nodes
+from berth.scheduler.quota.entitlement import could_reclaim
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import get_gang_info
 from berth.scheduler.state.wait_condition import JobShape
@@ -162,8 +163,12 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
 
 
 def reclaim_for(context: Context, queue: str, job: JobShape) -> Reclaim | None:
+    """None if the job plainly has no right to reclaim."""
     ledger = context.ledger
     if len(ledger.queues.by_name) < 2:
+        return None
+    context.shares.refresh(ledger.changes)
+    if not could_reclaim(ledger, context.shares, queue, dict(job.requests)):
         return None
     return Reclaim(
         context, queue, dict(job.requests), dict(job.least), usable_sets(ledger, job.shapes)
@@ -209,6 +214,6 @@ def _reclaimable(
             if (
                 each.preemptibility in _RECLAIMABLE
                 and (anywhere or each.node_set in reclaim.node_sets)
-                and (ground := reclaim.ground_of_class(other, each.node_set, each.resources))
+                and (ground := reclaim.ground_of_class(each))
             ):
                 yield each, ground

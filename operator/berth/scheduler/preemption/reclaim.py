@@ -10,12 +10,15 @@ from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from berth.ledger.charges import Preemptibility
+from berth.ledger.index.preemptible import VictimClass
 from berth.ledger.index.queue_usage import ByNodeSet
 from berth.ledger.ledger import Ledger
 from berth.model.flavors import NodeSet
 from berth.model.holds import PipelineCause
 from berth.model.resources import NOTHING, PODS, Resources, accumulate, excess, largest, total
 from berth.scheduler.quota import deserved
+from berth.scheduler.quota.entitlement import claimed, occupied
 from berth.scheduler.state.context import Context
 
 
@@ -53,6 +56,7 @@ class Holding(NamedTuple):
     queue: str
     node_set: NodeSet
     amounts: Resources
+    is_held_ahead: bool
 
 
 Gone = Mapping[tuple[str, NodeSet], Resources]
@@ -60,7 +64,7 @@ Gone = Mapping[tuple[str, NodeSet], Resources]
 
 
 class Reclaim:
-    """Make it before anything is placed or evicted for the job."""
+    """Make it before anything is placed or evicted for the job, with the shares refreshed."""
 
     def __init__(
         self,
@@ -72,17 +76,16 @@ class Reclaim:
     ) -> None:
         """`member` is the least that a member asks for, and `node_sets` are where it could run."""
         self._ledger, self._shares, self._turns = context.ledger, context.shares, context.turns
-        self._shares.refresh(self._ledger.changes)
         self._queue, self._requests, self._member = queue, requests, member
         self.node_sets = node_sets
-        self._path, used = self._ledger.queues.ancestors[queue], self._ledger.usage.from_future
+        self._path = self._ledger.queues.ancestors[queue]
         self._before = {
-            name: {key: dict(each) for key, each in used.by_node_set(name).items()}
+            name: {key: dict(each) for key, each in claimed(self._ledger, name).items()}
             for name in self._path
         }
         self._rights: dict[tuple[int, NodeSet], Right] = {}
         self._closed: set[tuple[int, NodeSet]] = set()
-        self._standings: dict[tuple[str, NodeSet, tuple[str, ...]], Ground] = {}
+        self._standings: dict[tuple[str, NodeSet, tuple[str, ...], bool], Ground] = {}
 
     def right(self, depth: int, node_set: NodeSet) -> Right:
         """Against a queue that has `depth` queues of its path in common with the job's."""
@@ -110,22 +113,19 @@ class Reclaim:
             for each in self.node_sets
         )
 
-    def ground_of_class(
-        self, queue: str, node_set: NodeSet, held: tuple[str, ...]
-    ) -> Ground | None:
-        """For the first of a queue's tasks that hold these resources, whatever its size."""
-        queues = self._ledger.queues
+    def ground_of_class(self, victims: VictimClass) -> Ground | None:
+        """For the first victim of the class, whatever its size."""
+        queues, queue, node_set = self._ledger.queues, victims.queue, victims.node_set
+        held, ahead = victims.resources, victims.preemptibility is Preemptibility.AS_STARVED
         depth = queues.common_depth(self._queue, queue)
         if not (right := self.right(depth, node_set)):
             return None
         levels, worst = _below(queues.ancestors[queue], depth), Ground.OVER_SHARE
         allowed = Ground.OVER_DESERVED if right >= Right.DESERVED else Ground.OVER_SHARE
         for name in levels:
-            if (found := self._standings.get((name, node_set, held))) is None:
-                usage = self._ledger.usage.from_future.by_node_set(name)
-                found = self._standings[name, node_set, held] = self._standing(
-                    name, usage, node_set, held
-                )
+            if (found := self._standings.get(key := (name, node_set, held, ahead))) is None:
+                usage = _less(self._ledger, name, {}, ahead)
+                found = self._standings[key] = self._standing(name, usage, node_set, held)
             if found > allowed or not queues.by_name[name].reclaimable:
                 return None
             worst = max(worst, found)
@@ -135,12 +135,12 @@ class Reclaim:
 
     def ground(self, victim: Holding, gone: Gone) -> Ground | None:
         """For one more victim, of a class that `ground_of_class` has admitted."""
-        queues, (queue, node_set, held) = self._ledger.queues, victim
+        queues, (queue, node_set, held, ahead) = self._ledger.queues, victim
         depth = queues.common_depth(self._queue, queue)
         if (depth, node_set) in self._closed:
             return None
         levels, right = _below(queues.ancestors[queue], depth), self.right(depth, node_set)
-        usages = {name: _less(self._ledger, name, gone) for name in levels}
+        usages = {name: _less(self._ledger, name, gone, ahead) for name in levels}
         found = max(self._standing(name, usage, node_set, held) for name, usage in usages.items())
         if right >= Right.DESERVED:
             scatters = right is Right.BOTH and self.is_larger_than(held)
@@ -155,10 +155,10 @@ class Reclaim:
 
     def prepare_for(self, requests: Resources) -> None:
         """Reclaim nothing, for now, in the node sets where one more member would be too many."""
-        used, self._closed = self._ledger.usage.from_future, set()
+        self._closed = set()
         for depth, node_set in self._rights if len(self.node_sets) > 1 else ():
             levels = _below(self._path, depth)
-            usages = [_plus(used.by_node_set(name), node_set, requests) for name in levels]
+            usages = [_plus(claimed(self._ledger, name), node_set, requests) for name in levels]
             if not self._right_with(levels, usages, node_set):
                 self._closed.add((depth, node_set))
 
@@ -228,7 +228,7 @@ class Reclaim:
 
     def _evens_out(self, depth: int, name: str, usage: ByNodeSet, victim: Holding) -> bool:
         """Whether the victim's queue is left less far below its share than the job's is now."""
-        share, (_, node_set, held) = self._shares.share, victim
+        share, (_, node_set, held, _) = self._shares.share, victim
         for resource in self._over_share(name, usage, node_set, held):
             key = node_set, resource
             left_below = share(name, key) - usage[node_set][resource] + held[resource]
@@ -259,8 +259,10 @@ def _plus(usage: ByNodeSet, node_set: NodeSet, amounts: Resources, sign: int = 1
     return {**usage, node_set: there}
 
 
-def _less(ledger: Ledger, name: str, gone: Gone) -> ByNodeSet:
-    usage = ledger.usage.from_future.by_node_set(name)
+def _less(ledger: Ledger, name: str, gone: Gone, with_held_ahead: bool) -> ByNodeSet:
+    usage = (
+        ledger.usage.from_future.by_node_set(name) if with_held_ahead else occupied(ledger, name)
+    )
     for (queue, node_set), amounts in gone.items():
         if ledger.queues.is_within(queue, name):
             usage = _plus(usage, node_set, amounts, -1)

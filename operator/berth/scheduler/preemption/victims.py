@@ -54,7 +54,8 @@ class VictimGroup:
 
     @property
     def holding(self) -> Holding:
-        return Holding(self.queue, self.node_set, self.held)
+        is_ahead = self.hold is not None and self.hold.cause is PipelineCause.AHEAD
+        return Holding(self.queue, self.node_set, self.held, is_ahead)
 
     @property
     def overstayed(self) -> bool:

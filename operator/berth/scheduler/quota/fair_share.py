@@ -6,7 +6,7 @@ the same path, and a division among siblings is kept until a change could alter 
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from berth.ledger.changes import Changes
 from berth.ledger.index.queue_tree import parent_in
@@ -57,6 +57,8 @@ class FairShares:
         self._divisions: dict[str, dict[SetResource, _Division]] = {}
         self._shares: dict[tuple[str, SetResource], float] = {}
         """Those that have been read since the last change."""
+        self.memo: dict[str, Any] = {}
+        """For others to keep, by queue, what holds until the next change."""
         self._update([*ledger.usage.waiting, *((name, None) for name in self._queues.by_name)])
 
     def refresh(self, changes: Changes) -> None:
@@ -95,6 +97,7 @@ class FairShares:
     def _update(self, changed: Iterable[tuple[str, TaskShape | None]]) -> None:
         paths, names = self._queues.ancestors, self.demand.update(changed)
         self._shares.clear()
+        self.memo.clear()
         for name in list(names):
             # A queue that has moved or gone leaves its old parent first.
             old, path = self._asks.get(name), paths.get(name)

@@ -9,6 +9,7 @@ from berth.ledger.conflicts import conflict_keys
 from berth.ledger.events import (
     ClusterEvent,
     NodeCapacityChanged,
+    QueueChanged,
     QuotaFreed,
     StorageCapacityChanged,
     WakeEvent,
@@ -62,7 +63,14 @@ class Requeue:
     def _keep_current(self, changes: Changes, steps: set[Step], effects: "_Effects") -> None:
         """Renew what goes out of date with no event for the task: its message, and its rights."""
         context, queue, now = self._context, self._context.queue, self._context.ledger.now
-        has_changed = effects.touched or effects.events or changes.tasks
+        # A queue that holds nothing and asks for nothing has no bearing on any other.
+        usage = context.ledger.usage
+        idle = {
+            QueueChanged(name)
+            for name in changes.queues & context.ledger.queues.by_name.keys()
+            if not (usage.from_future.by_node_set(name) or usage.pending.by_node_set(name))
+        }
+        has_changed = effects.touched or effects.events - idle or changes.tasks
         queue.changes += bool(has_changed or Step.USAGE_AGES in steps)
         if effects.touched and len(queue.unschedulable) <= FEW_WAITERS:
             for uid, parked in queue.unschedulable.items():

@@ -187,7 +187,7 @@ class QueueReview:
             return _Verdict.TRY
         preemptible = policy.preemptible_by(context, queue, task.priority, wait.job)
         reclaim = preemptible.reclaim or policy.reclaim_for(context, queue, wait.job)
-        if reclaim and not is_limited and reclaim.is_deserved != wait.is_deserved:
+        if not is_limited and wait.is_deserved != (reclaim is not None and reclaim.is_deserved):
             return _Verdict.OUT_OF_DATE
         return self._could_evict(waiter_class, task, preemptible)
 

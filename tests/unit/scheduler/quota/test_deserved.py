@@ -130,6 +130,18 @@ def test_a_hold_against_starvation_does_not_keep_a_queue_from_what_it_deserves()
     assert (churn(world.add(*pods("owner", 1, 4))).node("owner-0"), world.victims) == ("h100-0", [])
 
 
+def test_a_hold_against_starvation_does_not_put_its_queue_over_its_share():
+    world = World(*nodes("h100", 2), queue("a"), queue("b"), *pods("a", 2, 8), *pods("b", 2, 8))
+    assert (churn(world.wait(295), 10).victims, bool(world.holds())) == ([], True)
+
+
+def test_a_queues_own_hold_against_starvation_does_not_use_up_what_it_deserves():
+    world = World(*nodes("h100", 2), queue("owner", deserved=gpus(4)), queue("guest", weight=9))
+    world.add(*pods("guest", 16)).settle().add(*pods("owner", 1, 8)).wait(400)
+    assert world.holds() == {"pipelined": {"owner-0"}}
+    assert churn(world.add(*pods("owner", 1, 4, first=1))).node("owner-1")
+
+
 def on_the_node(**more):
     return pods("guest", 1, 8, node="h100-0", **more)
 
