@@ -1,18 +1,23 @@
-"""`make demo`: a tour of Berth on a sandbox of two nodes, with real kubectl.
+"""`make demo`: a tour of Berth on a small sandbox, with real kubectl.
 
 Each step waits until the cluster shows what it is about to say, so the tour is also a test.
 """
 
 import asyncio
 import json
+import subprocess
+import sys
 import time
 
 from rich.console import Console
 
+from berth.sandbox.fleet import GPU_LABEL, fleet
 from berth.sandbox.install import shipped
+from berth.sandbox.processes import clean_environment
 from berth.sandbox.sandbox import open_sandbox
 
 PATIENCE = 30
+GPU = "nvidia.com/gpu"
 PODS = (
     "custom-columns=NAME:.metadata.name,NODE:.spec.nodeName,"
     'NOMINATED:.status.nominatedNodeName,WHY:.status.conditions[?(@.type=="PodScheduled")].reason'
@@ -33,6 +38,15 @@ class Tour:
         root = shipped("manifests").parent
         real = [str(root / each) if each.startswith("manifests/") else each for each in args]
         self.say((await self.sandbox.plane.kubectl(*real)).rstrip(), "dim")
+
+    async def berth(self, *args):
+        self.say(f"$ berth {' '.join(args)}", "cyan")
+        kubeconfig = self.sandbox.plane.kubeconfig
+        command = [sys.executable, "-m", "berth.cli", *args, "--kubeconfig", kubeconfig]
+        output = await asyncio.to_thread(
+            subprocess.check_output, command, text=True, env=clean_environment()
+        )
+        self.say(output.rstrip(), "dim")
 
     async def apply(self, example):
         await self.kubectl("apply", "-f", f"manifests/examples/{example}.yaml")
@@ -117,25 +131,30 @@ async def operate(tour):
 
 
 async def reclaim(tour):
-    """One team reclaims from another"""
+    """One team reclaims its part of a GPU model from another"""
+    for node in fleet(6):
+        if model := node["metadata"]["labels"].get(GPU_LABEL):
+            await tour.sandbox.api.send("POST", "/api/v1/nodes", node)
+            tour.say(f"{node['metadata']['name']} joins, with eight {model}s.")
     await tour.apply("two-teams")
-    await tour.until("pods", lambda pods: len(bound(pods, "vision")) == 4)
+    await tour.until("pods", lambda pods: len(bound(pods, "vision")) == 8)
     await tour.apply("two-teams-reclaim")
     await tour.until("pods", lambda pods: len(bound(pods, "speech")) == 2)
-
-    def settled(queues):
-        return all(each["status"]["allocated"] == {"cpu": "8"} for each in queues.values())
-
-    await tour.until(
-        "queues", lambda found: all("status" in q for q in found.values()) and settled(found)
-    )
-    await tour.kubectl("get", "queues")
+    settled = {"speech": {"h100": "4"}, "vision": {"a100": "8", "h100": "4"}}
+    await tour.until("queues", lambda found: {n: _gpus(q) for n, q in found.items()} == settled)
+    await tour.berth("queues")
     events = await tour.until("events", lambda found: len(_preempted(found)) >= 2)
     for event in _preempted(events):
         tour.say(f"{event['involvedObject']['name']}: {event['message']}")
     tour.say(
         f"{len(_preempted(events))} evictions; their replacements wait, and take nothing back."
     )
+
+
+def _gpus(queue):
+    """By flavor, those that it has."""
+    flavors = queue.get("status", {}).get("flavors", [])
+    return {each["name"]: each["allocated"][GPU] for each in flavors if GPU in each["allocated"]}
 
 
 def _preempted(events):

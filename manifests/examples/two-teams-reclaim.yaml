@@ -1,4 +1,4 @@
-# After two-teams.yaml: Speech wants its eight CPUs, and reclaims them.
+# After two-teams.yaml: Speech wants its four H100s, and reclaims them. Vision keeps the A100s.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -12,9 +12,10 @@ spec:
       labels: {app: speech, berth.dev/queue: speech}
     spec:
       schedulerName: berth
+      nodeSelector: {nvidia.com/gpu.product: H100}
       terminationGracePeriodSeconds: 0
       containers:
         - name: main
           image: registry.k8s.io/pause:3.10
           resources:
-            requests: {cpu: "4"}
+            limits: {nvidia.com/gpu: "2"}

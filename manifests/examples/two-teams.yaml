@@ -1,24 +1,47 @@
-# Two teams deserve eight CPUs each. Vision asks for sixteen, and borrows what Speech leaves idle.
+# Two teams deserve four H100s and four A100s each. Vision asks for sixteen GPUs of any model, and
+# borrows what Speech leaves idle.
+apiVersion: berth.dev/v1alpha1
+kind: Flavor
+metadata:
+  name: h100
+spec:
+  nodeLabels: {nvidia.com/gpu.product: H100}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Flavor
+metadata:
+  name: a100
+spec:
+  nodeLabels: {nvidia.com/gpu.product: A100}
+---
 apiVersion: berth.dev/v1alpha1
 kind: Queue
 metadata:
   name: vision
 spec:
-  deserved: {cpu: "8"}
+  flavors:
+    - name: h100
+      deserved: {nvidia.com/gpu: "4"}
+    - name: a100
+      deserved: {nvidia.com/gpu: "4"}
 ---
 apiVersion: berth.dev/v1alpha1
 kind: Queue
 metadata:
   name: speech
 spec:
-  deserved: {cpu: "8"}
+  flavors:
+    - name: h100
+      deserved: {nvidia.com/gpu: "4"}
+    - name: a100
+      deserved: {nvidia.com/gpu: "4"}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: vision
 spec:
-  replicas: 4
+  replicas: 8
   selector:
     matchLabels: {app: vision}
   template:
@@ -31,4 +54,4 @@ spec:
         - name: main
           image: registry.k8s.io/pause:3.10
           resources:
-            requests: {cpu: "4"}
+            limits: {nvidia.com/gpu: "2"}

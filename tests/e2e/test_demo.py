@@ -1,4 +1,5 @@
 import io
+import re
 
 from rich.console import Console
 
@@ -11,4 +12,5 @@ async def test_the_demo_tells_what_the_cluster_shows():
     told = output.getvalue()
     assert "that is being released." in told
     assert "the stranger waits: 0/2 nodes are available: 2 Insufficient cpu." in told
+    assert re.search(r"h100 +nvidia.com/gpu +4 ", told)
     assert "2 evictions;" in told
