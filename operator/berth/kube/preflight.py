@@ -7,13 +7,17 @@ from berth.errors import SetupError
 from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
 from berth.kube.kinds import Kind, served, watched
+from berth.model.flavors import Flavor
 from berth.model.settings import Settings
+from berth.model.usage import Usage
 
 _REMEDY = "grant it with `kubectl apply -f manifests/rbac.yaml` and run as berth-system/berth"
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _TRIES = 3
 _PAUSE_SECONDS = 0.5
+_DISPENSABLE = (Flavor, Usage)
+"""An older role has no rights to these. Only the queues that depend on them then wait."""
 _NEEDS = (
     ("create", "", "pods/binding"),
     ("patch", "", "pods/status"),
@@ -69,7 +73,8 @@ async def _check_kinds(api: Client, kinds: tuple[Kind, ...]) -> None:
                 f"the CRD {kind.resource} is not installed: run `kubectl apply -f crds/`"
             )
     verbs = "list", "get", "watch"
-    reads = [(verb, kind.group, kind.plural) for kind in installed for verb in verbs]
+    needed = (kind for kind in installed if kind.model not in _DISPENSABLE)
+    reads = [(verb, kind.group, kind.plural) for kind in needed for verb in verbs]
     await _require(api, [*reads, *_NEEDS])
 
 

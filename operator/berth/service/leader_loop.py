@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import cycle
 
 from berth.kube.client.api import Client
@@ -42,14 +42,19 @@ class LeaderLoop:
         )
 
     async def run(self) -> None:
-        await run_until_first_exits(self._run_cycles(), self._store_usage())
+        await run_until_first_exits(self._run_cycles(), self._keep_storing_usage())
 
-    async def _store_usage(self) -> None:
+    def store_usage(self, parts: Iterable[int] = range(PARTS)) -> None:
+        """Nothing is stored while the ledger is stale, since it may show pods that have ended."""
+        for part in parts if self._ingest.synced.is_set() else ():
+            for decision in self.scheduler.store_usage(part, time.time()):
+                dispatch(self._context, decision)
+
+    async def _keep_storing_usage(self) -> None:
         for part in cycle(range(PARTS)):
             await asyncio.sleep(_USAGE_SECONDS / PARTS)
             await self._ingest.synced.wait()
-            for decision in self.scheduler.store_usage(part, time.time()):
-                dispatch(self._context, decision)
+            self.store_usage([part])
 
     async def _run_cycles(self) -> None:
         ingest = self._ingest

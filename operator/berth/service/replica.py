@@ -113,6 +113,10 @@ class Replica:
             )
             try:
                 await term.run()
+            except asyncio.CancelledError:
+                if self._leadership.current == number:
+                    term.store_usage()
+                raise
             finally:
                 if self._leadership.current == number:
                     asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._leadership.retire)

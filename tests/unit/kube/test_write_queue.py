@@ -4,6 +4,7 @@ import asyncio
 from uuid import uuid4
 
 import pytest
+from structlog.testing import capture_logs
 
 from berth.kube.client.api import ApiError
 from berth.kube.write import breaker, lane
@@ -98,6 +99,21 @@ async def test_a_status_is_written_again_until_it_succeeds(write_queue, monkeypa
     write_queue.enqueue_status(FLOW, "pod", write)
     await asyncio.wait_for(written.wait(), 10)
     assert outcomes == []
+
+
+async def test_a_write_that_keeps_failing_alike_is_logged_once(write_queue, monkeypatch):
+    monkeypatch.setattr(module, "_FIRST_RETRY", 0)
+    errors, written = ["down", *["forbidden"] * 5], asyncio.Event()
+
+    async def write():
+        if errors:
+            raise ApiError(403, errors.pop())
+        written.set()
+
+    with capture_logs() as lines:
+        write_queue.enqueue_status(FLOW, "usage", write)
+        await asyncio.wait_for(written.wait(), 10)
+    assert [each["error"] for each in lines] == ["forbidden", "down"]
 
 
 async def test_only_an_urgent_write_that_is_cut_off_is_in_doubt():

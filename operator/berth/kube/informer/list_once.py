@@ -56,7 +56,7 @@ async def load_ledger(api: Client, settings: Settings, *, for_filters: bool = Tr
             except ApiError as error:
                 if not await _is_absent(api, error, each):
                     log.warning("going on without a kind", kind=kind.resource, error=str(error))
-                    if error.status != 403 or kind.model is Workload:
+                    if error.status != 403 or kind.model in (Workload, Flavor, Usage):
                         unavailable.append(kind)
                     return
 

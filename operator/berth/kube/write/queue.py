@@ -49,6 +49,8 @@ class WriteQueue:
         self.has_room = asyncio.Event()
         self.has_room.set()
         self._latest: dict[Hashable, Write] = {}
+        self._errors: dict[Hashable, str] = {}
+        """By key, the last error that was logged. A write that keeps failing so is logged once."""
         self._backlog = False
         self._closed = False
 
@@ -170,10 +172,13 @@ class WriteQueue:
         try:
             await write()
         except ApiError as error:
-            log.warning("cannot write; will try again", what=str(key), error=str(error))
+            if self._errors.get(key) != str(error):
+                self._errors[key] = str(error)
+                log.warning("cannot write; will try again", what=str(key), error=str(error))
             again = _Status(key, write, min(2 * retry_in, _LONGEST_RETRY))
             asyncio.get_running_loop().call_later(retry_in, self._retry, turn.flow.key, again)
         else:
+            self._errors.pop(key, None)
             if self._latest.get(key) is write:
                 del self._latest[key]
         finally:

@@ -5,7 +5,7 @@ from functools import cache
 import structlog
 
 from berth.kube.client.api import ApiError
-from berth.kube.kinds import USAGES
+from berth.kube.kinds import USAGES, served
 from berth.kube.parse.usage import encode
 from berth.kube.write.context import WriteContext
 from berth.scheduler.decisions import StoreUsage
@@ -27,11 +27,13 @@ async def store(context: WriteContext, decision: StoreUsage) -> None:
     try:
         await write
     except ApiError as error:
-        if error.status != 404:
+        # A role that leaves the kind out gets 403 for it, installed or not.
+        refused = error.status in (403, 404)
+        if not refused or USAGES.name in await served(context.api, USAGES.api_version):
             raise
         _warn_of_missing_crd()
 
 
 @cache
 def _warn_of_missing_crd() -> None:
-    log.warning("usage is not stored", remedy="install the CRD with `kubectl apply -f crds/`")
+    log.warning("usage is not stored", remedy="run `kubectl apply -f crds/ -f manifests/rbac.yaml`")
