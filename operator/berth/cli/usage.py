@@ -28,6 +28,9 @@ def usage(
     since: Annotated[
         str, typer.Option(help="How far back, such as 7d. The whole first day counts, in UTC.")
     ] = "7d",
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="Has no effect, as with kubectl.")
+    ] = None,
     context: options.Context = None,
     kubeconfig: options.Kubeconfig = None,
     output: Annotated[

@@ -93,6 +93,25 @@ def test_a_fault_is_named_with_its_line(old, new, complaint):
     assert str(raised.value).startswith(f"f.yaml, {complaint}")
 
 
+@pytest.mark.parametrize(
+    ("kind", "spec", "complaint"),
+    [
+        ("Flavor", {"nodeLabel": {"a": "b"}}, "did you mean nodeLabels?"),
+        ("Flavor", {"nodeLabels": {"a": 1}}, "spec.nodeLabels.a: 1 is not a string"),
+        ("Flavor", {"nodeLabels": {}}, "this Flavor has no spec.nodeLabels"),
+        ("Queue", {"flavours": []}, "did you mean flavors?"),
+        ("Queue", {"flavors": {"h100": {}}}, "is not a list"),
+        ("Queue", {"flavors": [{"name": "a", "limits": {}}]}, "did you mean limit?"),
+        ("Queue", {"minRunTime": "1m"}, "did you mean minRuntime?"),
+        ("Queue", {"budget": {"period": "1d", "hours": {"cpu": "1h"}}}, "is not a quantity"),
+    ],
+)
+def test_a_quota_that_would_count_as_absent_is_a_fault(kind, spec, complaint):
+    with pytest.raises(BadManifest) as raised:
+        drafted(manifest("berth.dev/v1alpha1", kind, "x", spec=spec))
+    assert complaint in str(raised.value)
+
+
 def test_a_time_without_quotes_is_a_string():
     text = yaml.safe_dump(reservation("r", 1, startsAt="X")).replace("X", "2030-01-01T00:00:00Z")
     assert drafted(data=text.encode()).objects[0].starts == 1893456000

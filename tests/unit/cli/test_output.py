@@ -6,18 +6,20 @@ from pathlib import Path
 
 import pytest
 
-from berth.cli import as_json, as_text
+from berth.cli import as_json, as_text, usage
 from berth.cli.answers import Answer
 from berth.explain import cluster
 from berth.explain.dry_run import DryRunScheduler
 from berth.explain.tasks import Explainer
-from tests.objects import gang, node, pod, queue, reservation
+from berth.explain.usage import UsageReport, UsedHours
+from tests.objects import flavor, gang, node, pod, queue, reservation
 from tests.unit.explain.test_explain import listed, surveyed
 from tests.world import World
 
 NASTY = "[red]x[/]:smile:\x1b[2J\x9b\r\u202e"
 ESCAPED = r"[red]x[/]:smile:\x1b[2J\x9b\r\u202e"
 MANUAL = Path(__file__).parents[3] / "docs" / "commands.md"
+USED = UsageReport(0, 3600, [UsedHours(NASTY, "=small", {"cpu": 1500, "memory": 2**31})])
 
 
 @pytest.fixture
@@ -25,7 +27,11 @@ def world():
     limited = {"berth.dev/queue": "team"}
     owners = [{"object": {"name": NASTY}}, {"labelSelector": {"matchLabels": {"owner": "r"}}}]
     world = World(node("a", 8, gpu=2), pod("old", 3, node="a"), reservation("r", 4, owners=owners))
-    world.add(queue("team", limit={"cpu": "1"}), queue("broken", parent=NASTY)).settle()
+    by_flavor = [{"name": "small", "deserved": {"cpu": "1"}}]
+    world.add(flavor("small", **{"kubernetes.io/hostname": "a"}))
+    world.add(
+        queue("team", limit={"cpu": "1"}, flavors=by_flavor), queue("broken", parent=NASTY)
+    ).settle()
     world.terminate("old").add(pod("next", 3), pod("big", "4500m"), *gang("g", 2, 2))
     return world.add(pod("over", 2, labels=limited), pod("odd", claims=[NASTY])).settle()
 
@@ -41,6 +47,8 @@ def show(world, how):
     ):
         getattr(how, command)(ask(surveyed(world)))
         yield
+    how.usage(USED)
+    yield
 
 
 def fields(value):
@@ -69,5 +77,13 @@ def test_text_fits_80_columns_and_has_no_codes_but_its_own(world, capsys, monkey
     assert ("\x1b[35m" in printed[1]) is colour
     plain = [re.sub(r"\x1b\[[\d;]*m", "", each) for each in printed]
     assert all(len(line) <= 80 and line.isprintable() for line in "".join(plain).split("\n"))
-    assert [ESCAPED in each for each in plain] == [True, False, True, True]
+    assert [ESCAPED in each for each in plain] == [True, False, True, True, True]
     assert re.search(r"cpu +▓+▒+·+ +0 +3 +4 +1 +8\n", plain[1])
+
+
+def test_csv_has_cores_and_bytes_and_no_formulas(capsys):
+    usage._as_csv(USED)
+    assert capsys.readouterr().out.splitlines() == [
+        "queue,flavor,cpu,memory",
+        f"{ESCAPED},'=small,1.500000,2147483648.000000",
+    ]

@@ -68,8 +68,12 @@ _SPECS = {
     "ReservationSet": {"replicas": int, "topologyKey": str, "template": {"spec": _RESERVATION}},
     "PodGroup": {"minMember": int, "minResources": QUANTITIES, "queue": str},
     "Topology": {"levels": [{"nodeLabel": str}]},
+    "Flavor": {"nodeLabels": {str: str}},
     "Queue": {
         "parent": str,
+        "flavors": [{"name": str, "deserved": QUANTITIES, "limit": QUANTITIES}],
+        "minRuntime": str,
+        "budget": {"period": str, "hours": QUANTITIES},
         "deserved": QUANTITIES,
         "limit": QUANTITIES,
         "weight": int,
@@ -101,6 +105,8 @@ def review(document: Document) -> None:
         raise document.fault(message + hint, message) from None
     if not {"name", "generateName"} & value.get("metadata", {}).keys():
         raise document.fault(f"this {kind} has no metadata.name", "metadata")
+    if kind == "Flavor" and not value.get("spec", {}).get("nodeLabels"):
+        raise document.fault("this Flavor has no spec.nodeLabels", "spec")
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
