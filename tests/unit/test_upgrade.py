@@ -7,10 +7,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+from berth.explain.usage import report
 from berth.kube import kinds
 from berth.model.holds import PipelineCause
+from berth.model.queues import Queue
 from berth.model.times import parse_instant
-from tests.objects import gang, pod
+from berth.model.usage import Usage, part_of
+from berth.scheduler.decisions import WriteStatus
+from tests.objects import GPU, gang, pod
 from tests.workloads import LWS, lws_pods
 from tests.world import World
 
@@ -31,7 +35,7 @@ def load(version, name, edit=lambda world: None, **config):
 
 @pytest.fixture(params=["v1", "v2"])
 def start(request):
-    """Version 3 stores all these as version 2 does."""
+    """Later versions store all these as version 2 does."""
     return partial(load, request.param)
 
 
@@ -132,3 +136,49 @@ def test_the_room_of_a_restarted_gang_goes_to_its_new_members():
     world = load("v3", "gang-restarted", lambda world: world.add(pod("rival", 4, priority=-1)))
     world.add(*gang("train", 1, 4, minimum=2, first=3)).settle()
     assert {world.node("train-2"), world.node("train-3")} == {"b0", "b1"}
+
+
+def gpu_pod(name, queue):
+    return pod(name, gpu=1, labels={"berth.dev/queue": queue})
+
+
+def test_a_hold_behind_a_minimum_run_time_evicts_at_its_start():
+    world = load("v4", "min-runtime")
+    hold = hold_of(world, "claimant")
+    assert (hold.node, hold.will_evict, hold.victims) == ("h100", True, (world.get("young").uid,))
+    assert hold.start == world.get("young").started + 600
+    assert world.wait(hold.start - world.now - 1).victims == []
+    assert world.wait(2).victims == ["young"]
+    assert world.node("claimant") == "h100"
+
+
+def test_quota_by_flavor_holds_and_its_statuses_stand():
+    world = load("v4", "min-runtime").wait(5)
+    assert [each for each in world.decided if isinstance(each, WriteStatus)] == []
+    status = world.status("guest", Queue)
+    assert status.flavors["h100"].allocated == {GPU: 2}
+    assert f"Did you mean {GPU}?" in status.warning
+    assert world.add(gpu_pod("more", "guest")).settle().node("more") == ""
+
+
+def test_usage_goes_on_from_what_was_stored():
+    world = load("v4", "usage", fairShare={"halfLife": "1h"})
+    [stored] = world.all(Usage)
+    assert [(each.queue, each.flavor) for each in report([stored], 0, world.now).items] == [
+        ("lab", "h100"),
+        ("other", "a100"),
+    ]
+    world.wait(stored.spec.until + 3600 - world.now)
+    [written] = world.scheduler.store_usage(part_of("lab"), world.now)
+    before, after = stored.spec.queues, written.spec.queues
+    assert after["lab"].hours == before["lab"].hours
+    assert after["lab"].recent[GPU] == pytest.approx(before["lab"].recent[GPU] / 2)
+    assert after["other"].hours["a100"][GPU] == pytest.approx(
+        before["other"].hours["a100"][GPU] + 1
+    )
+
+
+def test_a_budget_stays_spent_until_it_renews():
+    world = load("v4", "usage", lambda world: world.add(gpu_pod("next", "lab")))
+    assert world.report("next").reason == "QueueBudgetSpent"
+    assert world.wait(parse_instant("2027-01-04T00:00:01Z") - world.now).node("next")
