@@ -72,11 +72,11 @@ class Faults:
     async def _succession(self, leader, name, since=None):
         """The leader can write no more, so it is the other replica that binds the next pod."""
         since = since or time.monotonic()
-        self.takeovers[name].append(await self._next_bind("the new leader to bind a pod") - since)
+        self.takeovers[name].append(await self.next_bind("the new leader to bind a pod") - since)
         await self._leader([each for each in self._proxies if each is not leader])
         return name
 
-    async def _next_bind(self, what, seconds=PATIENCE_SECONDS):
+    async def next_bind(self, what, seconds=PATIENCE_SECONDS):
         """Create a pod, and return when it was seen bound."""
 
         async def is_bound():
@@ -140,7 +140,7 @@ class Faults:
             return (await leader.metrics())[f'berth_kind_unavailable{{kind="{kind}"}}']
 
         await until(degraded, f"the leader to go on without {kind}")
-        await self._next_bind("a bind without that kind")
+        await self.next_bind("a bind without that kind")
         await self._heal()
         return "kind unlistable"
 
@@ -150,12 +150,12 @@ class Faults:
         Another pod must bind before those requests time out.
         """
         await asyncio.sleep(self._delays_end - time.monotonic())
-        await self._next_bind("a bind before the namespace hangs")
+        await self.next_bind("a bind before the namespace hangs")
         for each in self._proxies.values():
             await each.call(_hang, f"/namespaces/{STUCK}/pods/.*/binding$")
         async with self._workload.stuck_pods():
             await asyncio.sleep(self._pace)
-            await self._next_bind("a bind beside the namespace that hangs", TIMEOUT_SECONDS / 2)
+            await self.next_bind("a bind beside the namespace that hangs", TIMEOUT_SECONDS / 2)
             await self._heal()
         self._delays_end = time.monotonic() + TIMEOUT_SECONDS
         return "namespace hung"

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from tests.chaos.meter import Meter
 from tests.e2e.cluster import condition
 
 GANG, GANG_MIN = "berth.dev/gang", "berth.dev/gang-min"
@@ -47,6 +48,7 @@ class Observer:
         """The zone and rack of each node."""
         self._segments = defaultdict(dict)
         self.split_segments = set()
+        self.meter = Meter()
         self._needs = {}
         self._victims = defaultdict(dict)
         self._lingered = set()
@@ -103,6 +105,7 @@ class Observer:
         leaving = "deletionTimestamp" in metadata
         size = int(annotations.get(GANG_MIN, 1))
         self._needs[metadata["uid"]] = Need(annotations.get(GANG, name), size, _cpu(pod))
+        self.meter.note(pod, self.deleted_nodes, over=over)
         if node:
             self.bound.add(name)
         if status.get("message", "").startswith("Pod was rejected"):
@@ -133,6 +136,12 @@ class Observer:
             (gang.running.add if alive else gang.running.discard)(name)
         partial = gang.running and not gang.started
         gang.partial_since = (gang.partial_since or now) if partial else None
+
+
+def leavers_first(pod):
+    """The order in which to take in a list, so that nobody seems to overlap with a predecessor."""
+    ended = pod["status"]["phase"] in ("Succeeded", "Failed")
+    return int(not ended and "deletionTimestamp" not in pod["metadata"])
 
 
 def _cpu(pod):

@@ -16,7 +16,7 @@ from berth.sandbox.mirror import Mirror
 from berth.sandbox.provisioner import Provisioner
 from tests.chaos.faults import Faults, until
 from tests.chaos.network import Network
-from tests.chaos.observer import Observer
+from tests.chaos.observer import Observer, leavers_first
 from tests.chaos.workload import PODS, Workload
 from tests.e2e.cluster import condition
 
@@ -87,15 +87,24 @@ async def run(plan, say=lambda _: None):
             return time.monotonic() > started + plan.seconds and (done or not plan.full)
 
         async with asyncio.TaskGroup() as group:
-            mirror = Mirror(api, PODS, changed=observer.changed, removed=observer.removed)
+            mirror = Mirror(
+                api,
+                PODS,
+                changed=observer.changed,
+                removed=observer.removed,
+                relist_order=leavers_first,
+            )
             watching = group.create_task(mirror.run())
             sampling = group.create_task(_sample(next(iter(proxies)), memory))
             tenants = group.create_task(workload.run(plan.pods_per_second, stop))
             breakdowns = []
             try:
                 await faults.run(enough, progress)
+                await faults.next_bind("a bind after the last fault")
             except Exception as error:  # The logs and the other findings will say why.
                 breakdowns.append(repr(error))
+            observer.meter.calm()
+            terms = _terms(proxies)
             stop.set()
             sampling.cancel()
             await asyncio.wait([tenants], timeout=0 if breakdowns else DRAIN_SECONDS)
@@ -109,8 +118,13 @@ async def run(plan, say=lambda _: None):
                 "false failures": await workload.false_failures(),
                 "pods that never ran": stuck,
                 "leaked holds": await _leaks(proxies) if tenants.done() else [],
+                "flavor limits passed": sorted(observer.meter.passed_limits),
                 "breakdowns": breakdowns,
             }
+            if tenants.done() and not breakdowns:
+                violations["miscounted usage"] = await _miscounts(
+                    proxies, workload, observer.meter, terms
+                )
             tenants.cancel()
             watching.cancel()
         logs = [replica.log for replica in proxies]
@@ -155,6 +169,19 @@ async def _leaks(replicas):
     with contextlib.suppress(TimeoutError):
         await until(empty, "empty ledgers")
     return left
+
+
+async def _miscounts(replicas, workload, meter, terms_when_calm):
+    """A leader that is stopped stores its usage first."""
+    if (terms := _terms(replicas)) > terms_when_calm:
+        meter.calm()
+    await asyncio.gather(*(replica.stop() for replica in replicas))
+    return meter.miscounts(await workload.usages(), takeovers=terms - 1)
+
+
+def _terms(replicas):
+    """How often one has begun to lead. A busy machine or an API server's restart can add to it."""
+    return sum(replica.log.count('"event": "scheduling"') for replica in replicas)
 
 
 def _errors(logs):

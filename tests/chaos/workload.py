@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from berth.kube.client.api import MERGE_PATCH, ApiError
 from tests import fabric, objects, workloads
+from tests.chaos.meter import QUEUE
 from tests.e2e import policies
 from tests.e2e.sweep import NOW
 
@@ -16,6 +17,9 @@ CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
 NODES = "/api/v1/nodes"
 RESERVATIONS = "/apis/berth.dev/v1alpha1/reservations"
 TOPOLOGIES = "/apis/berth.dev/v1alpha1/topologies"
+FLAVORS = "/apis/berth.dev/v1alpha1/flavors"
+QUEUES = "/apis/berth.dev/v1alpha1/queues"
+USAGES = "/apis/berth.dev/v1alpha1/usages"
 PRIORITIES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 POLICIES = f"/apis/{policies.VERSION}/validatingadmissionpolicies"
@@ -27,6 +31,14 @@ STUCK_PODS = 100
 PROTECTED = {"protected": "true"}
 SEGMENTS = fabric.berth(segment_size=2, segment_topology_required="rack")
 EXCLUSIVE = {f"{workloads.LWS}exclusive-topology": "rack"}
+
+MODELS = ("old", "new")
+TEAMS = ("sheltered", "thrifty")
+RESIDENTS = "residents"
+BUDGET_SECONDS = 5
+NODES_PER_TEAM_CPU = 32
+BACKLOG = 3
+"""How many times its limit a team has in pods, at most, so that it ends soon after the faults."""
 
 NODE_CPUS = 8
 MOST_STORIES = 1500
@@ -46,6 +58,8 @@ class Workload:
         """By task, when its request in flight was made."""
         self._start = 0.0
         """When the pods so far would have begun, at the full rate."""
+        self._limit = 0
+        """Each team's, in CPUs on each flavor."""
         self.nodes = []
         self.created = 0
 
@@ -53,6 +67,7 @@ class Workload:
         for _ in range(nodes):
             await self._add_node()
         await self._create(TOPOLOGIES, fabric.topology(objects.ZONE, "rack"))
+        await self._add_queues(nodes)
         refusing = {"refuse-on": ",".join(self.nodes[::4]), "delay": "200ms"}
         await self._create(CLASSES, objects.storage_class("flaky", parameters=refusing))
         # Gangs rank with the urgent pods, so the only victims are lone pods, easy to account for.
@@ -72,10 +87,30 @@ class Workload:
             await self._create(POLICIES, policy)
             await self._create(POLICY_BINDINGS, binding)
 
+    async def _add_queues(self, nodes):
+        """The teams reclaim only from each other, so that their victims too are lone pods."""
+        self._limit = limit = max(2, nodes // NODES_PER_TEAM_CPU)
+        self._observer.meter.limits = dict.fromkeys(itertools.product(TEAMS, MODELS), limit)
+        quotas = [
+            {"name": each, "deserved": {"cpu": limit // 2}, "limit": {"cpu": limit}}
+            for each in MODELS
+        ]
+        hours = {"cpu": f"{limit * 2 * 10**6 // 3600}u"}  # Two seconds at one flavor's limit.
+        budget = {"period": f"{BUDGET_SECONDS}s", "hours": hours}
+        await self._create(FLAVORS, *(objects.flavor(each, model=each) for each in MODELS))
+        await self._create(
+            QUEUES,
+            objects.queue("default", reclaimable=False),
+            objects.queue(RESIDENTS, reclaimable=False),
+            objects.queue("sheltered", flavors=quotas, minRuntime="2s"),
+            objects.queue("thrifty", flavors=quotas, budget=budget),
+        )
+
     async def run(self, pods_per_second, stop):
         """Start stories until `stop` is set, and return when all have ended."""
         weights = {
-            self._lone_pod: 73,
+            self._lone_pod: 61,
+            self._team_pod: 12,
             self._unbindable_pod: 1,
             self._protected_pod: 2,
             self._urgent_pod: 5,
@@ -86,6 +121,8 @@ class Workload:
             self._pod_with_volume: 5,
         }
         async with asyncio.TaskGroup() as group:
+            for model in MODELS:
+                group.create_task(self._resident(model, stop))
             for number in itertools.count():
                 await asyncio.sleep(0)
                 while not stop.is_set() and not self._has_room(pods_per_second):
@@ -139,6 +176,27 @@ class Workload:
         """The events that blame a placeholder for Berth's own second try at creating it."""
         events = await self._api.items("/api/v1/events", {"fieldSelector": "reason=FailedCreate"})
         return [each["message"] for each in events if "already exists" in each["message"]]
+
+    async def usages(self):
+        return await self._api.items(USAGES)
+
+    async def _resident(self, model, stop):
+        """A pod that runs through every fault, so that its usage is known to within seconds."""
+        stopped = asyncio.create_task(stop.wait())
+        options = {"labels": {QUEUE: RESIDENTS}, "nodeSelector": {"model": model}}
+        while not stop.is_set():  # Its node may be deleted.
+            name = f"resident-{next(self._serial)}"
+            life = asyncio.create_task(self._live(objects.pod(name, 1, **options)))
+            await asyncio.wait([life, stopped], return_when=asyncio.FIRST_COMPLETED)
+            await self._remove(name, life)
+
+    async def _team_pod(self, name, dice):
+        """It takes any flavor or one, and may preempt within its team."""
+        team, model = dice.choice(TEAMS), dice.choice((None, *MODELS))
+        options = {"nodeSelector": {"model": model}} if model else {}
+        options |= {"priority_class": "urgent"} if dice.random() < 0.25 else {}
+        if self._observer.meter.present[team] < BACKLOG * self._limit:
+            await self._live(_pod(name, 1, dice, labels={QUEUE: team}, **options))
 
     async def _lone_pod(self, name, dice):
         ports = [8080] if dice.random() < 0.03 else []
@@ -268,10 +326,11 @@ class Workload:
     async def _add_node(self):
         number = next(self._serial)
         self.nodes.append(name := f"node-{number}")
-        rack = {"rack": str(number // 8 % 4)}
-        self._observer.domains[name] = number % 2, rack["rack"]
+        labels = {"rack": str(number // 8 % 4), "model": MODELS[number // 2 % 2]}
+        self._observer.domains[name] = number % 2, labels["rack"]
+        self._observer.meter.flavors[name] = labels["model"]
         await self._create(
-            NODES, objects.node(name, NODE_CPUS, zone=f"zone-{number % 2}", labels=rack)
+            NODES, objects.node(name, NODE_CPUS, zone=f"zone-{number % 2}", labels=labels)
         )
 
     async def _create(self, path, *manifests):

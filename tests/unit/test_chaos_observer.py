@@ -1,5 +1,8 @@
 """The chaos run's judge finds what it is there to find."""
 
+import pytest
+
+from tests.chaos.meter import QUEUE, Meter
 from tests.chaos.observer import Observer
 from tests.objects import gang, pod
 
@@ -44,3 +47,45 @@ def test_victims_beyond_one_plan_are_a_repeat_unless_the_first_node_was_lost():
     evict(observer, "d", "n2")
     evict(observer, "e", "n2")
     assert observer.repeated_evictions()
+
+
+def team_pod(name, node="n1"):
+    return seen(pod(name, 1, labels={QUEUE: "team"}), node)
+
+
+def test_a_flavor_limit_counts_the_pods_that_run_together():
+    observer = Observer()
+    meter = observer.meter
+    meter.flavors, meter.limits = {"n1": "old", "n2": "new"}, {("team", "old"): 1}
+    observer.changed(team_pod("a"))
+    observer.changed(team_pod("elsewhere", "n2"))
+    observer.removed(team_pod("a"))
+    observer.changed(team_pod("b"))
+    assert not meter.passed_limits
+    observer.changed(team_pod("c"))
+    assert meter.passed_limits
+
+
+@pytest.mark.parametrize(
+    ("stored", "outlives_the_faults", "is_right"),
+    [
+        (300, True, True),
+        (320, True, False),
+        (280, True, False),
+        (245, False, True),
+        (220, False, False),
+    ],
+)
+def test_usage_may_lack_a_minute_of_a_pod_that_ended_among_the_faults(
+    stored, outlives_the_faults, is_right
+):
+    now = 0
+    meter = Meter(lambda: now)
+    meter.flavors = {"n1": "old"}
+    meter.note(team_pod("p"), (), over=False)
+    if outlives_the_faults:
+        meter.calm()
+    now = 300
+    meter.note(team_pod("p"), (), over=True)
+    usage = {"spec": {"queues": {"team": {"hours": {"old": {"cpu": stored / 3600}}}}}}
+    assert (meter.miscounts([usage], takeovers=1) == []) is is_right
