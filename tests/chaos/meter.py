@@ -67,18 +67,19 @@ class Meter:
         self._calm_since = self._clock()
 
     def miscounts(self, usages, takeovers):
-        """Compare the Usage objects with the stays, which must all have ended."""
+        """Compare the Usage objects with the stays, once the workloads are gone."""
         stored = _cpu_seconds(usages)
         most, least, at_risk = Counter(), Counter(), Counter()
         for stay in self._stays.values():
+            ended = stay.ended or self._clock()  # Its deletion may be on its way.
             # Room that was held for a Binding that failed counts too, on any flavor.
             for flavor in set(self.flavors.values()):
-                end = stay.ended if stay.bound is None or flavor == stay.flavor else stay.bound
+                end = ended if stay.bound is None or flavor == stay.flavor else stay.bound
                 most[stay.queue, flavor] += end - stay.seen + LAG_SECONDS * (flavor == stay.flavor)
             if stay.bound is not None:
-                key, held = (stay.queue, stay.flavor), stay.ended - stay.bound - LAG_SECONDS
+                key, held = (stay.queue, stay.flavor), ended - stay.bound - LAG_SECONDS
                 least[key] += max(held, 0)
-                at_risk[key] += max(held, 0) * (stay.ended < self._calm_since)
+                at_risk[key] += max(held, 0) * (ended < self._calm_since)
         faults = []
         for key in sorted(most):
             low = least[key] - min(at_risk[key], self._peaks[key] * LOST_SECONDS * takeovers)

@@ -89,13 +89,13 @@ class Workload:
 
     async def _add_queues(self, nodes):
         """The teams reclaim only from each other, so that their victims too are lone pods."""
-        self._limit = limit = max(2, nodes // NODES_PER_TEAM_CPU)
+        self._limit = limit = max(1, nodes // NODES_PER_TEAM_CPU)
         self._observer.meter.limits = dict.fromkeys(itertools.product(TEAMS, MODELS), limit)
         quotas = [
-            {"name": each, "deserved": {"cpu": limit // 2}, "limit": {"cpu": limit}}
+            {"name": each, "deserved": {"cpu": (limit + 1) // 2}, "limit": {"cpu": limit}}
             for each in MODELS
         ]
-        hours = {"cpu": f"{limit * 2 * 10**6 // 3600}u"}  # Two seconds at one flavor's limit.
+        hours = {"cpu": f"{limit * 10**6 // 3600}u"}  # A second at one flavor's limit.
         budget = {"period": f"{BUDGET_SECONDS}s", "hours": hours}
         await self._create(FLAVORS, *(objects.flavor(each, model=each) for each in MODELS))
         await self._create(

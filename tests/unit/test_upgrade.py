@@ -149,7 +149,7 @@ def test_a_hold_behind_a_minimum_run_time_evicts_at_its_start():
     assert hold.start == world.get("young").started + 600
     assert world.wait(hold.start - world.now - 1).victims == []
     assert world.wait(2).victims == ["young"]
-    assert world.node("claimant") == "h100"
+    assert world.remove("young").settle().node("claimant") == "h100"
 
 
 def test_quota_by_flavor_holds_and_its_statuses_stand():
