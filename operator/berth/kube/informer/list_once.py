@@ -44,7 +44,7 @@ class Forbidden(Exception):
 
 async def load_ledger(api: Client, settings: Settings, *, for_filters: bool = True) -> Ledger:
     ingest = Ingest(Ledger(settings, time.time()))
-    unavailable: list[Kind] = []
+    errors: dict[Kind, ApiError] = {}
 
     async def read(kind: Kind) -> None:
         for each in kind.versions:
@@ -55,14 +55,17 @@ async def load_ledger(api: Client, settings: Settings, *, for_filters: bool = Tr
                 return
             except ApiError as error:
                 if not await _is_absent(api, error, each):
-                    log.warning("going on without a kind", kind=kind.resource, error=str(error))
-                    if error.status != 403 or kind.model in (Workload, Flavor, Usage):
-                        unavailable.append(kind)
+                    errors[kind] = error
                     return
 
     kinds = (kind for kind in watched(settings) if for_filters or kind.model in _ACCOUNTED)
     await gather_forbidden(map(read, kinds))
-    ingest.mark((), [(kind, False) for kind in unavailable])
+    unavailable = []
+    for kind, error in errors.items():
+        log.warning("going on without a kind", kind=kind.resource, error=str(error))
+        if error.status != 403 or kind.model in (Workload, Flavor, Usage):
+            unavailable.append((kind, False))
+    ingest.mark((), unavailable)
     await _read_owners(api, ingest.ledger)
     return ingest.ledger
 
