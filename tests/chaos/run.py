@@ -99,6 +99,7 @@ async def run(plan, say=lambda _: None):
             tenants = group.create_task(workload.run(plan.pods_per_second, stop))
             breakdowns = []
             try:
+                await faults.next_bind("a bind before the first fault")
                 await faults.run(enough, progress)
                 await faults.next_bind("a bind after the last fault")
             except Exception as error:  # The logs and the other findings will say why.
