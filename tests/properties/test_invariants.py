@@ -21,7 +21,6 @@ from berth.model.pods import Pod
 from berth.model.reservations import Reservation
 from berth.model.storage import PVC, VolumeAttachment
 from berth.model.times import NEVER, timestamp
-from berth.model.usage import PARTS
 from berth.scheduler import decisions
 from berth.scheduler.controllers.expected_members import EMPTY_SECONDS
 from tests import objects, placing
@@ -356,9 +355,8 @@ class Cluster(RuleBasedStateMachine):
     @rule()
     def usage_is_stored(self):
         world = self.world
-        for part in range(PARTS):
-            for decision in world.scheduler.store_usage(part, world.now):
-                world.carry_out(decision)
+        for decision in world.scheduler.store_usage(world.now):
+            world.carry_out(decision)
 
     @rule()
     def restart(self):

@@ -169,7 +169,7 @@ def test_usage_goes_on_from_what_was_stored():
         ("other", "a100"),
     ]
     world.wait(stored.spec.until + 3600 - world.now)
-    [written] = world.scheduler.store_usage(part_of("lab"), world.now)
+    [written] = (e for e in world.scheduler.store_usage(world.now) if e.spec.part == part_of("lab"))
     before, after = stored.spec.queues, written.spec.queues
     assert after["lab"].hours == before["lab"].hours
     assert after["lab"].recent[GPU] == pytest.approx(before["lab"].recent[GPU] / 2)

@@ -11,6 +11,7 @@ from berth.ledger.events import (
     GangChanged,
     PodGroupChanged,
     QueueChanged,
+    QuotaFreed,
     ReservationChanged,
     SubGroupChanged,
     WorkloadChanged,
@@ -279,7 +280,8 @@ class Observation(Derivation):
         for each in affected:
             old = queues.ancestors.get(each, ())
             queues._derive(each)
-            self.usage._moved(old, queues.ancestors.get(each, ()))
+            self.usage._moved(old, new := queues.ancestors.get(each, ()))
+            changes.events.update(map(QuotaFreed, {*old} - {*new}))
             changes.usage.update(old, [each])
             changes.demand.add((each, None))
         changes.queues.update(affected)

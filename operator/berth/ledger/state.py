@@ -147,6 +147,11 @@ class LedgerState(Aggregates):
         name = self.requested_queue(task)
         return name if name in self.queues._by_name else DEFAULT_QUEUE
 
+    @property
+    def flavors_unknown(self) -> bool:
+        kind = self.unavailable.get((Flavor, "berth.dev"))
+        return kind is not None and not kind.was_listed
+
     def node_rules(self, task: Task) -> NodeRules:
         """The task's own, with those of its queue."""
         rules, by_queue = task.constraints.nodes, self.queues._affinity

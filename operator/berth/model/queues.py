@@ -9,8 +9,9 @@ from berth.model.flavors import ALL_NODES, QuotaScope
 from berth.model.objects import CustomObject
 from berth.model.resources import NOTHING, Resources
 from berth.model.selectors import Selector
+from berth.model.times import DAY
 
-_A_MONDAY = 4 * 86400
+_A_MONDAY = 4 * DAY
 """Periods count from 1970-01-05, so that a day begins at midnight UTC and a week on Monday."""
 
 

@@ -5,11 +5,12 @@ import re
 from datetime import UTC, datetime
 
 NEVER = math.inf
+HOUR, DAY = 3600, 86400
 
-_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_UNITS |= {"d": 86400, "w": 7 * 86400}
+_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": HOUR}
+_UNITS |= {"d": DAY, "w": 7 * DAY}
 _PART = r"([0-9]{1,12}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})(ns|us|µs|ms|s|m|h|d|w)"
-_LONGEST = 100 * 365 * 86400
+_LONGEST = 100 * 365 * DAY
 _LAST_INSTANT = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from berth.model.objects import CustomObject
-from berth.model.times import timestamp
+from berth.model.times import DAY, timestamp
 
-DAY = 86400
 KEPT_DAYS = 40
 PARTS = 4
 """A day's queues are spread over this many objects, so that each stays small."""

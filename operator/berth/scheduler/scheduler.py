@@ -11,7 +11,8 @@ from berth.model.holds import Hold, TaskStatus
 from berth.model.pods import Pod
 from berth.model.record import ExpectedRoom, FailedStep, Record
 from berth.model.tasks import Reason, ScheduledCondition
-from berth.model.usage import DAY, KEPT_DAYS, day_of
+from berth.model.times import DAY
+from berth.model.usage import KEPT_DAYS, day_of
 from berth.model.workloads import Workload
 from berth.scheduler import recovery
 from berth.scheduler.actions import allocate, starvation
@@ -97,9 +98,9 @@ class Scheduler:
             flavor.update_status(ledger, context.sink)
         return context.sink.take()
 
-    def store_usage(self, part: int, now: float) -> list[Decision]:
-        """The writes that bring one part of the stored usage up to date. No cycle is needed."""
-        specs = list(self.context.history.take_unstored(part, now))
+    def store_usage(self, now: float) -> list[Decision]:
+        """The writes that bring the stored usage up to date. No cycle is needed."""
+        specs = list(self.context.history.take_unstored(now))
         if not self.ledger.settings.primary:
             return []
         first = day_of(now) - KEPT_DAYS * DAY

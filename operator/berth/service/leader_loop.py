@@ -3,8 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Iterable
-from itertools import cycle
+from collections.abc import Callable
 
 from berth.kube.client.api import Client
 from berth.kube.informer.ingest import Ingest
@@ -12,7 +11,6 @@ from berth.kube.write.context import WriteContext
 from berth.kube.write.dispatch import dispatch
 from berth.kube.write.queue import WriteQueue
 from berth.model.times import NEVER
-from berth.model.usage import PARTS
 from berth.scheduler.scheduler import Scheduler
 from berth.service.metrics import Metrics
 from berth.service.tasks import run_until_first_exits
@@ -21,7 +19,9 @@ _SLICE_SECONDS = 0.02
 """The time budget of one cycle, so that writes and events proceed during a long backlog."""
 _MIN_PAUSE_SECONDS = 0.002
 _USAGE_SECONDS = 20.0
-"""How often each part of the usage is stored, which is as much as a crash can lose."""
+"""How often usage is stored, which is as much as a crash can lose."""
+_FIRST_USAGE_SECONDS = 5.0
+"""Sooner, so that leaders that last only a short while still store it."""
 
 
 class LeaderLoop:
@@ -44,17 +44,18 @@ class LeaderLoop:
     async def run(self) -> None:
         await run_until_first_exits(self._run_cycles(), self._keep_storing_usage())
 
-    def store_usage(self, parts: Iterable[int] = range(PARTS)) -> None:
+    def store_usage(self) -> None:
         """Nothing is stored while the ledger is stale, since it may show pods that have ended."""
-        for part in parts if self._ingest.synced.is_set() else ():
-            for decision in self.scheduler.store_usage(part, time.time()):
+        if self._ingest.synced.is_set():
+            for decision in self.scheduler.store_usage(time.time()):
                 dispatch(self._context, decision)
 
     async def _keep_storing_usage(self) -> None:
-        for part in cycle(range(PARTS)):
-            await asyncio.sleep(_USAGE_SECONDS / PARTS)
+        await asyncio.sleep(_FIRST_USAGE_SECONDS)
+        while True:
             await self._ingest.synced.wait()
-            self.store_usage([part])
+            self.store_usage()
+            await asyncio.sleep(_USAGE_SECONDS)
 
     async def _run_cycles(self) -> None:
         ingest = self._ingest

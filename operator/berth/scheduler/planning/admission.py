@@ -106,7 +106,7 @@ def spent_budget(context: Context, job: Job) -> SpentBudget | None:
     if job.gang_info and job.gang_info.has_placed and (job.is_expected or not job.elastic):
         return None
     holds = (ledger.holds.get(task.uid) for task in job.members)
-    if any(hold and hold.cause is not PipelineCause.AHEAD for hold in holds):
+    if any(hold and (hold.will_evict or hold.cause is not PipelineCause.AHEAD) for hold in holds):
         return None
     asked = {name for task in job.members for name in task.requests}
     return budget.spent(ledger, context.history, queue, asked)

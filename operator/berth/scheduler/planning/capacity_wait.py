@@ -25,7 +25,7 @@ def of(
 ) -> CapacityWait:
     """`filters` are those of the job's kinds of member."""
     ledger = context.ledger
-    limited_by = frozenset(each.limit.queue for each in limits_in_the_way(ledger, job, shape))
+    limited_by = tuple({each.limit.queue: None for each in limits_in_the_way(ledger, job, shape)})
     reserved = any(_may_use_reserved_room(ledger, each.task) for each in filters)
     has_own_room = reserved or (job.gang_info is not None and bool(job.gang_info.expected))
     places = (
@@ -36,14 +36,9 @@ def of(
         alike = None if job.is_expected else _elastic_kind(ledger, job.members[0])
     elif not has_own_room and _lacks_only_room(context, job, filters):
         first = job.members[0]
-        info, queue = job.gang_info, ledger.queue_of(first) if limited_by else ""
+        info = job.gang_info
         gang = (info.topology, len(job.missing), _counts(ledger, job)) if info else None
-        alike = (
-            gang,
-            type(first),
-            first.timing.accepts_eviction,
-            queue,
-        )
+        alike = (gang, type(first), first.timing.accepts_eviction)
     return CapacityWait(interest, shape, places, limited_by, alike)
 
 

@@ -10,7 +10,7 @@ from berth.placement import resources
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning.job import Job
 from berth.scheduler.preemption import policy
-from berth.scheduler.preemption.reclaim import Reclaim
+from berth.scheduler.preemption.reclaim import Reclaim, Right
 
 _NODES_SEEN = 8
 _NAMED = 3
@@ -20,7 +20,7 @@ def in_the_way(ledger: Ledger, job: Job, reclaim: Reclaim | None, pod_filter: Po
     """A sentence to add to the job's message, or nothing."""
     first = job.members[0]
     if not policy.is_usage_known(ledger):
-        what = "the Flavors" if policy.flavors_unknown(ledger) else "the queue of some running pods"
+        what = "the Flavors" if ledger.flavors_unknown else "the queue of some running pods"
         return f" Nothing is reclaimed while Berth cannot read {what}."
     queue = ledger.queue_of(first)
     if not (reclaim and reclaim.is_deserved and isinstance(first, Pod)) or job.is_expected:
@@ -45,11 +45,11 @@ def _protected(ledger: Ledger, reclaim: Reclaim, queue: str, pod_filter: PodFilt
         lacking = {name for name, nodes in short.items() if nodes[row]}
         for charge in ledger.nodes.at(row).charges.values():
             if charge.queue != queue and lacking & (charge.from_start or charge.from_future).keys():
-                found.add(_protection(ledger, reclaim, charge))
+                found.add(_protection(ledger, reclaim, queue, charge))
     return sorted(found - {""})
 
 
-def _protection(ledger: Ledger, reclaim: Reclaim, charge: Charge) -> str:
+def _protection(ledger: Ledger, reclaim: Reclaim, queue: str, charge: Charge) -> str:
     task, queues = charge.task, ledger.queues
     if not isinstance(task, Pod) or task.is_placeholder or charge.reservation_uid:
         return "Reservations"
@@ -67,6 +67,10 @@ def _protection(ledger: Ledger, reclaim: Reclaim, charge: Charge) -> str:
     if not reclaim.ground_of_class(VictimClass.of(charge)):
         if name := next((each for each in path if not queues.by_name[each].reclaimable), None):
             return f"the pods of queue {name} (reclaimable: false)"
+        depth = queues.common_depth(queue, charge.queue)
+        above = queues.ancestors[queue][depth:-1]
+        if above and reclaim.right(depth, charge.node_set) < Right.DESERVED:
+            return f"pods outside queue {above[0]}, which has what it deserves"
         return "pods of queues that have no more than they deserve"
     if ledger.budgets.strict and ledger.budgets.covering(task):
         return "pods under a disruption budget"

@@ -91,6 +91,8 @@ class Search:
         self._placed: list[Task] = []
         self._allowed: dict[Hashable, Mask | None] = {}
         """For members or groups that are alike, the nodes that are not ruled out yet."""
+        self._masks: list[Mask | None] = []
+        """Those whose `id` is in a key, kept so that no other gets the same."""
         self._steps = self._backtracks = 0
         # Once there is a plan, going back seldom finds a better one among many nodes.
         self._effort = _FEW_NODES / max(self._ledger.nodes.count, _FEW_NODES) if to_beat else 1
@@ -170,6 +172,7 @@ class Search:
         compared = min(_PLACEMENTS_COMPARED // size, _MOST_COMPARED)
         if not (self._evictions and outermost) or self._thorough or self._to_beat:
             compared = 0
+        self._masks.append(within)
         key = (id(within), group.signature) if self._missing.spare == 0 else group
         required = self._required(group, demand, self._allowed.get(key, within), outermost)
         for mask in self._cheapest_first(group, required, compared, tuple):

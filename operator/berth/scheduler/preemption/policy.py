@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -14,14 +14,15 @@ from berth.ledger.index.preemptible import Cells, Sums, VictimClass
 from berth.ledger.index.queue_tree import Limit
 from berth.ledger.index.queue_usage import TaskShape
 from berth.ledger.ledger import Ledger
-from berth.model.flavors import Flavor, NodeSet
+from berth.model.flavors import NodeSet
 from berth.model.pods import Pod
+from berth.model.resources import NOTHING, total
 from berth.model.tasks import UNKNOWN_QUEUE
 from berth.placement.base import View
 from berth.scheduler.preemption.reclaim import Ground, Reclaim
-from berth.scheduler.quota import limits
+from berth.scheduler.quota import deserved, limits
 from berth.scheduler.quota.demand import usable_nodes
-from berth.scheduler.quota.entitlement import could_reclaim
+from berth.scheduler.quota.entitlement import claimed, could_reclaim
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import get_gang_info
 from berth.scheduler.state.wait_condition import JobShape
@@ -147,7 +148,7 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
     found = {each: Ground.RELEASE for each in by_queue[""] if each.priority < priority}
     for each in by_queue[queue]:
         if each.preemptibility < Preemptibility.AS_PROMISE:
-            if evicts and each.priority < priority:
+            if evicts and each.priority < priority and not _would_reclaim(ledger, each, job):
                 found[each] = Ground.PRIORITY
         # A running gang's replacement also goes ahead of its equals that are new work.
         elif each.priority < priority or (
@@ -160,6 +161,21 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
     if reclaim and reclaim.is_possible:
         found = dict(_reclaimable(ledger, queue, reclaim)) | found
     return Preemptible(ledger, queue, found, reclaim)
+
+
+def _would_reclaim(ledger: Ledger, own: VictimClass, job: JobShape) -> bool:
+    """Whether `deserved` covers these pods of the job's queue, and does not cover the job.
+
+    Their replacements would reclaim, and the queue would then lose the job's room in return.
+    """
+    asked = dict(job.requests)
+    for name in ledger.queues.ancestors[own.queue] if asked.keys() != {*own.resources} else ():
+        queue, usage = ledger.queues.by_name[name], dict(claimed(ledger, name))
+        usage[own.node_set] = total((usage.get(own.node_set, NOTHING), asked))
+        covers = partial(deserved.is_within, queue, usage, own.node_set.flavor)
+        if covers(own.resources) and not covers(asked):
+            return True
+    return False
 
 
 def reclaim_for(context: Context, queue: str, job: JobShape) -> Reclaim | None:
@@ -196,12 +212,7 @@ def is_usage_known(ledger: Ledger) -> bool:
     """If not, any queue may be using more than it seems to, so nothing is reclaimed."""
     usage = ledger.usage
     unknown = usage.from_idle.own(UNKNOWN_QUEUE) or usage.from_future.own(UNKNOWN_QUEUE)
-    return not (unknown or flavors_unknown(ledger))
-
-
-def flavors_unknown(ledger: Ledger) -> bool:
-    kind = ledger.unavailable.get((Flavor, "berth.dev"))
-    return kind is not None and not kind.was_listed
+    return not (unknown or ledger.flavors_unknown)
 
 
 def _reclaimable(

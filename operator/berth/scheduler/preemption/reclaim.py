@@ -31,8 +31,10 @@ class Ground(IntEnum):
     OVER_DESERVED = auto()
     """Its queue is within its share, but has more than it deserves."""
     PRIORITY = auto()
-    FRAGMENT = auto()
-    """Its queue had more than it deserves, and no longer has. It is smaller than the job."""
+    WITHIN_DESERVED = auto()
+    """Its queue has no more than it deserves. Only a job that is larger than it may take it, and
+    only from a queue that had more when the attempt began.
+    """
 
     @property
     def cause(self) -> PipelineCause:
@@ -47,7 +49,8 @@ class Right(IntEnum):
     NONE = 0
     SHARE = 1
     DESERVED = 2
-    BOTH = 3
+    DESERVED_IN_FULL = 3
+    """And there is enough for all that the queues deserve."""
 
 
 class Holding(NamedTuple):
@@ -93,9 +96,9 @@ class Reclaim:
             levels = _below(self._path, depth)
             usages = [_plus(self._before[name], node_set, self._requests) for name in levels]
             found = self._right_with(levels, usages, node_set)
-            if not found and self._may_be_divided(levels[-1], node_set):
-                usages = [self._with_least_part(name, node_set) for name in levels]
-                found = min(self._right_with(levels, usages, node_set), Right.SHARE)
+            if found < Right.DESERVED and self._may_be_divided(levels, node_set):
+                usages = [self._divided(name, node_set) for name in levels]
+                found = max(found, self._right_with(levels, usages, node_set))
             self._rights[depth, node_set] = found
         return found
 
@@ -109,7 +112,8 @@ class Reclaim:
         queues, asked = self._ledger.queues.by_name, self._requests
         return any(
             deserved.is_within(queues[name], _plus(usage, each, asked), each.flavor, asked)
-            for name, usage in self._before.items()
+            or (self._member != asked and self.right(depth, each) >= Right.DESERVED)
+            for depth, (name, usage) in enumerate(self._before.items())
             for each in self.node_sets
         )
 
@@ -143,8 +147,8 @@ class Reclaim:
         usages = {name: _less(self._ledger, name, gone, ahead) for name in levels}
         found = max(self._standing(name, usage, node_set, held) for name, usage in usages.items())
         if right >= Right.DESERVED:
-            scatters = right is Right.BOTH and self.is_larger_than(held)
-            return found if found is not Ground.FRAGMENT or scatters else None
+            scatters = right is Right.DESERVED_IN_FULL and self.is_larger_than(held)
+            return found if found is not Ground.WITHIN_DESERVED or scatters else None
         fair = all(self._evens_out(depth, name, each, victim) for name, each in usages.items())
         return found if found is Ground.OVER_SHARE and fair else None
 
@@ -159,7 +163,8 @@ class Reclaim:
         for depth, node_set in self._rights if len(self.node_sets) > 1 else ():
             levels = _below(self._path, depth)
             usages = [_plus(claimed(self._ledger, name), node_set, requests) for name in levels]
-            if not self._right_with(levels, usages, node_set):
+            needed = min(self._rights[depth, node_set], Right.DESERVED)
+            if self._right_with(levels, usages, node_set) < needed:
                 self._closed.add((depth, node_set))
 
     def stands(self, victims: Iterable[Holding]) -> bool:
@@ -169,7 +174,11 @@ class Reclaim:
         for victim in victims:
             if (queues.common_depth(self._queue, victim.queue), victim.node_set) in self._closed:
                 return False
-            back = {victim[:2]: {name: -amount for name, amount in victim.amounts.items()}}
+            back = {
+                (victim.queue, victim.node_set): {
+                    name: -amount for name, amount in victim.amounts.items()
+                }
+            }
             if not (self.is_larger_than(victim.amounts) or self.ground(victim, back)):
                 return False
         return True
@@ -185,7 +194,7 @@ class Reclaim:
             # Where less is there than is deserved, the shares are scaled down.
             over = self._over_share(*pairs[0], node_set, asked)
             short = any(self._is_oversubscribed(levels[0], node_set, name) for name in over)
-            return Right.DESERVED if short else Right.BOTH
+            return Right.DESERVED if short else Right.DESERVED_IN_FULL
         beyond = (pair for pair, within in zip(pairs, owed, strict=True) if not within)
         is_over = any(self._over_share(*pair, node_set, asked) for pair in beyond)
         return Right.NONE if is_over else Right.SHARE
@@ -194,28 +203,33 @@ class Reclaim:
         key = node_set, resource
         return self._shares.share(name, key) < self._shares.guaranteed(name).get(key, 0)
 
-    def _may_be_divided(self, name: str, node_set: NodeSet) -> bool:
+    def _may_be_divided(self, levels: Sequence[str], node_set: NodeSet) -> bool:
         """Whether it is a gang with other node sets to go to, of which one member could be here."""
         if len(self.node_sets) < 2 or self._member == self._requests:
             return False
-        one = _plus(self._before[name], node_set, self._member)
-        return bool(self._right_with([name], [one], node_set))
+        usages = [_plus(self._before[name], node_set, self._member) for name in levels]
+        return bool(self._right_with(levels, usages, node_set))
 
-    def _with_least_part(self, name: str, node_set: NodeSet) -> ByNodeSet:
-        """A gang may be divided: here it needs only what its shares elsewhere do not cover."""
-        spare = (self._below_share(name, each) for each in self.node_sets if each != node_set)
-        part = largest((excess(self._requests, total(spare)), self._member))
-        return _plus(self._before[name], node_set, part)
+    def _divided(self, name: str, node_set: NodeSet) -> ByNodeSet:
+        """The usage with a gang that has here only what its rights elsewhere do not cover."""
+        usage: ByNodeSet = self._before[name]
+        rest = excess(self._requests, self._member)
+        for each in (each for each in self.node_sets if each != node_set):
+            left = excess(rest, self._lacking(name, each))
+            usage, rest = _plus(usage, each, excess(rest, left)), left
+        return _plus(usage, node_set, total((rest, self._member)))
 
-    def _below_share(self, name: str, node_set: NodeSet) -> Resources:
+    def _lacking(self, name: str, node_set: NodeSet) -> Resources:
+        """Of its share there, or of what its entry for the flavor deserves."""
         shares = {key: int(self._shares.share(name, (node_set, key))) for key in self._requests}
-        return excess(shares, self._before[name].get(node_set, NOTHING))
+        entry = self._ledger.queues.by_name[name].deserved_in(node_set.flavor)
+        return excess(largest((shares, entry)), self._before[name].get(node_set, NOTHING))
 
     def _standing(
         self, name: str, usage: ByNodeSet, node_set: NodeSet, held: Collection[str]
     ) -> Ground:
         if deserved.is_within(self._ledger.queues.by_name[name], usage, node_set.flavor, held):
-            return Ground.FRAGMENT
+            return Ground.WITHIN_DESERVED
         over = self._over_share(name, usage, node_set, held)
         return Ground.OVER_SHARE if over else Ground.OVER_DESERVED
 

@@ -104,7 +104,7 @@ class VictimSelector:
 
     def select(self, groups: list[VictimGroup], dry_run: DryRun) -> Victims | None:
         """Select victims from groups in order of cost. The dry run is left unchanged."""
-        best = self._select(groups, dry_run, Ground.FRAGMENT)
+        best = self._select(groups, dry_run, Ground.WITHIN_DESERVED)
         # A victim's ground gets worse with each that its queue loses, so the order may mislead.
         while best and any(each not in groups for each in best.groups):
             worst = max(each.cost.ground for each in best.groups if each not in groups)

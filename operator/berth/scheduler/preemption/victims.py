@@ -114,6 +114,8 @@ class VictimFinder:
         """The groups that may be evicted, from the least costly to the most."""
         groups: list[VictimGroup] = []
         gangs: dict[GangKey, list[VictimGroup]] = {}
+        if self._preemptible.waits:  # A hold names its victims, so equals must not change places.
+            charges = sorted(charges, key=lambda each: each.task.uid)
         for charge in charges:
             if charge.preemptibility is not _NEVER and (group := self._single(charge)):
                 (gangs.setdefault(group.gang, []) if group.gang else groups).append(group)

@@ -1,12 +1,13 @@
 """Whether a queue, or an ancestor, has spent its budget of resource-hours."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from berth.ledger.ledger import Ledger
 from berth.model.resources import hours_text
 from berth.model.tasks import Reason, ScheduledCondition
-from berth.model.times import timestamp
+from berth.model.times import HOUR, NEVER, timestamp
 from berth.scheduler.quota.history import UsageHistory
 
 
@@ -40,3 +41,16 @@ def spent(
                 condition = ScheduledCondition(Reason.QUEUE_BUDGET, message)
                 found.append(SpentBudget(renews, resource, condition))
     return max(found, default=None)
+
+
+def runs_out_at(ledger: Ledger, history: UsageHistory, queue: str, asked: Iterable[str]) -> float:
+    """When the first would be spent, if the queues went on holding what they do."""
+    times = [NEVER]
+    for name in ledger.queues.ancestors[queue]:
+        if (budget := ledger.queues.by_name[name].budget) is None:
+            continue
+        held, used = ledger.usage.from_idle.of(name), history.spent(name)
+        for resource in budget.hours.keys() & asked & held.keys():
+            left = budget.hours[resource] - used.get(resource, 0)
+            times.append(math.floor(ledger.now + left / held[resource] * HOUR) + 1)
+    return min(times)

@@ -51,9 +51,15 @@ def _bound(ledger: Ledger, shares: FairShares, queue: str) -> _Bound:
             for flavor, used in by_flavor.items()
         )
         bound.deserved.append({key: n - counted.get(key, 0) for key, n in each.deserved.items()})
-        for scope, quota in each.scoped.items():
-            used = by_flavor.get(scope.flavor, NOTHING)
-            bound.deserved.append({k: n - used.get(k, 0) for k, n in quota.deserved.items()})
+        entries = [
+            {
+                key: n - by_flavor.get(scope.flavor, NOTHING).get(key, 0)
+                for key, n in quota.deserved.items()
+            }
+            for scope, quota in each.scoped.items()
+        ]
+        # A gang may be divided among flavors.
+        bound.deserved.extend([*entries, total(excess(e, NOTHING) for e in entries)])
     return bound
 
 

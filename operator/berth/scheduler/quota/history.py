@@ -6,13 +6,14 @@ stored are totals up to a stated instant, never increments, so that no write can
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod
 from berth.model.queues import UsageBudget
 from berth.model.resources import Resources, accumulate
+from berth.model.times import DAY, HOUR
 from berth.model.usage import (
-    DAY,
     KEPT_DAYS,
     Hours,
     QueueUse,
@@ -24,8 +25,6 @@ from berth.model.usage import (
 )
 
 ByFlavor = dict[str, dict[str, float]]
-
-_HOUR = 3600
 
 
 @dataclass(slots=True)
@@ -92,20 +91,21 @@ class UsageHistory:
         found, self._unreported = self._unreported, {}
         return found
 
-    def take_unstored(self, part: int, now: float) -> Iterator[UsageSpec]:
-        """One part of each day that has changed since the last call."""
-        accounts = {n: self._settled(n, now) for n in list(self._accounts) if part_of(n) == part}
-        for key in sorted(each for each in self._days if each[1] == part):
-            day = self._days[key]
+    def take_unstored(self, now: float) -> Iterator[UsageSpec]:
+        """The parts of days that have changed since the last call, counted up to one instant."""
+        parts: dict[int, dict[str, _Account]] = {}
+        for name in list(self._accounts):
+            account = parts.setdefault(part_of(name), {})[name] = self._settled(name, now)
+            if not account.whole and name not in self._ledger.queues.by_name:
+                del self._accounts[name]
+        for key, day in sorted(self._days.items(), key=itemgetter(0)):
             if key in self._unstored:
                 self._unstored.discard(key)
+                accounts = parts.get(key[1], {})
                 until = max((each.at for each in accounts.values()), default=now)
                 yield UsageSpec(*key, day.since, until, dict(_uses(day, accounts)))
             elif key[0] < day_of(now) - DAY:  # Until then the ledger may lack its last write.
                 del self._days[key]
-        for name, account in accounts.items():
-            if not account.whole and name not in self._ledger.queues.by_name:
-                del self._accounts[name]
 
     def _settled(self, name: str, now: float) -> _Account:
         account = self._accounts.get(name) or self._accounts.setdefault(name, _Account(now))
@@ -121,7 +121,7 @@ class UsageHistory:
             for flavor, amounts in account.own.items():
                 self._count_own(name, flavor, amounts, start, now)
                 unreported = self._unreported.setdefault(name, {}).setdefault(flavor, {})
-                _add(unreported, amounts, (now - start) / _HOUR)
+                _add(unreported, amounts, (now - start) / HOUR)
         return account
 
     def _in_period(
@@ -139,7 +139,7 @@ class UsageHistory:
             _add(account.recent, amounts, 1 - 0.5 ** ((account.at - start) / self._half_life))
         if spent := account.spent:
             hours = dict(spent.hours)
-            _add(hours, amounts, (account.at - max(start, spent.start)) / _HOUR)
+            _add(hours, amounts, (account.at - max(start, spent.start)) / HOUR)
             account.spent = spent._replace(hours=hours)
         if self._half_life or spent:
             self._day(day_of(account.at), name, start)
@@ -150,7 +150,7 @@ class UsageHistory:
         for midnight in range(day_of(max(start, end - KEPT_DAYS * DAY)), int(end) + 1, DAY):
             if (seconds := min(end, midnight + DAY) - max(start, midnight)) > 0:
                 hours = self._day(midnight, name, start).hours.setdefault(name, {})
-                _add(hours.setdefault(flavor, {}), amounts, seconds / _HOUR)
+                _add(hours.setdefault(flavor, {}), amounts, seconds / HOUR)
 
     def _day(self, midnight: int, name: str, start: float) -> _Day:
         key = midnight, part_of(name)
@@ -190,21 +190,27 @@ class UsageHistory:
         for each in latest.values():
             for name, use in each.queues.items():
                 self._accounts[name] = _Account(each.until, recent={**use.recent}, spent=use.spent)
-        until = {part: each.until for part, each in latest.items()}
-        for (queue, flavor, began), amounts in self._running(self._since).items() if stored else ():
+        # Every part that held anything was stored at that instant, whichever queue a pod was in.
+        until = stored[-1].until if stored else ledger.now
+        for (queue, flavor, start), amounts in self._running(until).items():
             for name in ledger.queues.ancestors.get(queue, ()):
-                if (start := max(began, until.get(part_of(name), began))) < ledger.now:
-                    self._count_whole(name, self._settled(name, ledger.now), amounts, start)
-                    if name == queue:
-                        self._count_own(name, flavor, amounts, start, ledger.now)
+                self._count_whole(name, self._settled(name, ledger.now), amounts, start)
+            self._count_own(queue, flavor, amounts, start, ledger.now)
         return True
 
     def _running(self, earliest: float) -> dict[tuple[str, str, float], dict[str, int]]:
-        """What is allocated, by queue, flavor and start."""
-        found: dict[tuple[str, str, float], dict[str, int]] = {}
-        for charge in self._ledger.charges.values():
-            if (task := charge.task).node:
-                began = task.running_since if isinstance(task, Pod) else task.created
+        """What is allocated, by queue, flavor and start, if that was before now."""
+        ledger, found = self._ledger, dict[tuple[str, str, float], dict[str, int]]()
+        for charge in ledger.charges.values() if earliest < ledger.now else ():
+            if not (charge.task.node and charge.queue):
+                continue
+            if isinstance(task := charge.task, Pod):
+                began = task.running_since
+            else:
+                reservation = ledger.reservations.effective[task.uid]
+                placed = reservation.status.condition("Scheduled")
+                began = max(reservation.starts, placed.since if placed else task.created)
+            if began < ledger.now:
                 key = charge.queue, charge.node_set.flavor, max(began, earliest)
                 accumulate(found.setdefault(key, {}), charge.from_idle)
         return found

@@ -88,7 +88,10 @@ def passed_everywhere(
         if not there:
             return None
         tightest.add(min(there, key=parts.__getitem__))
-    return found[min(tightest)] if tightest and sum(parts[i] for i in tightest) < 1 else None
+    if not tightest or sum(parts[index] for index in tightest) >= 1:
+        return None
+    # A flavor that the queue may not use at all says least about why it waits.
+    return max((found[i] for i in sorted(tightest)), key=lambda e: e.limit.amounts[e.resource])
 
 
 def _part_within(

@@ -6,7 +6,7 @@ from berth.ledger.index.queue_tree import parent_in
 from berth.ledger.ledger import Ledger
 from berth.model.flavors import QuotaScope
 from berth.model.queues import QueueAmounts, QueueStatus
-from berth.model.resources import NOTHING, PODS, Resources, total
+from berth.model.resources import NOTHING, PODS, Resources, accumulate, total
 from berth.scheduler.quota import warnings
 from berth.scheduler.quota.fair_share import FairShares
 
@@ -16,7 +16,7 @@ class QueueStatuses:
 
     def __init__(self, ledger: Ledger, shares: FairShares) -> None:
         self._ledger, self._shares = ledger, shares
-        self._deserved_below: dict[str, Resources] = {}
+        self._deserved_below: dict[str, dict[QuotaScope, dict[str, int]]] = {}
 
     def of(self, name: str) -> QueueStatus:
         ledger, usage = self._ledger, self._ledger.usage
@@ -36,7 +36,7 @@ class QueueStatuses:
         return QueueStatus(
             *QueueAmounts(*map(_shown, (*totals, share))),
             ledger.queues.problems.get(name, ""),
-            warnings.warning(ledger, queue, self._siblings_deserve(name) if queue.deserved else {}),
+            warnings.warning(ledger, queue, self._siblings_deserve(name)),
             dict(self._flavors(name, by_flavor)) if ledger.flavors else {},
         )
 
@@ -53,11 +53,13 @@ class QueueStatuses:
             amounts = *held, pending.get(flavor, NOTHING), shares.get(flavor, NOTHING)
             yield flavor, QueueAmounts(*map(_shown, amounts))
 
-    def _siblings_deserve(self, name: str) -> Resources:
+    def _siblings_deserve(self, name: str) -> warnings.Deserved:
         queues = self._ledger.queues
         if (parent := parent_in(queues.ancestors[name])) not in self._deserved_below:
-            children = queues.children[parent]
-            self._deserved_below[parent] = total(queues.by_name[e].deserved for e in children)
+            sums = self._deserved_below[parent] = {}
+            for child in map(queues.by_name.__getitem__, queues.children[parent]):
+                for scope, quota in child.quotas():
+                    accumulate(sums.setdefault(scope, {}), quota.deserved)
         return self._deserved_below[parent]
 
 

@@ -51,13 +51,13 @@ class Requeue:
             tight = (e.name for e in node_infos if e.held_ahead or e.overcommitted(e.from_idle))
             events.update(map(NodeCapacityChanged, freed.union(tight)))
             paths = ledger.queues.ancestors
-            relieved = {name for each in shrunk for name in paths.get(each, ())}
-            events.update(map(QuotaFreed, relieved))
+            events.update(QuotaFreed(name) for each in shrunk for name in paths.get(each, ()))
+            relieved = {each.queue for each in events if isinstance(each, QuotaFreed)}
             _wake_listeners(context, events, freed=bool(freed), nodes=bool(changes.nodes))
             _wake_owners(context, changes.reservations, touched, freed)
             self._review.on_quota_freed(sorted(relieved))
-            if freed:
-                self._freed.record(changes.nodes, freed)
+            if freed or relieved:
+                self._freed.record(changes.nodes, freed, relieved)
         return node_infos
 
     def _keep_current(self, changes: Changes, steps: set[Step], effects: "_Effects") -> None:

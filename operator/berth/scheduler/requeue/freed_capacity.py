@@ -1,4 +1,4 @@
-"""Offering freed capacity to the parked tasks that fit in it, one at a time and in order.
+"""Offering freed capacity and quota to the parked tasks that fit in it, one at a time, in order.
 
 One pod's room usually goes to one task, however many could fit in it. So the next is woken only
 once the last has had its turn, and only if enough is left. The work follows the number of classes
@@ -15,6 +15,7 @@ from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement import eligibility
 from berth.placement.base import View
+from berth.scheduler.preemption.policy import passed_limit
 from berth.scheduler.quota import limits
 from berth.scheduler.requeue import places
 from berth.scheduler.state.context import Context
@@ -25,6 +26,7 @@ from berth.scheduler.state.waiters import WaiterClass
 
 _ON_FREED = (CapacityInterest.IDLE, CapacityInterest.EVICTABLE, CapacityInterest.RESERVED)
 _BY_WHOLE_NODE = (CapacityInterest.RESERVED, CapacityInterest.NEW_NODES)
+_NOT_FOR_ROOM = (CapacityInterest.NEW_NODES, CapacityInterest.QUEUE_LIMIT)
 _FEW = 64
 
 
@@ -35,11 +37,17 @@ class FreedCapacity:
         self._candidates: Iterator[str] = iter(())
         self._offered_to = ""
 
-    def record(self, changed: set[str], freed: set[str]) -> None:
-        """Note the nodes that are new or changed, and those with freed capacity."""
-        if self._offer:
-            changed, freed = changed | self._offer.changed, freed | self._offer.freed
-        self._offer = _Offer(self._context, changed, freed)
+    def record(self, changed: set[str], freed: set[str], relieved: set[str]) -> None:
+        """Note the nodes that are new or changed, those with freed capacity, and the queues that
+        have more left under their limits.
+        """
+        if old := self._offer:
+            changed, freed, relieved = (
+                changed | old.changed,
+                freed | old.freed,
+                relieved | old.relieved,
+            )
+        self._offer = _Offer(self._context, changed, freed, relieved)
         self._candidates = self._offer.candidates()
 
     def activate_next(self) -> None:
@@ -55,9 +63,11 @@ class FreedCapacity:
 class _Offer:
     """Room only shrinks while it lasts, so a class that does not fit is dropped for good."""
 
-    def __init__(self, context: Context, changed: set[str], freed: set[str]) -> None:
+    def __init__(
+        self, context: Context, changed: set[str], freed: set[str], relieved: set[str]
+    ) -> None:
         self._context, self._ledger, self._waiters = context, context.ledger, context.queue.waiters
-        self.changed, self.freed = changed, freed
+        self.changed, self.freed, self.relieved = changed, freed, relieved
         self._live: set[int] = set()
         self._heaps: dict[str, list[tuple[SortKey, int]]] = {}
         """For each queue, the next task of each class."""
@@ -69,7 +79,8 @@ class _Offer:
 
     def candidates(self) -> Iterator[str]:
         """Each is to have its attempt before the next is asked for."""
-        self._live = set(filter(self._fits, self._large_enough()))
+        self._live = set(self._large_enough())
+        self._prune()
         while self._live and (found := self._next()):
             task, number = found
             waiter_class = self._waiters.classes[number]
@@ -78,13 +89,22 @@ class _Offer:
             parked = self._context.queue.unschedulable.get(task.uid)
             if parked and parked.waiter_class == waiter_class:
                 self._failed(task, number, waiter_class)
-            elif len(self._live) <= _FEW:
-                self._live = set(filter(self._fits, self._live))
+            else:
+                self._prune()
+
+    def _prune(self) -> None:
+        """Among many classes, each is tested only when its turn comes."""
+        if len(self._live) > _FEW and len(self.freed) <= _FEW:
+            self._live.intersection_update(self._large_enough())
+        if len(self._live) <= _FEW:
+            self._live = set(filter(self._fits, self._live))
 
     def _large_enough(self) -> Iterator[int]:
         by_interest, classes = self._waiters.by_interest, self._waiters.classes
         nodes = list(filter(None, map(self._ledger.nodes.live, self.freed)))
         most = largest(excess(each.allocatable, each.from_future) for each in nodes).get
+        for name in self.relieved:
+            yield from self._waiters.by_limit[name]
         for interest in (*_ON_FREED, *([CapacityInterest.NEW_NODES] if self.changed else ())):
             for number in by_interest[interest]:
                 requests = classes[number].shape.requests
@@ -121,8 +141,6 @@ class _Offer:
             if number not in self._live or not self._fits(number):
                 self._live.discard(number)
                 continue
-            if not self._is_within_limits(waiters.classes[number], queue):
-                continue
             if following := waiters.after(number, queue, key):
                 heapq.heappush(heap, (following, number))
             waiter = parked.get(key.uid)
@@ -134,11 +152,27 @@ class _Offer:
         if (waiter_class := self._waiters.classes.get(number)) is None:
             return False
         if (known := self._known.get(number)) is None:
-            wait = waiter_class.wait
-            known = self._known[number] = any(self._nodes_for(waiter_class, None)) and (
-                wait.places is None or self._has_places(wait.places, waiter_class.borrows)
-            )
+            known = self._known[number] = self._has_room(waiter_class)
         return bool(known)
+
+    def _has_room(self, waiter_class: WaiterClass) -> bool:
+        """Only the limits that are known to stop it count. For any other it must be tried."""
+        ledger, (wait, shape, borrows) = self._ledger, waiter_class
+        queue, requests = wait.limited_by[-1] if wait.limited_by else "", dict(shape.requests)
+        if self.relieved.isdisjoint(wait.limited_by):
+            sets = (each.node_set for each in self._nodes_for(waiter_class, None))
+            if all(limits.passed_on(ledger, queue, requests, View.FUTURE, each) for each in sets):
+                return False
+        elif wait.job and passed_limit(ledger, queue, wait.job):
+            return False
+        elif wait.interest is not CapacityInterest.EVICTABLE:
+            return True
+        else:
+            within = limits.nodes_within(ledger, queue, requests, View.FUTURE)
+            counts = places.count(ledger, shape, borrows=borrows)
+            if not (counts if within is None else counts[within]).any():
+                return False
+        return wait.places is None or self._has_places(wait.places, borrows)
 
     def _has_places(self, wanted: Places, borrows: bool) -> bool:
         if (found := self._known.get((wanted.shape, borrows))) is None:
@@ -156,28 +190,19 @@ class _Offer:
             if eligible[node_info.row] and fits(requests, _room(waiter_class, node_info, end)):
                 yield node_info
 
-    def _is_within_limits(self, waiter_class: WaiterClass, queue: str) -> bool:
-        """Only for one that is known to be limited. Any other must be tried to say so."""
-        if not waiter_class.wait.limited_by:
-            return True
-        requests = dict(waiter_class.shape.requests)
-        return not all(
-            limits.passed_on(self._ledger, queue, requests, View.FUTURE, each.node_set)
-            for each in self._nodes_for(waiter_class, None)
-        )
-
     def _is_worth_trying(self, task: Task, number: int) -> bool:
         ledger, waiter_class = self._ledger, self._waiters.classes[number]
         runtime, key = task.timing.runtime, task.gang_key
         if number in self._too_long and runtime >= self._too_long[number]:
             return False
         timeless = isinstance(task, ReservationTask) or task.timing.accepts_eviction
-        must_end = ledger.nodes.held_ahead and waiter_class.borrows and not timeless
+        anywhere = not self.relieved.isdisjoint(waiter_class.wait.limited_by)
+        must_end = ledger.nodes.held_ahead and waiter_class.borrows and not (timeless or anywhere)
         if must_end and not any(self._nodes_for(waiter_class, ledger.now + runtime)):
             self._rule_out(number, runtime)
             return False
         could_fit = places.gang_count(self._context, task)
-        if could_fit is None or waiter_class.wait.interest is CapacityInterest.NEW_NODES:
+        if could_fit is None or waiter_class.wait.interest in _NOT_FOR_ROOM:
             return True
         if key in self._gangs_tried:
             return False

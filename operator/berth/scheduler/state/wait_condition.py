@@ -49,8 +49,8 @@ class CapacityWait(NamedTuple):
     interest: CapacityInterest
     job: JobShape | None = None
     places: Places | None = None
-    limited_by: frozenset[str] = frozenset()
-    """The queues whose limits keep it off some nodes, or all."""
+    limited_by: tuple[str, ...] = ()
+    """The queues whose limits keep it off some nodes, or all, from the top down."""
     alike: object = None
     """Equal for jobs of which one fails wherever the other does. None is like no other."""
     is_deserved: bool = False

@@ -30,14 +30,14 @@ class Waiters:
         self._runtimes: dict[int, dict[float, int]] = {}
         self.by_queue: MultiMap[str, int] = MultiMap()
         self.by_interest: MultiMap[CapacityInterest, int] = MultiMap()
-        self.by_limit: MultiMap[str, tuple[str, int]] = MultiMap()
-        """By a queue with a limit, the queues and classes that it holds up."""
+        self.by_limit: MultiMap[str, int] = MultiMap()
+        """By a queue with a limit, the classes that it holds up."""
 
     def queues_of(self, number: int) -> Collection[str]:
         return self._keys.get(number, _NOBODY).keys()
 
     def shortest_runtime(self, number: int) -> float:
-        return min(self._runtimes[number])
+        return min(self._runtimes.get(number, [0]))
 
     def after(self, number: int, queue: str, key: SortKey | None) -> SortKey | None:
         """The next of a class in a queue, or with no key the first."""
@@ -50,9 +50,8 @@ class Waiters:
             number = self._numbers[waiter_class] = self._last_number = self._last_number + 1
             self.classes[number], self._keys[number] = waiter_class, {}
             self._runtimes[number] = {}
-            self.by_interest.add(waiter_class.wait.interest, number)
-        if queue not in self._keys[number]:
-            self._index(number, queue, 1)
+            self._index(number, 1)
+        self.by_queue.add(queue, number)
         insort(self._keys[number].setdefault(queue, []), key)
         accumulate(self._runtimes[number], {runtime: 1})
 
@@ -63,16 +62,17 @@ class Waiters:
         del keys[bisect_left(keys, key)]
         if not keys:
             del self._keys[number][queue]
-            self._index(number, queue, -1)
+            self.by_queue.discard(queue, number)
         if not self._keys[number]:
-            self.by_interest.discard(waiter_class.wait.interest, number)
+            self._index(number, -1)
             del self._keys[number], self.classes[number], self._numbers[waiter_class]
             del self._runtimes[number]
 
-    def _index(self, number: int, queue: str, sign: int) -> None:
-        self.by_queue.apply(queue, number, sign)
-        for name in self.classes[number].wait.limited_by:
-            self.by_limit.apply(name, (queue, number), sign)
+    def _index(self, number: int, sign: int) -> None:
+        wait = self.classes[number].wait
+        self.by_interest.apply(wait.interest, number, sign)
+        for name in wait.limited_by:
+            self.by_limit.apply(name, number, sign)
 
 
 _NOBODY: Mapping[str, list[SortKey]] = {}

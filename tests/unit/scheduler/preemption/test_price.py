@@ -187,6 +187,21 @@ def test_each_waiter_evicts_its_own_victim_when_that_is_due():
     assert world.remove("a-0").wait(100).victims == ["a-0", "a-1"]
 
 
+@pytest.mark.parametrize("waiters", [gang("a", "w", 2, 2, priority=1), urgent(4, count=2)])
+def test_a_hold_keeps_to_its_victims_among_equals(waiters):
+    world = protected(queue("a", minRuntime="10m"), work=pods("a", 4, 4), size=2)
+    world.add(*waiters).wait(5).decided.clear()
+    assert (world.restart().wait(100).decided, len(world.holds()["pipelined"])) == ([], 2)
+
+
+def test_a_waiter_that_gains_the_right_to_evict_gets_its_hold():
+    world = protected(queue("a", minRuntime="10m", reclaimable=False), OWNER)
+    assert world.add(*pods("b", 1, 8)).wait(5).holds() == {}
+    assert starts_at(world.add(queue("a", minRuntime="10m")).settle(), "b-0") == timestamp(
+        START + 600
+    )
+
+
 def test_the_hold_ends_when_room_comes_free_or_the_protection_is_lifted():
     world = protected(queue("a", minRuntime="1h")).add(*urgent(8)).settle()
     assert (world.add(*nodes("a100", 1)).settle().node("a-90"), world.holds()) == ("a100-0", {})

@@ -142,6 +142,25 @@ def test_a_queues_own_hold_against_starvation_does_not_use_up_what_it_deserves()
     assert churn(world.add(*pods("owner", 1, 4, first=1))).node("owner-1")
 
 
+def test_a_job_that_is_not_deserved_does_not_preempt_its_queues_pods_that_are():
+    """They would reclaim, the guest would take the job's room, and so on for ever."""
+    work = [*pods("owner", 1, 1, cpu=40), *pods("guest", 1, 0, cpu=40)]
+    world = World(*nodes("h100", 2), OWNER, queue("guest"), *work).settle()
+    assert churn(world.add(*pods("owner", 1, 0, cpu=40, first=1, priority=1))).victims == []
+    assert churn(world.add(*pods("owner", 1, 1, cpu=40, first=2, priority=1))).node("owner-2")
+
+
+def test_a_team_whose_parent_has_what_it_deserves_reclaims_only_within_it_and_says_so():
+    tree = [queue("org", deserved=gpus(8)), queue("a", parent="org", deserved=gpus(8))]
+    work = [*pods("b", 1, 8, "a100"), *pods("guest", 1, 8, "h100")]
+    world = World(
+        *nodes("a100", 1), *nodes("h100", 1), *tree, queue("b", parent="org"), queue("guest"), *work
+    )
+    said = world.settle().add(*pods("a", 1, 8, "h100")).wait(5).report("a-0").message
+    assert said.endswith("pods outside queue org, which has what it deserves.")
+    assert world.add(*pods("a", 1, 8, first=1)).settle().victims == ["b-0"]
+
+
 def on_the_node(**more):
     return pods("guest", 1, 8, node="h100-0", **more)
 

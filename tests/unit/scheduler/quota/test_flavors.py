@@ -95,6 +95,24 @@ def test_a_gang_is_divided_among_flavors_as_their_limits_allow(size, placed):
     assert placed or world.report("g-0").reason == "QueueLimitReached"
 
 
+@pytest.mark.parametrize("leaves", ["moved", "deleted"])
+def test_a_sibling_that_leaves_frees_the_parents_limit(leaves):
+    tree = [queue("org", flavors=[entry("h100", limit=8)]), queue("b", parent="org")]
+    fillers = [pod(f"on-{n}", gpu=8, node=f"a100-{n}", scheduler="other") for n in range(2)]
+    world = World(*FLEET, *tree, queue("a", parent="org"), *fillers, *pods("a", 1, 8, "h100"))
+    assert not world.settle().add(*pods("b", 1, 8)).wait(5).node("b-0")
+    world.add(queue("a")) if leaves == "moved" else world.remove("a", kind=Queue)
+    assert world.settle().node("b-0")
+
+
+def test_a_gang_takes_back_what_its_queue_deserves_of_two_flavors_together():
+    names = [f"{model}-{n}" for model in ("a100", "h100") for n in range(2)]
+    guests = [pod(f"on-{each}", 1, gpu=1, node=each, **options("guest")) for each in names]
+    owner = queue("a", flavors=[entry("a100", 8), entry("h100", 8)])
+    world = churn(World(*FLEET, queue("guest"), owner, *guests, *gang("a", "g", 2, 8)))
+    assert (held(world)["a", "a100"], held(world)["a", "h100"], len(world.victims)) == (8, 8, 2)
+
+
 def test_priority_preempts_under_a_flavors_limit_only_in_that_flavor():
     world = World(*FLEET, queue("a", flavors=[entry("h100", limit=4)]), *pods("a", 4, 1, "h100"))
     world.wait(50).add(*pods("a", 4, 1, "a100", first=4)).settle()
@@ -159,11 +177,20 @@ def test_only_queues_with_flavors_wait_while_those_cannot_be_read():
         ({"budget": {"period": "1d", "hours": {"gpu": 1}}}, "Its budget names gpu"),
         ({"deserved": gpus(30)}, f"With its siblings it deserves more {GPU} than the nodes have."),
         ({"deserved": gpus(9), "parent": "org"}, "than queue org deserves"),
+        ({"flavors": [entry("a100", 9)]}, f"more {GPU} in flavor a100 than the nodes have."),
+        (
+            {"flavors": [entry("h100", 9)], "parent": "org"},
+            "in flavor h100 than queue org deserves",
+        ),
+        ({"flavors": [entry("h100", 4)], "limit": gpus(2)}, "which is above its limit"),
+        ({"deserved": gpus(13), "parent": "org"}, "above the limit of queue org"),
         ({"minRuntime": "2h", "parent": "org"}, "Its minRuntime is cut to that of queue org."),
     ],
 )
 def test_a_queue_warns_of_what_looks_wrong(spec, warning):
-    org = queue("org", deserved=gpus(8), minRuntime="1h")
+    org = queue(
+        "org", deserved=gpus(8), limit=gpus(12), flavors=[entry("a100", 8)], minRuntime="1h"
+    )
     world = World(*FLEET, org, queue("a", **spec)).wait(2)
     assert warning in world.status("a", Queue).warning
     assert (len(world.notices("a", "InvalidQuota")), world.status("a", Queue).problem) == (1, "")

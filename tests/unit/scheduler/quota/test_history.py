@@ -6,8 +6,9 @@ import pytest
 
 from berth.explain.usage import report
 from berth.kube.parse import usage as stored_usage
-from berth.model.times import timestamp
-from berth.model.usage import DAY, KEPT_DAYS, PARTS, Usage, day_of
+from berth.model.queues import Queue
+from berth.model.times import DAY, timestamp
+from berth.model.usage import KEPT_DAYS, Usage, day_of
 from tests.objects import GPU, owned_by, pod, queue, reservation
 from tests.teams import FLAVORS, churn, gang, gpus, held, nodes, options, pods
 from tests.world import START, World, stored
@@ -17,9 +18,8 @@ FLEET = [*FLAVORS, *nodes("a100", 1), *nodes("h100", 1)]
 
 
 def store(world):
-    for part in range(PARTS):
-        for decision in world.scheduler.store_usage(part, world.now):
-            world.carry_out(decision)
+    for decision in world.scheduler.store_usage(world.now):
+        world.carry_out(decision)
     return world.settle()
 
 
@@ -67,10 +67,23 @@ def test_a_restart_counts_nothing_twice_and_loses_only_what_ended_since_the_last
     assert sum(hours(store(world)).values()) * HOUR == pytest.approx(truth - lost)
 
 
+def test_a_restart_does_not_count_the_pods_of_a_deleted_queue_again():
+    world = store(World(*FLEET, queue("a"), *pods("a", 1)).wait(10 * HOUR))
+    world.remove("a", kind=Queue).wait(5).restart().wait(5)
+    assert sum(hours(store(world)).values()) == pytest.approx(10 + 10 / HOUR)
+
+
+def test_a_restart_does_not_count_the_time_that_a_reservation_waited():
+    world = World(*nodes("h100", 1), queue("a"), pod("x", gpu=8)).settle()
+    store(world.add(reservation("r", model=pod("r", gpu=8, **options("a")), ttl="0s")).wait(HOUR))
+    store(world.remove("x").settle()).wait(HOUR)
+    assert hours(store(world.restart().wait(HOUR)))["a", "default"] == pytest.approx(16)
+
+
 def test_nothing_is_written_over_usage_that_cannot_be_read():
     world = store(World(*FLEET, queue("a"), *pods("a", 1)).wait(HOUR))
     world.restart().cannot_read("usages.berth.dev", listed=False).wait(HOUR)
-    assert not any(world.scheduler.store_usage(part, world.now) for part in range(PARTS))
+    assert not world.scheduler.store_usage(world.now)
     assert sum(hours(store(world.cannot_read().settle())).values()) == pytest.approx(2)
 
 
@@ -81,7 +94,7 @@ def test_the_space_is_bounded_and_an_idle_cluster_writes_nothing():
     assert len(world.all(Usage)) == KEPT_DAYS + 1
     assert len(world.scheduler.context.history._days) <= 3
     store(world.remove("a-0").settle()).wait(60)
-    assert not any(world.scheduler.store_usage(part, world.now) for part in range(PARTS))
+    assert not world.scheduler.store_usage(world.now)
 
 
 def test_what_is_stored_reads_back():
@@ -174,6 +187,22 @@ def test_a_new_budget_counts_what_was_used_earlier_in_its_period(period):
     world = World(*FLEET, queue("a"), *pods("a", 1, 4)).wait(3 * HOUR)
     world.add(queue("a", budget=BUDGET | {"period": period}), *pods("a", 1, first=1)).settle()
     assert world.report("a-1").reason == "QueueBudgetSpent"
+
+
+@pytest.mark.parametrize("holds", [0, 4])
+def test_a_job_that_waits_for_room_learns_when_the_budget_is_spent(holds):
+    work = pods("a", 2, 8)
+    world = World(
+        *nodes("h100", 1), queue("a", budget=BUDGET), *work, starvation={"maxHolds": holds}
+    )
+    assert world.wait(HOUR - 5).report("a-1").reason != "QueueBudgetSpent"
+    assert (world.wait(10).report("a-1").reason, world.holds()) == ("QueueBudgetSpent", {})
+
+
+def test_a_start_that_was_promised_is_kept_though_the_budget_runs_out_meanwhile():
+    queues = [queue("guest", minRuntime="2h"), queue("a", deserved=gpus(16), budget=BUDGET)]
+    world = World(*FLEET, *queues, *pods("guest", 1, 8), *pods("a", 1, 8)).settle()
+    assert churn(world.add(*pods("a", 1, 8, first=1)).wait(2 * HOUR)).node("a-1")
 
 
 def test_a_budget_stops_only_the_jobs_that_ask_for_its_resource():

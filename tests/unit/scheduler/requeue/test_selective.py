@@ -121,6 +121,40 @@ def test_a_shift_in_shares_reaches_a_queue_among_many_that_has_no_event_of_its_o
     assert held(churn(world, 30))["late", "h100"] == 8
 
 
+def test_a_queue_that_keeps_losing_pods_does_not_hold_up_the_review_of_others():
+    running = [
+        *pods("busy", 1, 1, "a100", cpu=0),
+        *pods("busy", 1, 99, "a100", first=1, priority=9),
+    ]
+    small = pods("busy", 50, 0, "a100", first=10, cpu="1m", priority=9)
+    queues = [queue("guest", reclaimable=False), queue("owner", deserved=gpus(8)), queue("busy")]
+    world = World(*nodes("h100", 1), *nodes("a100", 1, 100), *queues, *running, *small, **NO_HOLDS)
+    world.add(*pods("guest", 1, 8, "h100")).settle().add(*pods("owner", 1, 8, "h100"))
+    world.add(*(pods("busy", 1, n, "a100", first=100 + n, priority=5)[0] for n in range(2, 12)))
+    for second in range(45):
+        if second == 40:
+            world.add(queue("guest"))
+        world.remove(f"busy-{10 + second}").wait(1)
+    assert world.victims == ["guest-0"]
+
+
+def under_one_limit():
+    teams = [e for n in range(40) for e in (queue(f"t{n}", parent="org"), *pods(f"t{n}", 1, 8))]
+    world = World(*nodes("h100", 2), queue("org", limit=gpus(8)), *pods("org", 1, 8), **NO_HOLDS)
+    return at_rest(world.settle().add(*teams))
+
+
+def test_a_pod_that_ends_under_a_parents_limit_costs_one_attempt(tried):
+    world = under_one_limit()
+    tried.clear()
+    assert (held(world.remove("org-0").wait(5)).total(), len(tried)) == (8, 1)
+
+
+def test_many_queues_with_waiters_may_be_deleted_at_once():
+    world = under_one_limit().remove(*(f"t{n}" for n in range(40)), kind=Queue).remove("org-0")
+    assert {each.condition.reason for each in world.settle().all()} == {"QueueNotFound"}
+
+
 def test_statuses_are_written_at_a_bounded_rate_and_all_in_the_end():
     world = crowd(150, lambda _: [])
     for index in range(150):
