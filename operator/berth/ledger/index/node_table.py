@@ -115,6 +115,14 @@ class NodeTable:
         counts = np.bincount(sets.ids[among], minlength=len(sets.numbers)).tolist()
         return [each for each, count in zip(sets.numbers, counts, strict=True) if each and count]
 
+    def sizes(self, resource: str) -> list[int]:
+        """The distinct amounts that nodes have of a resource, from zero up."""
+
+        def compute() -> list[int]:
+            return sorted({0, *self.column(resource).allocatable.tolist()})
+
+        return self.memo(("sizes", resource), compute)
+
     def dominant_share(self, amounts: Resources) -> float:
         """The largest part of any one resource of the cluster that the amounts make up."""
         most = 0.0

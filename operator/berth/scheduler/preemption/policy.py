@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +20,7 @@ from berth.model.resources import NOTHING, total
 from berth.model.tasks import UNKNOWN_QUEUE
 from berth.placement.base import View
 from berth.scheduler.preemption.reclaim import Ground, Reclaim
-from berth.scheduler.quota import deserved, limits
-from berth.scheduler.quota.demand import usable_nodes
+from berth.scheduler.quota import demand, deserved, limits
 from berth.scheduler.quota.entitlement import claimed, could_reclaim
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import get_gang_info
@@ -145,18 +144,15 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
     """It costs in proportion to the queues only if the job has a right to reclaim."""
     ledger, by_queue = context.ledger, context.ledger.preemptible.classes_of
     evicts = job.can_preempt and ledger.settings.preemption.enabled
-    found = {each: Ground.RELEASE for each in by_queue[""] if each.priority < priority}
+    others = (each for each in by_queue[""] if each.queue != queue)
+    found = {each: Ground.RELEASE for each in others if each.priority < priority}
     for each in by_queue[queue]:
-        if each.preemptibility < Preemptibility.AS_PROMISE:
-            if evicts and each.priority < priority and not _would_reclaim(ledger, each, job):
-                found[each] = Ground.PRIORITY
+        is_promise = each.preemptibility >= Preemptibility.AS_PROMISE
         # A running gang's replacement also goes ahead of its equals that are new work.
-        elif each.priority < priority or (
-            job.repairs
-            and each.preemptibility in ORDINARY_PROMISES
-            and (each.priority, each.in_gang) == (priority, False)
-        ):
-            found[each] = Ground.RELEASE
+        is_new_work = each.preemptibility in ORDINARY_PROMISES and not each.in_gang
+        is_behind = each.priority < priority + (job.repairs and is_new_work)
+        if is_behind and (evicts or is_promise) and not _would_reclaim(ledger, each, job):
+            found[each] = Ground.RELEASE if is_promise else Ground.PRIORITY
     reclaim = reclaim_for(context, queue, job) if evicts and is_usage_known(ledger) else None
     if reclaim and reclaim.is_possible:
         found = dict(_reclaimable(ledger, queue, reclaim)) | found
@@ -202,10 +198,8 @@ def passed_limit(ledger: Ledger, queue: str, job: JobShape) -> limits.PassedLimi
 
 
 def usable_sets(ledger: Ledger, shapes: tuple[TaskShape, ...]) -> list[NodeSet]:
-    def compute() -> list[NodeSet]:
-        return ledger.nodes.sets_in(np.any([usable_nodes(ledger, each) for each in shapes], axis=0))
-
-    return ledger.nodes.memo((usable_sets, shapes), compute)
+    each_one = (demand.usable_sets(ledger, demand.rounded_up(ledger, each)) for each in shapes)
+    return list(dict.fromkeys(chain.from_iterable(each_one)))
 
 
 def is_usage_known(ledger: Ledger) -> bool:

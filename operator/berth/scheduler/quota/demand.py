@@ -1,5 +1,6 @@
 """Where each queue's waiting tasks could run, and how much of each node set they could use."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -24,6 +25,23 @@ def usable_nodes(ledger: Ledger, shape: TaskShape) -> Mask:
     return resources.could_ever_fit(ledger, dict(shape.requests), eligible)
 
 
+def usable_sets(ledger: Ledger, shape: TaskShape) -> list[NodeSet]:
+    def compute() -> list[NodeSet]:
+        return ledger.nodes.sets_in(usable_nodes(ledger, shape))
+
+    return ledger.nodes.memo((usable_sets, shape), compute)
+
+
+def rounded_up(ledger: Ledger, shape: TaskShape) -> TaskShape:
+    """The largest shape that fits the same nodes. There are few, however many sizes pods have."""
+    requests = []
+    for name, amount in shape.requests:
+        sizes = ledger.nodes.sizes(name)
+        index = bisect_left(sizes, amount)
+        requests.append((name, sizes[index] if index < len(sizes) else sizes[-1] + 1))
+    return TaskShape(shape.rules, tuple(requests))
+
+
 @dataclass(slots=True)
 class _Waiting:
     """The tasks of one shape."""
@@ -41,11 +59,11 @@ class Demand:
         self._shapes: dict[TaskShape, _Waiting] = {}
         self._by_flavors: dict[str, dict[tuple[str, str], int]] = {}
         self._by_set: dict[str, dict[SetResource, int]] = {}
-        self._wanting: dict[str, NDArray[np.intp]] = {}
-        """For each resource and node, how many shapes could use it there."""
+        self._wanting: dict[TaskShape, int] = {}
+        """How many shapes each rounded one stands for."""
         self._unwanted: dict[SetResource, NDArray[np.intp]] = {}
         self.confined: Counter[str] = Counter()
-        """For each flavor, the shapes that can use no other."""
+        """For each flavor, the rounded shapes that can use no other."""
 
     def of(self, queue: str) -> Amounts:
         """Without the queues below it."""
@@ -66,7 +84,12 @@ class Demand:
         """A set's capacity, less what lies idle where no waiting task could use it."""
         nodes, (node_set, name) = self._ledger.nodes, key
         if (rows := self._unwanted.get(key)) is None:
-            unwanted = nodes.in_sets({node_set}) & (self._wanting.get(name, 0) == 0)
+            unwanted = nodes.in_sets({node_set})
+            for shape in self._wanting:
+                if node_set in usable_sets(self._ledger, shape) and name in dict(shape.requests):
+                    unwanted &= ~usable_nodes(self._ledger, shape)
+                    if not unwanted.any():
+                        break
             rows = self._unwanted[key] = np.flatnonzero(unwanted)
         idle = nodes.column(name).future[rows].clip(0).sum(dtype=np.float64) if len(rows) else 0
         return nodes.capacity_of.get(node_set, NOTHING).get(name, 0) - float(idle)
@@ -105,14 +128,14 @@ class Demand:
         return queues
 
     def _want(self, shape: TaskShape, sign: int) -> list[NodeSet]:
-        """Count the shape on the nodes that it could use, and return their sets."""
-        usable = usable_nodes(self._ledger, shape)
-        node_sets = self._ledger.nodes.sets_in(usable)
-        for name, _ in shape.requests if node_sets else ():
-            self._wanting[name] = self._wanting.get(name, 0) + sign * usable.astype(np.intp)
-        if len(flavors := {each.flavor for each in node_sets}) == 1:
-            self.confined[flavors.pop()] += sign
-        self._unwanted.clear()
+        """Count the shape as one that wants the nodes that it could use, and return their sets."""
+        shape = rounded_up(self._ledger, shape)
+        node_sets, was_wanted = usable_sets(self._ledger, shape), shape in self._wanting
+        accumulate(self._wanting, {shape: sign})
+        if was_wanted != (shape in self._wanting):
+            self._unwanted.clear()
+            if len(flavors := {each.flavor for each in node_sets}) == 1:
+                self.confined[flavors.pop()] += sign
         return node_sets
 
     def _add(self, queue: str, shape: TaskShape, node_sets: list[NodeSet], count: int) -> None:

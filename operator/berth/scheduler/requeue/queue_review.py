@@ -24,6 +24,7 @@ from berth.util.token_bucket import TokenBucket
 
 # In tokens, about as they take time. An attempt that places its job costs nothing.
 _LOOK, _COUNT, _FAILED_ATTEMPT = 1, 4, 16
+_CLASSES_A_TURN = 32
 _TOKENS_A_SECOND, _BURST = 32, 256
 
 _MAY_EVICT = (CapacityInterest.EVICTABLE, CapacityInterest.RESERVED, CapacityInterest.QUEUE_LIMIT)
@@ -112,7 +113,10 @@ class _Reviewer:
     def review(self, queue: str) -> Iterator[Task | None]:
         """Each task is to have its attempt before the next is asked for. None ends the turn."""
         self._spend(_LOOK)
-        for waiter_class, tasks in self._by_class(queue):
+        for count, (waiter_class, tasks) in enumerate(self._by_class(queue), 1):
+            if count % _CLASSES_A_TURN == 0:
+                self._spend(_COUNT)
+                yield None
             for task in tasks:
                 if (verdict := self._judge(waiter_class, task)) is _Verdict.NONE_OF_ITS_CLASS:
                     break

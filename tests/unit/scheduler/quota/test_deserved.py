@@ -150,6 +150,13 @@ def test_a_job_that_is_not_deserved_does_not_preempt_its_queues_pods_that_are():
     assert churn(world.add(*pods("owner", 1, 1, cpu=40, first=2, priority=1))).node("owner-2")
 
 
+def test_nor_does_it_take_over_the_room_that_they_have_reclaimed():
+    world = World(*nodes("h100", 1), OWNER, queue("guest"), *pods("guest", 1, 0, cpu=40)).settle()
+    world.add(*pods("owner", 1, 1, cpu=40)).settle()
+    churn(world.add(*pods("owner", 1, 0, cpu=40, first=1, priority=1)))
+    assert (world.victims, bool(world.node("owner-0"))) == (["guest-0"], True)
+
+
 def test_a_team_whose_parent_has_what_it_deserves_reclaims_only_within_it_and_says_so():
     tree = [queue("org", deserved=gpus(8)), queue("a", parent="org", deserved=gpus(8))]
     work = [*pods("b", 1, 8, "a100"), *pods("guest", 1, 8, "h100")]
