@@ -65,9 +65,10 @@ class Cluster:
         if (profiler := self.plane.processes.get("py-spy")) and await profiler.wait():
             raise profiler.failure("made no profile")
 
-    def binds(self, path: str = PODS) -> Observer:
+    def binds(self, path: str = PODS, node: str = "") -> Observer:
         """A bind is seen as ADDED, and the removal of a bound pod as DELETED."""
-        return Observer(self.api, "binds", path, "spec.nodeName!=", self._check)
+        fields = f"spec.nodeName={node}" if node else "spec.nodeName!="
+        return Observer(self.api, "binds", path, fields, self._check)
 
     def scheduled_events(self) -> Observer:
         fields = "reason=Scheduled,involvedObject.kind=Pod"

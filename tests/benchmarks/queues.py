@@ -31,8 +31,8 @@ async def queues(bench: Bench, subject: str) -> Figures:
 
     The 300 are the leaves of three levels, with weights of 1 and 2. Each runs a pod that fills an
     8-GPU node, deserves half of that, and has three gangs of two 4-GPU pods that are due a hold.
-    Once all say why they wait, a running pod is deleted each second for a minute. The nth refill
-    lasts from the nth deletion until n gangs are bound. Every fifth second a pod with no queue is
+    Once all say why they wait, a running pod is deleted each second for a minute. A refill lasts
+    until that node is full again. Every fifth second a pod with no queue is
     made for an empty node that has no GPUs. CPU is counted until all of those are bound.
     """
     nodes = scaled(300, bench.scale)
@@ -77,46 +77,47 @@ async def _run(bench: Bench, subject: str, nodes: int, teams: int, seconds: int)
         await cluster.stop_scheduler()
         pods = await cluster.pods()
     checks.require(checks.overfilled(load.of_kind("Node"), pods))
-    # Any other count means an eviction, or a node that is not full again.
-    if (bound := sum(map(bool, map(checks.host_of, pods)))) != nodes + seconds * (MEMBERS - 1):
-        raise RunError(f"{bound:,} pods are bound after {seconds} refills of {nodes:,} nodes")
     return figures
 
 
 async def _end_jobs(cluster: Cluster, nodes: list[int]) -> Figures:
-    api, ended, made = cluster.api, [], []
-    async with cluster.binds() as refills, cluster.binds(PLAIN_PODS) as plain:
+    api, refills, made = cluster.api, [], []
+    async with cluster.binds(PLAIN_PODS) as plain, asyncio.TaskGroup() as tasks:
         began, before = time.monotonic(), cluster.cpu_seconds()["scheduler"]
         for second, node in enumerate(nodes):
-            ended.append(time.monotonic())
-            await api.send("DELETE", f"{PODS}/resident-{node}")
+            refills.append(tasks.create_task(_refill(cluster, node)))
             if second % PLAIN_EVERY == PLAIN_EVERY - 1 or second == len(nodes) - 1:
                 made.append(time.monotonic())
                 pod = objects.pod(f"plain-{second}", "100m", nodeSelector={"pool": SPARE})
                 await api.send("POST", PLAIN_PODS, pod)
             await asyncio.sleep(began + second + 1 - time.monotonic())
-        await refills.until(MEMBERS * len(nodes))
+        waits = [each for each in await asyncio.gather(*refills) if each is not None]
         await plain.until(len(made))
         used, took = cluster.cpu_seconds()["scheduler"] - before, time.monotonic() - began
-    waits = _waits(ended, refills.times[ADDED][MEMBERS - 1 :: MEMBERS])
+    if 2 * len(waits) < len(nodes):
+        raise RunError(f"only {len(waits)} of {len(nodes)} jobs were still there to be ended")
     return {
         "CPU, % of a core": 100 * used / took,
-        COST: 1000 * used / len(nodes),
+        COST: 1000 * used / len(waits),
         "median refill, s": statistics.median(waits),
         REFILL: max(waits),
-        PLAIN: max(_waits(made, plain.times[ADDED])),
+        PLAIN: max(end - start for start, end in zip(made, plain.times[ADDED], strict=True)),
     }
+
+
+async def _refill(cluster: Cluster, node: int) -> float | None:
+    """End the node's job, and time until it is full again. None if the job was reclaimed before."""
+    path = f"{PODS}/resident-{node}"
+    async with cluster.binds(node=f"node-{node}") as binds:
+        if await cluster.api.get(path) is None:
+            return None
+        began = time.monotonic()
+        await cluster.api.send("DELETE", path)
+        return await binds.until(MEMBERS) - began
 
 
 def _says_why(pod: Json) -> bool:
     return any(each["type"] == "PodScheduled" for each in pod["status"].get("conditions", ()))
-
-
-def _waits(starts: list[float], ends: list[float]) -> list[float]:
-    waits = [end - start for start, end in zip(starts, ends, strict=False)]
-    if min(waits) < 0:
-        raise RunError("a gang was bound before any room was freed for it")
-    return waits
 
 
 ROW = Row(

@@ -172,6 +172,8 @@ def _contents(value: object) -> Mapping[Any, object]:
             return {key: _contents(each) for key, each in value.items() if each}
         case Counter():
             return dict(+value)
+        case int():
+            return {"": value}
         case dict():
             return dict(value)
     raise TypeError(f"the audit cannot compare a {type(value).__name__}")

@@ -15,6 +15,8 @@ class EndingIndex:
     def __init__(self, nodes: NodeTable, charges: Mapping[str, Charge]) -> None:
         self._nodes, self._charges = nodes, charges
         self._table = RowTable(len(_FIELDS), self._rows)
+        self.known_ends = 0
+        """How many of the charges that take room now are expected to end at a known time."""
         self._repelling: dict[str, Charge] = {}
         self.repelling: Mapping[str, Charge] = MappingProxyType(self._repelling)
         """The charges with anti-affinity, whether or not they end."""
@@ -28,6 +30,8 @@ class EndingIndex:
         task = charge.task
         if not task.timing.endless or charge.end != NEVER:
             self._table.touch(task.uid, exists=sign > 0)
+        if charge.end != NEVER and charge.from_future:
+            self.known_ends += sign
         if task.constraints.anti_affinity:
             if sign > 0:
                 self._repelling[task.uid] = charge

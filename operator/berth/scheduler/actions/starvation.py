@@ -27,7 +27,7 @@ _FORECAST_EVERY = 2.0
 
 
 def run(context: Context, keep_going: Callable[[], bool]) -> None:
-    """Give each queue's first job that is due a hold. The longest waiting goes first."""
+    """Give each queue's first job that is due a hold. The queues go in their turn."""
     ledger, state = context.ledger, context.starvation
     # What runs does not change during this step, so one forecast serves every job.
     forecast = cache(lambda: Forecast(ledger, booking=False))
@@ -104,17 +104,18 @@ def _next_candidate(context: Context) -> Task | None:
     holding = {each.queue: each.task.priority for each in _held(ledger)}
     most = ledger.settings.starvation.max_holds
     queues = (
-        heaps if len(holding) < most else heaps.keys() & holding if len(holding) == most else ()
+        heaps
+        if len(holding) < most
+        else sorted(heaps.keys() & holding)
+        if len(holding) == most
+        else ()
     )
-    firsts = ((queue, context.queue.unschedulable[heaps[queue].first()].task) for queue in queues)
-    due = (
-        task
-        for queue, task in firsts
-        if task.priority > holding.get(queue, -NEVER)
-        and task.uid not in ledger.holds
-        and ledger.task(task.uid)
-    )
-    return min(due, key=lambda task: (task.created, task.uid), default=None)
+    for queue in context.turns.in_order(queues):
+        task = context.queue.unschedulable[heaps[queue].first()].task
+        is_waiting = task.uid not in ledger.holds and ledger.task(task.uid)
+        if is_waiting and task.priority > holding.get(queue, -NEVER):
+            return task
+    return None
 
 
 def _start(context: Context, forecast: Forecast, job: Job, queue: str) -> bool:

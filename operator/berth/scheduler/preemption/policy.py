@@ -143,7 +143,7 @@ class Preemptible:
 def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -> Preemptible:
     """It costs in proportion to the queues only if the job has a right to reclaim."""
     ledger, by_queue = context.ledger, context.ledger.preemptible.classes_of
-    evicts = job.can_preempt and ledger.settings.preemption.enabled
+    evicts = may_evict(ledger, job)
     others = (each for each in by_queue[""] if each.queue != queue)
     found = {each: Ground.RELEASE for each in others if each.priority < priority}
     for each in by_queue[queue]:
@@ -157,6 +157,10 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
     if reclaim and reclaim.is_possible:
         found = dict(_reclaimable(ledger, queue, reclaim)) | found
     return Preemptible(ledger, queue, found, reclaim)
+
+
+def may_evict(ledger: Ledger, job: JobShape) -> bool:
+    return job.can_preempt and ledger.settings.preemption.enabled
 
 
 def _would_reclaim(ledger: Ledger, own: VictimClass, job: JobShape) -> bool:

@@ -155,7 +155,10 @@ def _wake_listeners(context: Context, events: set[WakeEvent], *, freed: bool, no
     queue, starvation = context.queue, context.starvation
     if freed:
         events.add(ClusterEvent.CAPACITY_FREED)
-        for index, uid in enumerate(starvation.on_freed()):
+        starvation.on_freed()
+        # A holder looks for an earlier start, and none can be known unless some end is.
+        retries = starvation.take_retries() if context.ledger.ending.known_ends else ()
+        for index, uid in enumerate(retries):
             queue.deadlines.no_later(uid, starvation.no_hold_until(uid) + index / _RETRIES_A_SECOND)
     if nodes:
         events.add(ClusterEvent.NODES)

@@ -112,7 +112,7 @@ class _Offer:
                     yield number
 
     def _next(self) -> tuple[Task, int] | None:
-        """Those that have a hold go first."""
+        """Those that have a promise go first."""
         if found := self._next_in(HELD):
             return found
         for queue in self._context.turns.in_order(self._queues()):

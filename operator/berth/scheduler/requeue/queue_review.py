@@ -170,7 +170,8 @@ class _Reviewer:
         if says_limited != bool(policy.passed_limit(ledger, queue, job)):
             return _Verdict.TRY
         preemptible = policy.preemptible_by(context, queue, task.priority, job)
-        reclaim = preemptible.reclaim or policy.reclaim_for(context, queue, job)
+        may_evict = policy.may_evict(ledger, job) and policy.is_usage_known(ledger)
+        reclaim = preemptible.reclaim if may_evict else policy.reclaim_for(context, queue, job)
         if not says_limited and wait.is_deserved != (reclaim is not None and reclaim.is_deserved):
             return _Verdict.OUT_OF_DATE
         return self._could_evict(waiter_class, task, preemptible)

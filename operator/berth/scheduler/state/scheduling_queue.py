@@ -10,6 +10,7 @@ from typing import NamedTuple
 from berth.ledger.events import ClusterEvent, QueueChanged, WakeEvent
 from berth.ledger.index.queue_usage import TaskShape
 from berth.ledger.ledger import Ledger
+from berth.model.holds import PipelineCause
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import FailedStep
 from berth.model.reservations import ReservationTask
@@ -25,7 +26,7 @@ from berth.util.containers import Deadlines, MultiMap
 from berth.util.label_index import PodLabelIndex, SelectorIndex
 
 HELD = ""
-"""In place of a queue's name for the tasks that have a hold, which go before all others."""
+"""In place of a queue's name for the tasks that have a promise, which go before all others."""
 
 
 class Backoff(NamedTuple):
@@ -57,7 +58,7 @@ class Parked(NamedTuple):
     sort_key: SortKey
     queue: str
     """The one that it asks for."""
-    is_held: bool
+    goes_first: bool
 
 
 class SchedulingQueue:
@@ -99,7 +100,7 @@ class SchedulingQueue:
         """Give a task another attempt, if it still waits."""
         ledger, task = self._ledger, self._ledger.task(uid)
         if task and ledger.is_pending_for_us(task):
-            queue = HELD if uid in ledger.holds else ledger.queue_of(task)
+            queue = HELD if self._goes_first(uid) else ledger.queue_of(task)
             self.active.add(queue, self.sort_key(task))
 
     def advance(self, now: float) -> None:
@@ -123,7 +124,7 @@ class SchedulingQueue:
             shape = TaskShape(ledger.node_rules(task), tuple(task.requests.items()))
             waiter_class = WaiterClass(wait.capacity, shape, finite or task.timing.accepts_eviction)
         queue = ledger.requested_queue(task)
-        parked = Parked(task, wait, waiter_class, self.sort_key(task), queue, uid in ledger.holds)
+        parked = Parked(task, wait, waiter_class, self.sort_key(task), queue, self._goes_first(uid))
         old = self.unschedulable.get(uid)
         self.active.discard(uid)
         if not (old and old.task is task and old[1:] == parked[1:]):
@@ -132,7 +133,7 @@ class SchedulingQueue:
             self.unschedulable[uid] = parked
             self._listen(parked, 1)
         self.deadlines.set(uid, wait.until)
-        ledger.set_blocked(uid, not (wait.is_demand or parked.is_held))
+        ledger.set_blocked(uid, not (wait.is_demand or uid in ledger.holds))
         self.changes += bool(old and old.wait.is_demand) != wait.is_demand
         self.starve_at(uid, wait.starves_at)
 
@@ -158,6 +159,11 @@ class SchedulingQueue:
         self.remove(uid)
         self.infos.pop(uid, None)
 
+    def _goes_first(self, uid: str) -> bool:
+        """A starved job has the room that is held for it. For any other it waits its turn."""
+        hold = self._ledger.holds.get(uid)
+        return hold is not None and (hold.cause is not PipelineCause.AHEAD or hold.will_evict)
+
     def _listen(self, parked: Parked, sign: int) -> None:
         task, waiter_class = parked.task, parked.waiter_class
         for event in parked.wait.wake_events:
@@ -169,5 +175,5 @@ class SchedulingQueue:
         if waiter_class:
             self.by_label.apply(task, sign)
             apply = self.waiters.add if sign > 0 else self.waiters.remove
-            queue = HELD if parked.is_held else parked.queue
+            queue = HELD if parked.goes_first else parked.queue
             apply(waiter_class, queue, parked.sort_key, task.timing.runtime)

@@ -54,10 +54,11 @@ class StarvationState:
     def has_due(self) -> bool:
         return bool(self._due)
 
-    def on_freed(self) -> set[str]:
-        """Returns the tasks to try again."""
+    def on_freed(self) -> None:
         self._due.update(self._denied)
         self._denied = {}
+
+    def take_retries(self) -> set[str]:
         retries, self._on_freed = self._on_freed, set()
         return retries
 

@@ -51,6 +51,16 @@ def test_a_finished_pod_costs_one_attempt_and_its_own_queue_has_the_turn(tried):
     assert (world.remove("t17-0").wait(120).node("t17-1"), tried) == ("h100-17", ["t17-1"])
 
 
+@pytest.mark.parametrize("timing", [{}, {"activeDeadlineSeconds": 9999, "restartPolicy": "Never"}])
+def test_holds_against_starvation_do_not_hand_freed_room_to_the_oldest_job(timing):
+    world = crowd(8, lambda name: pods(name, 2, 8, first=1, **timing), starvation={"maxHolds": 4})
+    free = {each.name for each in world.all(Node)} - {
+        e.node for e in world.wait(300).ledger.holds.values()
+    }
+    team = f"t{max(free)[-1]}"
+    assert (bool(world.remove(f"{team}-0").wait(5).node(f"{team}-1")), world.victims) == (True, [])
+
+
 @pytest.mark.parametrize("rule", [None, fabric.REQUIRED])
 def test_gangs_that_are_still_short_are_not_tried(rule, tried):
     world = crowd(40, lambda name: gang(name, f"{name}g", 2, 8, annotations=rule))
