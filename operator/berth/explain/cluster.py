@@ -16,14 +16,14 @@ from berth.model.queues import Queue, QueueStatus
 from berth.model.reservation_terms import Owner
 from berth.model.resources import Resources, fits, total
 from berth.model.selectors import matches
-from berth.model.tasks import Reason, Task
+from berth.model.tasks import Task
 from berth.model.text import natural_order
 from berth.model.times import NEVER
 from berth.scheduler.controllers import expected_members
 from berth.scheduler.planning.forecast import is_sibling
 from berth.scheduler.quota.fair_share import FairShares
 from berth.scheduler.quota.status import QueueStatuses
-from berth.scheduler.recovery import recorded_holds
+from berth.scheduler.recovery import recorded_holds, recover_demand
 
 
 class HoldCause(StrEnum):
@@ -47,10 +47,6 @@ _CAUSES = {
     PipelineCause.RECLAIM: HoldCause.RECLAIM,
     PipelineCause.HAND_OVER: HoldCause.HAND_OVER,
 }
-
-
-_DEMAND = ("", Reason.UNSCHEDULABLE, Reason.QUEUE_LIMIT, Reason.PIPELINED)
-"""The reasons of the pods that free room would start."""
 
 
 class PodActivity(StrEnum):
@@ -174,9 +170,7 @@ def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
 
 def tree(ledger: Ledger) -> list[QueueView]:
     """All queues, depth first: each is followed by its descendants."""
-    for pod in ledger.pods:
-        if pod.pending and pod.condition and pod.condition.reason not in _DEMAND:
-            ledger.set_blocked(pod.uid, True)
+    recover_demand(ledger)
     queues, statuses = ledger.queues, QueueStatuses(ledger, FairShares(ledger))
     return [
         QueueView(queues.by_name[path[-1]], path, statuses.of(path[-1]))

@@ -46,6 +46,8 @@ class Record(NamedTuple):
     gang_started: bool = False
     eviction: Eviction | None = None
     expected: ExpectedRoom | None = None
+    too_large: bool = False
+    """Its job is larger than its nodes or its queue's limit, which its reason does not tell."""
 
     @property
     def has_terms(self) -> bool:

@@ -36,6 +36,10 @@ class Reason(StrEnum):
     UNAVAILABLE = "KindUnavailable"
 
 
+FOR_ROOM = (Reason.UNSCHEDULABLE, Reason.QUEUE_LIMIT, Reason.PIPELINED)
+"""The reasons of a task that more room would start."""
+
+
 class ScheduledCondition(NamedTuple):
     """What a waiting pod shows: its `PodScheduled` condition and `nominatedNodeName`."""
 

@@ -8,7 +8,7 @@ from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.holds import Allocation, Hold, TaskStatus
 from berth.model.pods import Pod
-from berth.model.tasks import Task
+from berth.model.tasks import FOR_ROOM, Task
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation, recheck
 from berth.scheduler.controllers import expected_members
@@ -22,6 +22,7 @@ def recover(context: Context) -> None:
     ledger = context.ledger
     for pod in sorted((each for each in ledger.pods if each.node), key=attrgetter("created")):
         context.profile.learn(pod.requests)
+    recover_demand(ledger)
     recorded = sorted(recorded_holds(ledger), key=lambda each: not each[1].pipelined)
     for task, hold in recorded:
         # The order within one second is lost, but it had come before those without a hold.
@@ -37,6 +38,15 @@ def recover(context: Context) -> None:
             with IsolateErrors(context, task):
                 _recover_assumed(context, task, hold)
     context.gangs.expectations = expected_members.recover(ledger)
+
+
+def recover_demand(ledger: Ledger) -> None:
+    """Leave out the pods that were not demand, or shares would shift until all had been tried."""
+    for pod in ledger.pods:
+        if pod.pending and pod.condition and not pod.record.hold:
+            reason = pod.condition.reason
+            is_for_room = reason in FOR_ROOM or reason in ("", "SchedulingGated")
+            ledger.set_blocked(pod.uid, pod.record.too_large or not is_for_room)
 
 
 def recorded_holds(ledger: Ledger) -> Iterator[tuple[Task, Hold]]:

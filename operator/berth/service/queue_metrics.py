@@ -1,8 +1,10 @@
 """The Prometheus metrics that are by queue. A deleted queue's series go with it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import CollectorRegistry, Counter, Histogram
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
 from berth.ledger.ledger import Ledger
 from berth.model.queues import QueueAmounts, Quota
@@ -12,18 +14,10 @@ from berth.scheduler.quota.history import UsageHistory
 from berth.scheduler.quota.status import QueueStatuses
 
 
-class QueueMetrics:
+class QueueMetrics(Collector):
     def __init__(self, registry: CollectorRegistry, latencies: tuple[float, ...]) -> None:
-        units = "In cores, bytes or units."
-        self._totals = Gauge(
-            "berth_queue_resources", units, ("queue", "resource", "state"), registry=registry
-        )
-        self._by_flavor = Gauge(
-            "berth_queue_flavor_resources",
-            units,
-            ("queue", "flavor", "resource", "state"),
-            registry=registry,
-        )
+        self._gauges: list[GaugeMetricFamily] = []
+        registry.register(self)
         self._hours = Counter(
             "berth_queue_resource_hours",
             "What the queue's own pods and Reservations have held, in cores, bytes or units.",
@@ -63,22 +57,36 @@ class QueueMetrics:
     def update(self, ledger: Ledger, shares: FairShares) -> None:
         for name in self._known - ledger.queues.by_name.keys():
             self._known.discard(name)
-            for each in (self._hours, self._waits, self._evictions):
-                each.remove_by_labels({"queue": name})
-        self._totals.clear()
-        self._by_flavor.clear()
+            for metric in (self._hours, self._waits, self._evictions):
+                metric.remove_by_labels({"queue": name})
+        totals = _family("berth_queue_resources", "queue")
+        by_flavor = _family("berth_queue_flavor_resources", "queue", "flavor")
         statuses, known = QueueStatuses(ledger, shares), ledger.nodes.capacity
         for name, queue in ledger.queues.by_name.items():
-            status = statuses.of(name)
-            _set(self._totals, (name,), status.amounts, Quota(queue.deserved, queue.limit), known)
-            for flavor, amounts in status.flavors.items():
-                _set(self._by_flavor, (name, flavor), amounts, queue.quota_in(flavor), known)
+            amounts, flavors = statuses.amounts(name)
+            _add(totals, (name,), amounts, Quota(queue.deserved, queue.limit), known)
+            for flavor, each in flavors.items():
+                _add(by_flavor, (name, flavor), each, queue.quota_in(flavor), known)
+        self._gauges = [totals, by_flavor]
+
+    def collect(self) -> Iterable[GaugeMetricFamily]:
+        """Plain samples, since there may be tens of thousands of series."""
+        return self._gauges
 
 
-def _set(
-    gauge: Gauge, labels: tuple[str, ...], amounts: QueueAmounts, quota: Quota, known: Resources
+def _family(name: str, *labels: str) -> GaugeMetricFamily:
+    text = "In cores, bytes or units."
+    return GaugeMetricFamily(name, text, labels=(*labels, "resource", "state"))
+
+
+def _add(
+    family: GaugeMetricFamily,
+    labels: tuple[str, ...],
+    amounts: QueueAmounts,
+    quota: Quota,
+    known: Resources,
 ) -> None:
     states: Mapping[str, Resources] = amounts._asdict() | quota._asdict()
     for state, each in states.items():
         for name in each.keys() & known.keys():
-            gauge.labels(*labels, name, state).set(in_base_units(name, each[name]))
+            family.add_metric((*labels, name, state), in_base_units(name, each[name]))

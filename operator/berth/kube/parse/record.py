@@ -47,6 +47,7 @@ _SCHEMA = {
     },
     "failedStep": str,
     "gangStarted": bool,
+    "tooLarge": bool,
     "eviction": {"for": str, "gangSize": int},
     "expected": {
         "room": [{"requests": {str: int}, "nodes": {str: int}}],
@@ -69,6 +70,7 @@ def encode(record: Record, pod: Pod, condition: ScheduledCondition | None) -> Js
         hold=record.hold and _encode_hold(record.hold),
         failedStep=record.failed_step,
         gangStarted=record.gang_started,
+        tooLarge=record.too_large,
         eviction=eviction and _given(**{"for": eviction.preemptor}, gangSize=eviction.gang_size),
         expected=record.expected and _encode_expected(record.expected),
     )
@@ -118,6 +120,7 @@ def _parse(message: str) -> tuple[str, Record]:
             raw.get("gangStarted", False),
             Eviction(eviction["for"], eviction.get("gangSize")) if eviction else None,
             _decode_expected(raw["expected"]) if "expected" in raw else None,
+            raw.get("tooLarge", False),
         )
     except (Invalid, KeyError, ValueError):
         return "", NO_RECORD

@@ -19,6 +19,14 @@ class QueueStatuses:
         self._deserved_below: dict[str, dict[QuotaScope, dict[str, int]]] = {}
 
     def of(self, name: str) -> QueueStatus:
+        ledger, (amounts, flavors) = self._ledger, self.amounts(name)
+        warning = warnings.warning(
+            ledger, ledger.queues.by_name[name], self._siblings_deserve(name)
+        )
+        return QueueStatus(*amounts, ledger.queues.problems.get(name, ""), warning, flavors)
+
+    def amounts(self, name: str) -> tuple[QueueAmounts, dict[str, QueueAmounts]]:
+        """In total, and by flavor if there are Flavors."""
         ledger, usage = self._ledger, self._ledger.usage
         queue = ledger.queues.by_name[name]
         totals = [each.of(name) for each in (usage.from_idle, usage.pipelined, usage.pending)]
@@ -33,12 +41,8 @@ class QueueStatuses:
             key: min(amount, wanted.get(key, 0), queue.limit.get(key, amount))
             for key, amount in total(by_flavor.values()).items()
         }
-        return QueueStatus(
-            *QueueAmounts(*map(_shown, (*totals, share))),
-            ledger.queues.problems.get(name, ""),
-            warnings.warning(ledger, queue, self._siblings_deserve(name)),
-            dict(self._flavors(name, by_flavor)) if ledger.flavors else {},
-        )
+        flavors = dict(self._flavors(name, by_flavor)) if ledger.flavors else {}
+        return QueueAmounts(*map(_shown, (*totals, share))), flavors
 
     def _flavors(
         self, name: str, shares: dict[str, dict[str, int]]

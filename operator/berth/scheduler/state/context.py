@@ -12,7 +12,7 @@ from berth.model import sentences
 from berth.model.holds import Hold
 from berth.model.pods import ExpectedMember
 from berth.model.record import ExpectedRoom, FailedStep, Record
-from berth.model.tasks import Reason, ScheduledCondition, Task
+from berth.model.tasks import FOR_ROOM, Reason, ScheduledCondition, Task
 from berth.placement.fragmentation import WorkloadProfile
 from berth.scheduler.decisions import Event, PodStatus
 from berth.scheduler.quota.fair_share import FairShares
@@ -83,7 +83,11 @@ class Context:
         """The condition and the record, both saying whether the task's gang has started."""
         started = self.gangs.has_started(task)
         condition = condition._replace(message=sentences.finish(condition.message, started))
-        return PodStatus(condition, Record(hold, failed, started, None, self.expected_room(task)))
+        # Whether a lone pod fits any node is plain from its requests.
+        is_hidden = task.gang is not None or condition.reason == Reason.QUEUE_LIMIT
+        too_large = is_hidden and condition.reason in FOR_ROOM and task.uid in self.ledger.blocked
+        record = Record(hold, failed, started, None, self.expected_room(task), too_large)
+        return PodStatus(condition, record)
 
     def expected_room(self, task: Task) -> ExpectedRoom | None:
         """What the task's record is to list for its gang's expected members."""

@@ -94,6 +94,14 @@ def test_what_cannot_run_is_not_demand(hopeless):
     assert (world.status("c", Queue).share, bool(world.status("c", Queue).pending)) == ({}, True)
 
 
+@pytest.mark.parametrize("hopeless", [gang("c", "g", 3, 8), gang("c", "g", 7, 1, minimum=8)])
+def test_nor_is_it_demand_after_a_restart_before_it_has_been_tried(hopeless):
+    world = World(*nodes("h100", 1), *map(queue, "ac"), *hopeless, *pods("a", 8)).settle().restart()
+    shares = world.scheduler.context.shares
+    shares.refresh(world.ledger.changes)
+    assert (dict(shares.shares("c")), bool(dict(shares.shares("a")))) == ({}, True)
+
+
 def test_a_pod_that_is_backing_off_is_not_demand():
     world = World(*nodes("h100", 1), *map(queue, "abc"), *pods("c", 4))
     world.refuses_bind = lambda each: each.queue == "c"
