@@ -68,7 +68,7 @@ class Scheduler:
         gangs = changes.gangs.union(
             self._gangs.deadlines.due(now), self._expected.deadlines.due(now)
         )
-        context.shares.refresh(changes)
+        context.shares.observe(changes)
         context.history.observe(changes.usage)
         context.turns.touch(changes.usage)
         to_record = self._gangs.reconcile(gangs)

@@ -92,7 +92,7 @@ class App:
     def _repair(self) -> None:
         audit.repair(self._ingest.ledger)
         if term := self._replica.term:
-            term.scheduler.context.shares.rebuild()
+            term.scheduler.context.shares.reset()
         self._ingest.changed.set()
 
     def _audit_shares(self) -> list[str]:

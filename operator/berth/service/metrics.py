@@ -102,6 +102,5 @@ class Metrics:
             if not each.essential:
                 self._unavailable.labels(each.resource).set(each.key in ledger.unavailable)
         if scheduler:
-            scheduler.context.shares.refresh(ledger.changes)
             self._queues.count_hours(scheduler.context.history, time.time())
         self._queues.update(ledger, scheduler.context.shares if scheduler else FairShares(ledger))

@@ -108,8 +108,8 @@ class QueueUsage:
 
 
 def _add(sums: Sums, queue: str, nodes: NodeSet, amounts: Resources, sign: int) -> None:
-    by_nodes = sums.setdefault(queue, {})
-    there = by_nodes.setdefault(nodes, {})
+    by_nodes = sums.get(queue) or sums.setdefault(queue, {})
+    there = by_nodes.get(nodes) or by_nodes.setdefault(nodes, {})
     accumulate(there, amounts, sign)
     if not there:
         del by_nodes[nodes]

@@ -51,7 +51,6 @@ class QueueController:
 
     def _write_some(self) -> None:
         ledger, seen = self._ledger, set[str]()
-        self._context.shares.refresh(ledger.changes)
         statuses = QueueStatuses(ledger, self._context.shares)
         if self._needs_round and not self._round:
             self._round, self._needs_round = deque(ledger.queues.by_name), False

@@ -44,9 +44,10 @@ class FairShares:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self.rebuild()
+        self.reset()
 
-    def rebuild(self) -> None:
+    def reset(self) -> None:
+        """Forget everything. The next `refresh` works it all out again."""
         ledger, self._queues = self._ledger, self._ledger.queues
         self.demand = Demand(ledger)
         self._asks: dict[str, _Ask] = {}
@@ -59,11 +60,22 @@ class FairShares:
         """Those that have been read since the last change."""
         self.memo: dict[str, Any] = {}
         """For others to keep, by queue, what holds until the next change."""
-        self._update([*ledger.usage.waiting, *((name, None) for name in self._queues.by_name)])
+        self._is_reset = True
+
+    def observe(self, changes: Changes) -> None:
+        """At a cycle's start. With no Queue and no Flavor, no decision needs the shares."""
+        if self._ledger.queues.objects or self._ledger.flavors:
+            self.refresh(changes)
+        elif not self._is_reset:
+            self.reset()
 
     def refresh(self, changes: Changes) -> None:
         """Call it only while no placement or eviction is tentative."""
-        if changes.demand or changes.nodes:
+        if self._is_reset:
+            self._is_reset, changes.demand = False, set()
+            everything = ((name, None) for name in self._queues.by_name)
+            self._update([*self._ledger.usage.waiting, *everything])
+        elif changes.demand or changes.nodes:
             changed, changes.demand = changes.demand, set()
             self._update(changed)
 
@@ -84,7 +96,8 @@ class FairShares:
         """Work all out afresh, and return the queues for which that has made a difference."""
         self.refresh(self._ledger.changes)
         before = {name: (ask, dict(self.shares(name))) for name, ask in self._asks.items()}
-        self.rebuild()
+        self.reset()
+        self.refresh(self._ledger.changes)
         faults = before.keys() ^ self._asks.keys()
         for name in before.keys() & self._asks.keys():
             ask, shares = before[name]

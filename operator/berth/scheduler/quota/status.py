@@ -16,6 +16,7 @@ class QueueStatuses:
 
     def __init__(self, ledger: Ledger, shares: FairShares) -> None:
         self._ledger, self._shares = ledger, shares
+        shares.refresh(ledger.changes)
         self._deserved_below: dict[str, dict[QuotaScope, dict[str, int]]] = {}
 
     def of(self, name: str) -> QueueStatus:

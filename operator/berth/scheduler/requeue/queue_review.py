@@ -51,6 +51,8 @@ class QueueReview:
     def activate_next(self, keep_going: Callable[[], bool]) -> None:
         """Wake the next waiter, if the last has had its turn."""
         queue = self._context.queue
+        if not queue.waiters.classes:
+            return
         self._shrunk.activate_next(keep_going)
         self._all.activate_next(keep_going)
         if self._changes_seen != queue.changes and self._all.has_begun_each:
