@@ -203,3 +203,17 @@ def _matched(name: str, patterns: frozenset[str]) -> tuple[str, ...]:
 @lru_cache(maxsize=1)
 def _compiled(patterns: frozenset[str]) -> list[re.Pattern[str]]:
     return list(map(re.compile, patterns))
+
+
+def has_one_flavor_each(ledger: Ledger, level: Level) -> bool:
+    """Whether no domain of the level spans flavors or node groups."""
+
+    def compute() -> bool:
+        found: dict[int, set[tuple[str, str]]] = {}
+        ids = hierarchy(ledger, level).domains.ids
+        for node_info in ledger.nodes:
+            kind = node_info.node_set.flavor, node_info.node_set.node_group
+            found.setdefault(int(ids[node_info.row]), set()).add(kind)
+        return all(len(kinds) == 1 for domain, kinds in found.items() if domain)
+
+    return ledger.nodes.memo((has_one_flavor_each, level), compute)

@@ -16,7 +16,7 @@ from berth.model.gangs import Gang, Path
 from berth.model.pods import ExpectedMember
 from berth.model.resources import Resources, total
 from berth.model.tasks import Reason, ScheduledCondition, Task
-from berth.placement import eligibility
+from berth.placement import domains, eligibility
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import GangInfo, get_gang_info
 from berth.scheduler.state.missing_members import MissingMembers
@@ -106,9 +106,12 @@ class Job:
         rules, first = context.ledger.node_rules, self.members[0]
         shapes = {TaskShape(rules(e), tuple(e.requests.items())): e.requests for e in self.members}
         least = ((key, min(each.get(key, 0) for each in shapes.values())) for key in first.requests)
+        requests, info = tuple(self.requests().items()), self.gang_info
+        level = info.topology.required if info else None
+        undivided = level is not None and domains.has_one_flavor_each(context.ledger, level)
         return JobShape(
-            tuple(self.requests().items()),
-            tuple(each for each in least if each[1]),
+            requests,
+            requests if undivided else tuple(each for each in least if each[1]),
             tuple(shapes),
             self.can_preempt,
             context.gangs.is_repairing(first),

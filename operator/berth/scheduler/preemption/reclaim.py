@@ -77,7 +77,7 @@ class Reclaim:
         member: Resources,
         node_sets: Collection[NodeSet],
     ) -> None:
-        """`member` is the least that a member asks for, and `node_sets` are where it could run."""
+        """`member` is the least of the job that can go to one node set, and `node_sets` are where it could run."""
         self._ledger, self._shares, self._turns = context.ledger, context.shares, context.turns
         self._queue, self._requests, self._member = queue, requests, member
         self.node_sets = node_sets

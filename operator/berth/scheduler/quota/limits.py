@@ -76,7 +76,7 @@ def passed_everywhere(
 ) -> PassedLimit | None:
     """A limit that stops a job however it is divided among these sets.
 
-    `member` is the least that each of its members asks for, if it has several.
+    `member` is the least of it that can go to one of them, if it can be divided.
     """
     found = list(passed(ledger, queue, requests, view))
     if total := next((each for each in found if each.limit.scope == ALL_NODES), None):

@@ -31,7 +31,7 @@ class JobShape(NamedTuple):
 
     requests: Amounts
     least: Amounts
-    """What each member asks for, at least."""
+    """The least of it that can go to one flavor: a member, or all if a domain confines it."""
     shapes: tuple[TaskShape, ...]
     can_preempt: bool
     repairs: bool

@@ -113,6 +113,13 @@ def test_a_gang_takes_back_what_its_queue_deserves_of_two_flavors_together():
     assert (held(world)["a", "a100"], held(world)["a", "h100"], len(world.victims)) == (8, 8, 2)
 
 
+def test_a_gang_that_must_stay_on_one_model_needs_room_under_one_limit():
+    limits = [entry("h100", limit=8), entry("a100", limit=8)]
+    job = gang("a", "g", 2, 8, annotations={"berth.dev/gang-topology-required": MODEL})
+    world = World(*FLEET, queue("a", flavors=limits), *job).settle()
+    assert world.report("g-0").reason == "QueueLimitReached"
+
+
 def test_priority_preempts_under_a_flavors_limit_only_in_that_flavor():
     world = World(*FLEET, queue("a", flavors=[entry("h100", limit=4)]), *pods("a", 4, 1, "h100"))
     world.wait(50).add(*pods("a", 4, 1, "a100", first=4)).settle()
