@@ -30,7 +30,7 @@ class QueueController:
         self._edited: dict[str, None] = {}
         self._changed: dict[str, None] = {}
         self._round: deque[str] = deque()
-        self._needs_round = False
+        self._needs_round, self._changes_seen = False, -1
         self._written: dict[str, QueueStatus] = {}
 
     def run(self, changes: Changes, *, is_due: bool) -> None:
@@ -43,7 +43,10 @@ class QueueController:
                 self._edited[name] = None
         for name in changes.usage:
             self._changed |= dict.fromkeys(paths.get(name, ()))
-        self._needs_round |= bool(changes.usage or changes.nodes or changes.flavors)
+        seen, self._changes_seen = self._changes_seen, self._context.queue.changes
+        self._needs_round |= bool(
+            seen != self._changes_seen or changes.queues & changes.usage or changes.flavors
+        )
         if is_due:
             self._write_some()
         if self._edited or self._changed or self._round or self._needs_round:

@@ -26,8 +26,6 @@ from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import get_gang_info
 from berth.scheduler.state.wait_condition import JobShape
 
-_RECLAIMABLE = (Preemptibility.TO_RECLAIM, Preemptibility.AS_STARVED)
-
 
 class Tiers(NamedTuple):
     held: Sums
@@ -155,7 +153,8 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
             found[each] = Ground.RELEASE if is_promise else Ground.PRIORITY
     reclaim = reclaim_for(context, queue, job) if evicts and is_usage_known(ledger) else None
     if reclaim and reclaim.is_possible:
-        found = dict(_reclaimable(ledger, queue, reclaim)) | found
+        # Evicting where the job cannot run helps only under a limit.
+        found = reclaim.classes(anywhere=queue in ledger.queues.limits) | found
     return Preemptible(ledger, queue, found, reclaim)
 
 
@@ -211,18 +210,3 @@ def is_usage_known(ledger: Ledger) -> bool:
     usage = ledger.usage
     unknown = usage.from_idle.own(UNKNOWN_QUEUE) or usage.from_future.own(UNKNOWN_QUEUE)
     return not (unknown or ledger.flavors_unknown)
-
-
-def _reclaimable(
-    ledger: Ledger, queue: str, reclaim: Reclaim
-) -> Iterator[tuple[VictimClass, Ground]]:
-    """Evicting where the job cannot run helps only under a limit."""
-    anywhere = queue in ledger.queues.limits
-    for other, classes in ledger.preemptible.classes_of.members.items():
-        for each in classes if other not in ("", queue) else ():
-            if (
-                each.preemptibility in _RECLAIMABLE
-                and (anywhere or each.node_set in reclaim.node_sets)
-                and (ground := reclaim.ground_of_class(each))
-            ):
-                yield each, ground

@@ -21,6 +21,8 @@ from berth.scheduler.quota import deserved
 from berth.scheduler.quota.entitlement import claimed, occupied
 from berth.scheduler.state.context import Context
 
+_RECLAIMABLE = (Preemptibility.TO_RECLAIM, Preemptibility.AS_STARVED)
+
 
 class Ground(IntEnum):
     """Why a task may be a victim, from the least costly to the most."""
@@ -77,7 +79,7 @@ class Reclaim:
         member: Resources,
         node_sets: Collection[NodeSet],
     ) -> None:
-        """`member` is the least of the job that can go to one node set, and `node_sets` are where it could run."""
+        """It could run in `node_sets`, and `member` is the least of it that can go to one."""
         self._ledger, self._shares, self._turns = context.ledger, context.shares, context.turns
         self._queue, self._requests, self._member = queue, requests, member
         self.node_sets = node_sets
@@ -88,7 +90,10 @@ class Reclaim:
         }
         self._rights: dict[tuple[int, NodeSet], Right] = {}
         self._closed: set[tuple[int, NodeSet]] = set()
-        self._standings: dict[tuple[str, NodeSet, tuple[str, ...], bool], Ground] = {}
+        self._standings: dict[tuple[str, NodeSet, tuple[str, ...], bool], Ground] = (
+            self._shares.memo.setdefault(Ground, {})
+        )
+        """Before any eviction. They are the same for every job."""
 
     def right(self, depth: int, node_set: NodeSet) -> Right:
         """Against a queue that has `depth` queues of its path in common with the job's."""
@@ -116,6 +121,29 @@ class Reclaim:
             for depth, (name, usage) in enumerate(self._before.items())
             for each in self.node_sets
         )
+
+    def classes(self, *, anywhere: bool) -> dict[VictimClass, Ground]:
+        """All that it may take from. Unless `anywhere`, only where the job could run."""
+        ledger = self._ledger
+        sets = ledger.nodes.capacity_of if anywhere else self.node_sets
+        depths = range(len(self._path))
+        rights = tuple(
+            (d, each, right) for d in depths for each in sets if (right := self.right(d, each))
+        )
+        key, known = (self._queue, rights), self._shares.memo.setdefault(VictimClass, {})
+        # With a half-life the answer also changes with time.
+        if key not in known or ledger.settings.fair_share.half_life:
+            open_sets = {each for _, each, _ in rights}
+            known[key] = {
+                each: ground
+                for other, classes in ledger.preemptible.classes_of.members.items()
+                if open_sets and other not in ("", self._queue)
+                for each in classes
+                if each.preemptibility in _RECLAIMABLE
+                and each.node_set in open_sets
+                and (ground := self.ground_of_class(each))
+            }
+        return dict(known[key])
 
     def ground_of_class(self, victims: VictimClass) -> Ground | None:
         """For the first victim of the class, whatever its size."""

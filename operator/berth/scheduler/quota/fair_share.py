@@ -58,8 +58,8 @@ class FairShares:
         self._divisions: dict[str, dict[SetResource, _Division]] = {}
         self._shares: dict[tuple[str, SetResource], float] = {}
         """Those that have been read since the last change."""
-        self.memo: dict[str, Any] = {}
-        """For others to keep, by queue, what holds until the next change."""
+        self.memo: dict[object, Any] = {}
+        """For others to keep what holds until the next change."""
         self._is_reset = True
 
     def observe(self, changes: Changes) -> None:
