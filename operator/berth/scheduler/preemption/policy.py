@@ -148,7 +148,8 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
         is_promise = each.preemptibility >= Preemptibility.AS_PROMISE
         # A running gang's replacement also goes ahead of its equals that are new work.
         is_new_work = each.preemptibility in ORDINARY_PROMISES and not each.in_gang
-        is_behind = each.priority < priority + (job.repairs and is_new_work)
+        is_equal = job.repairs and is_new_work and each.priority == priority
+        is_behind = is_equal or each.priority < priority
         if is_behind and (evicts or is_promise) and not _would_reclaim(ledger, each, job):
             found[each] = Ground.RELEASE if is_promise else Ground.PRIORITY
     reclaim = reclaim_for(context, queue, job) if evicts and is_usage_known(ledger) else None

@@ -202,11 +202,8 @@ class Reclaim:
         for victim in victims:
             if (queues.common_depth(self._queue, victim.queue), victim.node_set) in self._closed:
                 return False
-            back = {
-                (victim.queue, victim.node_set): {
-                    name: -amount for name, amount in victim.amounts.items()
-                }
-            }
+            returned = {name: -amount for name, amount in victim.amounts.items()}
+            back = {(victim.queue, victim.node_set): returned}
             if not (self.is_larger_than(victim.amounts) or self.ground(victim, back)):
                 return False
         return True

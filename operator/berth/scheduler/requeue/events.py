@@ -26,6 +26,15 @@ _REFRESH_DELAY = 1.0
 _REVIEWS_A_HALF_LIFE = 16
 
 
+class _Effects(NamedTuple):
+    events: set[WakeEvent]
+    touched: set[str]
+    """The nodes on which anything changed."""
+    freed: set[str]
+    shrunk: set[str]
+    """The queues that hold less than they did."""
+
+
 class Requeue:
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -60,7 +69,7 @@ class Requeue:
                 self._freed.record(changes.nodes, freed, relieved)
         return node_infos
 
-    def _keep_current(self, changes: Changes, steps: set[Step], effects: "_Effects") -> None:
+    def _keep_current(self, changes: Changes, steps: set[Step], effects: _Effects) -> None:
         """Renew what goes out of date with no event for the task: its message, and its rights."""
         context, queue, now = self._context, self._context.queue, self._context.ledger.now
         # A queue that holds nothing and asks for nothing has no bearing on any other.
@@ -79,15 +88,6 @@ class Requeue:
         half_life = context.ledger.settings.fair_share.half_life
         if half_life and (queue.unschedulable or queue.active.by_queue):
             context.steps.no_later(Step.USAGE_AGES, now + max(half_life / _REVIEWS_A_HALF_LIFE, 1))
-
-
-class _Effects(NamedTuple):
-    events: set[WakeEvent]
-    touched: set[str]
-    """The nodes on which anything changed."""
-    freed: set[str]
-    shrunk: set[str]
-    """The queues that hold less than they did."""
 
 
 def _effects(context: Context, changes: Changes) -> _Effects:

@@ -38,15 +38,10 @@ class FreedCapacity:
         self._offered_to = ""
 
     def record(self, changed: set[str], freed: set[str], relieved: set[str]) -> None:
-        """Note the nodes that are new or changed, those with freed capacity, and the queues that
-        have more left under their limits.
-        """
+        """`changed` and `freed` are nodes. `relieved` are queues with more left under limits."""
         if old := self._offer:
-            changed, freed, relieved = (
-                changed | old.changed,
-                freed | old.freed,
-                relieved | old.relieved,
-            )
+            changed, freed = changed | old.changed, freed | old.freed
+            relieved = relieved | old.relieved
         self._offer = _Offer(self._context, changed, freed, relieved)
         self._candidates = self._offer.candidates()
 
