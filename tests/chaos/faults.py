@@ -12,6 +12,7 @@ from tests.chaos.workload import STUCK
 from tests.proxy import Proxy, delay, drop, fail
 
 PATIENCE_SECONDS = 90
+PROMPT_BIND_SECONDS = 1
 LAST_WRITE_SECONDS = 1
 """Twice the time within which a leader stops writing after SIGTERM."""
 
@@ -86,6 +87,10 @@ class Faults:
             await until(is_bound, what, seconds)
             return time.monotonic()
 
+    async def _binds_promptly(self):
+        start = time.monotonic()
+        return await self.next_bind("a bind") - start < PROMPT_BIND_SECONDS
+
     async def _kill_leader(self, leader):
         leader.kill()
         name = await self._succession(leader, "leader killed")
@@ -150,7 +155,8 @@ class Faults:
         Another pod must bind before those requests time out.
         """
         await asyncio.sleep(self._delays_end - time.monotonic())
-        await self.next_bind("a bind before the namespace hangs")
+        # A backlog from the fault before would be taken for the effect of this one.
+        await until(self._binds_promptly, "a prompt bind before the namespace hangs")
         for each in self._proxies.values():
             await each.call(_hang, f"/namespaces/{STUCK}/pods/.*/binding$")
         async with self._workload.stuck_pods():
