@@ -139,7 +139,9 @@ async def test_one_team_reclaims_from_another_across_a_restart(cluster, berth):
         "pending": {"cpu": "2"},
         "share": {"cpu": "2"},
         "summary": {"allocated": "cpu=4", "pipelined": "", "pending": "cpu=2", "share": "cpu=2"},
+        "flavors": [],
         "problem": "",
+        "warning": "",
     }
     await cluster.until_object("Queue", "b", lambda q: q["status"]["pipelined"] == {"cpu": "2"})
     await cluster.until_object("Queue", "loop", lambda q: q["status"]["problem"])
