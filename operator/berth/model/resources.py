@@ -14,6 +14,8 @@ NOTHING: Resources = {}
 CPU = "cpu"
 MEMORY = "memory"
 PODS = "pods"
+DEVICE_CLASS = "deviceclass.resource.kubernetes.io/"
+"""With the name of a class, the resource that its devices count as."""
 
 _BINARY_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
 
@@ -60,7 +62,7 @@ def fits(request: Resources, capacity: Resources) -> bool:
 @lru_cache(maxsize=1024)
 def is_extended(name: str) -> bool:
     """Whether this is a device, such as `nvidia.com/gpu`, rather than a native resource."""
-    return "/" in name and "kubernetes.io/" not in name
+    return "/" in name and ("kubernetes.io/" not in name or name.startswith(DEVICE_CLASS))
 
 
 def quantity(name: str, amount: int) -> str:

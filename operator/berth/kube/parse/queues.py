@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from berth.kube.parse.values import (
     EMPTY,
-    NANO,
     Invalid,
     Json,
     amounts,
@@ -21,6 +20,7 @@ from berth.kube.parse.values import (
 from berth.kube.wellknown import QUEUE
 from berth.model.flavors import NODE_GROUP, QuotaScope
 from berth.model.objects import VOLCANO
+from berth.model.quantities import NANO
 from berth.model.queues import (
     NodeGroupAffinity,
     Queue,

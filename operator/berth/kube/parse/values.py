@@ -3,12 +3,10 @@
 import json
 import re
 from collections.abc import Sized
-from fractions import Fraction
-from functools import lru_cache
-from math import ceil
 from typing import Any
 
 from berth.kube.wellknown import MANAGER
+from berth.model.quantities import NANO, parse_quantity
 from berth.model.resources import CPU
 from berth.model.selectors import int64
 from berth.model.times import parse_duration, parse_instant
@@ -16,17 +14,12 @@ from berth.model.times import parse_duration, parse_instant
 Json = dict[str, Any]
 EMPTY: Json = {}
 
-NANO = 10**9
 LARGEST_AMOUNT = 2**53
 LONGEST_ANNOTATION = 32 * 1024
 DEEPEST_ANNOTATION = 16
 DEEPEST_TEMPLATE = 32
 LARGEST_TEMPLATE = 20_000
 
-_QUANTITY = re.compile(
-    r"([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]+))?"
-)
-_POWERS = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _STRINGS = re.compile(r'"(?:[^"\\]|\\.)*"?', re.DOTALL)
 
@@ -90,26 +83,11 @@ def at_most(limit: int, items: Sized, what: str) -> None:
 
 
 def nanos(value: object, where: str) -> int:
-    """Parse a quantity into billionths, Kubernetes' own precision. Huge exponents are clamped."""
-    if (result := _nanos(str(value))) is None:
+    """Parse a quantity that must not be negative into billionths."""
+    if (result := parse_quantity(str(value).strip())) is None or result < 0:
         field = where if where.isprintable() and len(where) <= 400 else quote(where)
         raise Invalid(f"{field}: {quote(value)} is not a quantity such as 500m or 2Gi")
     return result
-
-
-@lru_cache(maxsize=4096)
-def _nanos(text: str) -> int | None:
-    found = _QUANTITY.fullmatch(text.strip()) if len(text) <= 64 else None
-    if found is None:
-        return None
-    sign, number, binary, decimal, exponent = found.groups()
-    power = max(-80, min(int(exponent), 80)) if exponent else _POWERS.get(decimal, 0)
-    scale = 1024 ** ("KMGTPE".index(binary[0]) + 1) if binary else 1
-    if number.isdecimal() and power >= -9:
-        result: int = int(number) * scale * 10 ** (power + 9)
-    else:
-        result = ceil(Fraction(number) * scale * Fraction(10) ** (power + 9))
-    return None if sign == "-" and result else result
 
 
 def round_up(name: str, billionths: int) -> int:
