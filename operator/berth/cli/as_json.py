@@ -14,7 +14,7 @@ from berth.kube.client.api import Json
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.queues import QueueAmounts, Quota
-from berth.model.resources import CPU, Resources, in_base_units
+from berth.model.resources import Resources, as_number, in_base_units, is_extended
 from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
@@ -29,7 +29,7 @@ def nodes(found: list[NodeView]) -> None:
             "name": node.name,
             "cordoned": node.cordoned,
             "resources": {
-                name: {part: _number(name, amount) for part, amount in split._asdict().items()}
+                name: {part: as_number(name, amount) for part, amount in split._asdict().items()}
                 for name, split in resources.items()
             },
         }
@@ -66,7 +66,7 @@ def usage(found: UsageReport) -> None:
         {
             "queue": queue,
             "flavor": flavor,
-            "hours": {name: in_base_units(name, hours[name]) for name in sorted(hours)},
+            "hours": {name: _hours(name, hours[name]) for name in sorted(hours)},
         }
         for queue, flavor, hours in found.items
     )
@@ -108,9 +108,9 @@ def _explanation(document: str, found: Explanation) -> Json:
             "flavor": limit.scope.flavor or None,
             "nodeGroup": limit.scope.node_group or None,
             "resource": limit.resource,
-            "limit": _number(limit.resource, limit.limit),
-            "used": _number(limit.resource, limit.used),
-            "requested": _number(limit.resource, limit.requested),
+            "limit": as_number(limit.resource, limit.limit),
+            "used": as_number(limit.resource, limit.used),
+            "requested": as_number(limit.resource, limit.requested),
         },
     }
 
@@ -150,13 +150,16 @@ def _source(ref: ObjectRef) -> Json:
 
 
 def _amounts(amounts: Resources) -> Json:
-    return {name: _number(name, amounts[name]) for name in sorted(amounts)}
+    return {name: as_number(name, amounts[name]) for name in sorted(amounts)}
 
 
-def _number(resource: str, amount: int) -> float:
-    if resource != CPU:
-        return amount
-    return amount / 1000 if amount % 1000 else amount // 1000
+def _hours(resource: str, hours: float) -> float:
+    """Device-hours show as they are stored, without the float error of counting in thousandths."""
+    number = in_base_units(resource, hours)
+    if not is_extended(resource):
+        return number
+    number = float(f"{number:.15g}")
+    return int(number) if number.is_integer() else number
 
 
 def _time(instant: float) -> str | None:

@@ -7,7 +7,7 @@ from berth.model.holds import HoldKind
 from berth.model.objects import ObjectRef
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservation_terms import Owner
-from berth.model.resources import CPU, PODS, Resources, is_extended, quantity
+from berth.model.resources import MILLI, PODS, Resources, quantity, unit
 from berth.model.selectors import Requirement
 from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
@@ -54,9 +54,10 @@ def counted(count: int, noun: str) -> str:
 
 def amount(resource: str, value: int) -> str:
     """Format an amount, rounded for reading. A non-zero amount never shows as zero."""
-    if resource == CPU:
-        return f"{value / 1000:.3f}".rstrip("0").rstrip(".")
-    if resource != PODS and not is_extended(resource):
+    if unit(resource) == MILLI:
+        if value % MILLI:
+            return f"{value / MILLI:.3f}".rstrip("0").rstrip(".")
+    elif resource != PODS:
         for power, suffix in reversed(list(enumerate(("Ki", "Mi", "Gi", "Ti", "Pi"), 1))):
             if value >= 1024**power:
                 return f"{value / 1024**power:.1f}".removesuffix(".0") + suffix

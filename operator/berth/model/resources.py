@@ -1,4 +1,4 @@
-"""Amounts of resources, as exact integers: millicores for cpu, whole units for the rest.
+"""Amounts of resources, as exact integers: thousandths of cpu and devices, whole units of the rest.
 
 A pod's slot on a node is the resource `pods`, so the pod limit needs no special case.
 """
@@ -16,6 +16,7 @@ MEMORY = "memory"
 PODS = "pods"
 DEVICE_CLASS = "deviceclass.resource.kubernetes.io/"
 """With the name of a class, the resource that its devices count as."""
+MILLI = 1000
 
 _BINARY_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
 
@@ -65,20 +66,45 @@ def is_extended(name: str) -> bool:
     return "/" in name and ("kubernetes.io/" not in name or name.startswith(DEVICE_CLASS))
 
 
+def unit(name: str) -> int:
+    """The amount that stands for one core, device, byte or pod."""
+    return MILLI if name == CPU or is_extended(name) else 1
+
+
+def grain(name: str, *amounts: int) -> int:
+    """What to round to when dividing these amounts. Whole devices are divided into whole ones."""
+    return MILLI if is_extended(name) and not any(each % MILLI for each in amounts) else 1
+
+
+def round_down(amount: float, step: int) -> int:
+    return int(amount) // step * step
+
+
 def quantity(name: str, amount: int) -> str:
     """The amount as Kubernetes writes it, without rounding."""
-    if name == CPU:
-        return f"{amount}m" if amount % 1000 else str(amount // 1000)
-    if amount and name != PODS and not is_extended(name):
-        for suffix, unit in _BINARY_UNITS:
-            if amount % unit == 0:
-                return f"{amount // unit}{suffix}"
+    if unit(name) == MILLI:
+        return f"{amount}m" if amount % MILLI else str(amount // MILLI)
+    if amount and name != PODS:
+        for suffix, size in _BINARY_UNITS:
+            if amount % size == 0:
+                return f"{amount // size}{suffix}"
     return str(amount)
 
 
 def in_base_units(name: str, amount: float) -> float:
-    """Cores, bytes or whole units."""
-    return amount / 1000 if name == CPU else amount
+    """Cores, devices, bytes or pods."""
+    return amount / MILLI if unit(name) == MILLI else amount
+
+
+def as_number(name: str, amount: int) -> float:
+    """In base units, and an exact integer if it is a whole number of them."""
+    one = unit(name)
+    return amount / one if amount % one else amount // one
+
+
+def bulk(amounts: Resources) -> float:
+    """A rough size to sort by: the sum of millicores, bytes, pods and devices."""
+    return sum(as_number(name, n) if is_extended(name) else n for name, n in amounts.items())
 
 
 def hours_text(name: str, hours: float, form: str = ".10g") -> str:

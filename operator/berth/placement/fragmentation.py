@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from berth.ledger.index.node_table import Mask, NodeTable, Scores
-from berth.model.resources import CPU, MEMORY, Resources, is_extended
+from berth.model.resources import CPU, MEMORY, MILLI, Resources, is_extended
 from berth.placement.base import any_in
 
 _REMEMBERED = 1000
@@ -30,11 +30,12 @@ class DeviceDemand:
         for requests in recent:
             count, *beside = amounts = [requests.get(name, 0) for name in self._names]
             # Sizes within a factor of two are one kind, except for small numbers of devices.
-            kinds[min(count, 8), *(each.bit_length() for each in (count, *beside))].append(amounts)
+            scales = (each.bit_length() for each in (count // MILLI, *beside))
+            kinds[min(count, 8 * MILLI), *scales].append(amounts)
         ranked = sorted(kinds, key=lambda kind: -sum(each[0] for each in kinds[kind]))
         for kind in ranked[_KINDS:]:  # Rare kinds are merged by their number of devices.
             kinds[kind[:2]] += kinds.pop(kind)
-        groups = [np.array(group, np.float64) for group in kinds.values()]
+        groups = [np.array(group, np.float64) / (MILLI, 1, 1) for group in kinds.values()]
         sizes = np.array([group.mean(axis=0) for group in groups])
         asked = np.array([group[:, 0].sum() for group in groups])
         self._per_unit = (1 / np.maximum(sizes, 1e-3)).T.astype(np.float32)[:, :, np.newaxis]
@@ -49,8 +50,10 @@ class DeviceDemand:
         if self._names[0] not in requests and any_in(among > exposed):
             return exposed.astype(np.float32)  # Prefer the nodes with no free device.
         (rows,) = exposed.nonzero()
-        free = np.array([nodes.column(name).future[rows] for name in self._names], np.float32)
-        asked = np.array([[requests.get(name, 0)] for name in self._names], np.float32)
+        devices, *beside = (nodes.column(name).future[rows] for name in self._names)
+        free = np.array([devices / MILLI, *beside], np.float32)
+        count, cpu, memory = (requests.get(name, 0) for name in self._names)
+        asked = np.array([[count / MILLI], [cpu], [memory]], np.float32)
         usable = self._usable_devices(np.concatenate((free, free - asked), axis=1))
         lost = usable[: len(rows)] - usable[len(rows) :]
         least, most = lost[lost.argmin()], lost[lost.argmax()]

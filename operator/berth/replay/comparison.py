@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from berth.model.resources import CPU
+from berth.model.resources import CPU, MILLI
 from berth.model.settings import Settings
 from berth.model.tasks import DEFAULT_QUEUE
 from berth.replay.simulation import Run
@@ -33,7 +33,7 @@ class Comparison(NamedTuple):
     @property
     def unit(self) -> tuple[str, int]:
         """The display unit of sizes: its name, and its amount in the resource's own units."""
-        return ("CPU", 1000) if self.workload.resource == CPU else ("GPU", 1)
+        return "CPU" if self.workload.resource == CPU else "GPU", MILLI
 
     @property
     def window(self) -> tuple[float, float]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from berth.model.flavors import Flavor, QuotaScope
 from berth.model.queues import Queue, Quota
+from berth.model.resources import MILLI
 from berth.replay.workload import GPU, MODEL, Job, Member, Workload, node
 
 _HOUR = 3600
@@ -34,10 +35,10 @@ def week(seed: int) -> Workload:
         else:
             team, start, end = rng.choice(_TEAMS), 0, _WEEK
         jobs.append(_job(rng, f"{team}-{len(jobs)}", team, round(rng.uniform(start, end))))
-        work -= jobs[-1].size(GPU) * jobs[-1].duration
+        work -= jobs[-1].size(GPU) // MILLI * jobs[-1].duration
     whole = _member(_GPUS_A_NODE)[:3]
     nodes = (node(f"{m}-{index}", *whole, m) for m in _MODELS for index in range(_NODES_A_MODEL))
-    quotas = {QuotaScope(model): Quota({GPU: _DESERVED_A_MODEL}) for model in _MODELS}
+    quotas = {QuotaScope(model): Quota({GPU: _DESERVED_A_MODEL * MILLI}) for model in _MODELS}
     return Workload(
         f"A week of bursty teams, seed {seed}",
         tuple(nodes),

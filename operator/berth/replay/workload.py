@@ -7,7 +7,7 @@ from typing import NamedTuple
 from berth.model.flavors import Flavor
 from berth.model.objects import Node
 from berth.model.queues import Queue
-from berth.model.resources import CPU, MEMORY, PODS, Resources
+from berth.model.resources import CPU, MEMORY, MILLI, PODS, Resources
 
 GPU = "nvidia.com/gpu"
 MODEL = "model"
@@ -80,5 +80,5 @@ def node(name: str, cpu_milli: int, memory_mib: int, gpus: int, model: str = "")
 
 
 def _amounts(cpu_milli: int, memory_mib: int, gpus: int, pods: int) -> Resources:
-    amounts = {CPU: cpu_milli, MEMORY: memory_mib * 2**20, GPU: gpus, PODS: pods}
+    amounts = {CPU: cpu_milli, MEMORY: memory_mib * 2**20, GPU: gpus * MILLI, PODS: pods}
     return {name: amount for name, amount in amounts.items() if amount}

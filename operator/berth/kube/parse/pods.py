@@ -18,13 +18,13 @@ from berth.kube.parse import (
 from berth.kube.parse.constraints import constraints
 from berth.kube.parse.values import (
     EMPTY,
-    LARGEST_AMOUNT,
     Invalid,
     Json,
     at_most,
     duration,
     identity,
     instant,
+    largest_amount,
     quote,
 )
 from berth.kube.wellknown import BORROWED_UNTIL, CHECKPOINTED_AT, PLACEHOLDER
@@ -132,7 +132,7 @@ def pod(raw: Json) -> Pod:
 def checked_requests(amounts: Resources) -> Resources:
     at_most(MOST_RESOURCES, amounts, "kinds of resource")
     for name, amount in amounts.items():
-        if amount >= LARGEST_AMOUNT:
+        if amount >= largest_amount(name):
             raise Invalid(f"its request for {quote(name)} is above the limit of 2^53 units")
     return amounts
 

@@ -29,7 +29,7 @@ from berth.model.queues import (
     Quota,
     UsageBudget,
 )
-from berth.model.resources import CPU, MEMORY, Resources
+from berth.model.resources import CPU, MEMORY, Resources, unit
 from berth.model.selectors import Labels, Requirement
 
 _VOLCANO_QUEUE = (f"{VOLCANO}/queue-name", "volcano.sh/queue-name")
@@ -98,7 +98,7 @@ def _budget(raw: Json) -> UsageBudget:
     if (period := duration(str(raw.get("period", "")), "budget.period")) < 1 or period % 1:
         raise Invalid("budget.period must be a whole number of seconds, and at least 1s")
     hours = {
-        name: nanos(each, f"budget.hours.{name}") / (NANO // 1000 if name == CPU else NANO)
+        name: nanos(each, f"budget.hours.{name}") / (NANO // unit(name))
         for name, each in (raw.get("hours") or EMPTY).items()
     }
     return UsageBudget(period, hours)

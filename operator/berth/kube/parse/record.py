@@ -5,17 +5,18 @@ Only who may write a pod's status can change it. The format is described in docs
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
-from berth.kube.parse.values import Invalid, Json, instant, json_annotation
+from berth.kube.parse.values import Invalid, Json, instant, json_annotation, nanos, round_up
 from berth.model import sentences
 from berth.model.gangs import LARGEST_GANG
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.record import NO_RECORD, Eviction, ExpectedRoom, ExpectedShape, FailedStep, Record
+from berth.model.resources import as_number, is_extended
 from berth.model.tasks import ScheduledCondition
 from berth.model.times import NEVER, timestamp
 
@@ -50,8 +51,8 @@ _SCHEMA = {
     "tooLarge": bool,
     "eviction": {"for": str, "gangSize": int},
     "expected": {
-        "room": [{"requests": {str: int}, "nodes": {str: int}}],
-        **{"total": {str: int}, "cause": str, "until": str},
+        "room": [{"requests": {str: (int, float)}, "nodes": {str: int}}],
+        **{"total": {str: (int, float)}, "cause": str, "until": str},
     },
 }
 
@@ -162,8 +163,11 @@ def _decode_hold(raw: Json) -> Hold:
 
 def _encode_expected(expected: ExpectedRoom) -> Json:
     return _given(
-        room=[{"requests": dict(e.requests), "nodes": dict(e.nodes)} for e in expected.shapes],
-        total=dict(expected.total),
+        room=[
+            {"requests": _encode_amounts(e.requests), "nodes": dict(e.nodes)}
+            for e in expected.shapes
+        ],
+        total=_encode_amounts(expected.total),
         cause=_CAUSES[expected.cause],
         until=expected.until != NEVER and timestamp(expected.until),
     )
@@ -171,15 +175,29 @@ def _encode_expected(expected: ExpectedRoom) -> Json:
 
 def _decode_expected(raw: Json) -> ExpectedRoom:
     shapes = tuple(
-        ExpectedShape(tuple(sorted(each["requests"].items())), tuple(each["nodes"].items()))
+        ExpectedShape(_decode_amounts(each["requests"]), tuple(each["nodes"].items()))
         for each in raw["room"]
     )
     amounts = [amount for each in shapes for _, amount in (*each.requests, *each.nodes)]
     if min(amounts, default=1) < 1 or sum(n for e in shapes for _, n in e.nodes) > LARGEST_GANG:
         raise Invalid("the expected room is out of range")
     until = instant(raw["until"]) if "until" in raw else NEVER
-    total = tuple(sorted(raw["total"].items()))
+    total = _decode_amounts(raw["total"])
     return ExpectedRoom(shapes, total, _named(_CAUSES, raw["cause"]), until)
+
+
+def _encode_amounts(amounts: Iterable[tuple[str, int]]) -> Json:
+    """Devices are stored as a number of them, and the rest as the ledger counts it."""
+    return {name: as_number(name, n) if is_extended(name) else n for name, n in amounts}
+
+
+def _decode_amounts(raw: Json) -> tuple[tuple[str, int], ...]:
+    if any(isinstance(n, float) and not is_extended(name) for name, n in raw.items()):
+        raise Invalid("only devices come in fractions")
+    return tuple(
+        (name, round_up(name, nanos(n, name)) if is_extended(name) else n)
+        for name, n in sorted(raw.items())
+    )
 
 
 def _named(names: Mapping[T, str], name: str) -> T:

@@ -5,7 +5,7 @@ from berth.kube.parse.schemas import REQUIRED
 from berth.kube.parse.values import EMPTY, Json
 from berth.kube.wellknown import PLACEHOLDER, QUEUE, SET
 from berth.model.reservation_terms import BERTH_PREFIX
-from berth.model.resources import CPU, MEMORY, PODS, quantity
+from berth.model.resources import CPU, MEMORY, PODS, is_extended, quantity, unit
 from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
@@ -16,7 +16,7 @@ def placeholder(reservation: Json, template: Task, spec: Json) -> Json:
     It shows other schedulers and autoscalers the Reservation's requests and node constraints. It
     has none of the template's labels, which would put it behind the owners' Services.
     """
-    requests = {k: quantity(k, amount) for k, amount in template.requests.items() if k != PODS}
+    requests = {k: _request(k, amount) for k, amount in template.requests.items() if k != PODS}
     container = {
         "name": "placeholder",
         "resources": {
@@ -80,6 +80,11 @@ def member(owner: Json, template: Json, expires: float) -> Json:
         },
         "spec": spec if expires == NEVER else spec | {"expires": timestamp(expires)},
     }
+
+
+def _request(name: str, amount: int) -> str:
+    """The API server refuses a pod that asks for a part of a device, so that is rounded up."""
+    return quantity(name, amount + -amount % unit(name) if is_extended(name) else amount)
 
 
 def _owned_by(api_version: str, kind: str, metadata: Json) -> Json:

@@ -1,9 +1,9 @@
-"""A Usage object as it is stored. Its amounts are in cores, bytes or whole units."""
+"""A Usage object as it is stored. Its amounts are in cores, devices or bytes."""
 
 from collections.abc import Mapping
 
 from berth.kube.parse.values import EMPTY, Invalid, Json, identity, instant
-from berth.model.resources import CPU, in_base_units
+from berth.model.resources import in_base_units, unit
 from berth.model.times import timestamp
 from berth.model.usage import QueueUse, Spent, Usage, UsageSpec, day_of
 
@@ -53,7 +53,7 @@ def _encode_use(use: QueueUse) -> Json:
 
 
 def _amounts(raw: Json) -> dict[str, float]:
-    return {name: amount * 1000 if name == CPU else amount for name, amount in raw.items()}
+    return {name: amount * unit(name) for name, amount in raw.items()}
 
 
 def _encode_amounts(amounts: Mapping[str, float]) -> Json:

@@ -7,7 +7,7 @@ from typing import Any
 
 from berth.kube.wellknown import MANAGER
 from berth.model.quantities import NANO, parse_quantity
-from berth.model.resources import CPU
+from berth.model.resources import is_extended, unit
 from berth.model.selectors import int64
 from berth.model.times import parse_duration, parse_instant
 
@@ -90,9 +90,14 @@ def nanos(value: object, where: str) -> int:
     return result
 
 
+def largest_amount(name: str) -> int:
+    """2^53 millicores, bytes or devices. In thousandths of a device that still fits an int64."""
+    return LARGEST_AMOUNT * unit(name) if is_extended(name) else LARGEST_AMOUNT
+
+
 def round_up(name: str, billionths: int) -> int:
     """Rounded up to the unit that the ledger counts in."""
-    return min(-(-billionths // (NANO // 1000 if name == CPU else NANO)), LARGEST_AMOUNT)
+    return min(-(-billionths // (NANO // unit(name))), largest_amount(name))
 
 
 def amounts(raw: Json | None, where: str) -> dict[str, int]:

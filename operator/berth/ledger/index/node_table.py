@@ -241,10 +241,10 @@ class NodeTable:
             ]
             rows = np.array([each.row for each in having], np.intp)
             whole = column.allocatable[rows]
-            idle = whole - _amounts([each._from_idle.get(resource, 0) for each in having])
-            future = whole - _amounts([each._from_future.get(resource, 0) for each in having])
-            column.future[rows] = future.clip(_FLOOR)
-            column.available[rows] = np.minimum(idle, future).clip(_FLOOR)
+            idle = _left(whole, [each._from_idle.get(resource, 0) for each in having])
+            future = _left(whole, [each._from_future.get(resource, 0) for each in having])
+            column.future[rows] = future
+            column.available[rows] = np.minimum(idle, future)
             if resource in parts:
                 parts[resource][rows] = column.future[rows] / whole
         rows = np.array([each.row for each in node_infos], np.intp)
@@ -309,10 +309,12 @@ class NodeTable:
             self._images.setdefault(image, {})[row] = size
 
 
-def _amounts(sums: list[int]) -> Amounts:
-    """Any sum beyond the cap leaves less than `_FLOOR`."""
-    cap = -_FLOOR * 3 // 2
-    return np.array(sums if max(sums, default=0) < cap else [min(e, cap) for e in sums], np.int64)
+def _left(whole: Amounts, taken: list[int]) -> Amounts:
+    """Never less than `_FLOOR`. What is taken may be too large for an int64."""
+    if max(taken, default=0) < -_FLOOR:
+        return whole - np.array(taken, np.int64)
+    pairs = zip(whole.tolist(), taken, strict=True)
+    return np.array([max(has - used, _FLOOR) for has, used in pairs], np.int64)
 
 
 def _label(key: str, node: Node) -> str | None:

@@ -11,7 +11,17 @@ from berth.model.constraints import Constraints, NodeRules, Toleration
 from berth.model.gangs import Membership
 from berth.model.holds import Hold, TaskStatus
 from berth.model.pods import ExpectedMember, Pod
-from berth.model.resources import CPU, PODS, Resources, excess, is_extended, total
+from berth.model.resources import (
+    CPU,
+    MILLI,
+    PODS,
+    Resources,
+    excess,
+    grain,
+    is_extended,
+    round_down,
+    total,
+)
 from berth.model.times import NEVER
 from berth.placement import eligibility
 from berth.scheduler.planning import reservation_match
@@ -123,15 +133,16 @@ def _shares(
     rules = (
         role.template.constraints.nodes if role and role.template else _rules(ledger, leader, rest)
     )
-    devices = min((amount for name, amount in rest.items() if is_extended(name)), default=0)
+    devices = min((-(-n // MILLI) for name, n in rest.items() if is_extended(name)), default=0)
+    steps = {name: grain(name, amount) for name, amount in rest.items()}
     if count := min((role.late if role else pods) or devices, _MOST_EXPECTED):
-        size: Resources = {name: amount // count for name, amount in rest.items()}
+        size: Resources = {name: round_down(n // count, steps[name]) for name, n in rest.items()}
     else:
         count, size = _in_small_parts(rest)
     left = excess(rest, {name: amount * count for name, amount in size.items()})
     # The devices that do not divide go one to a part. Other remainders are too small to matter.
     for number in range(count):
-        extra = {name: 1 for name, amount in left.items() if is_extended(name) and number < amount}
+        extra = {k: steps[k] for k, n in left.items() if is_extended(k) and number * steps[k] < n}
         if requests := total((size, extra)):
             yield sized(leader, number, requests, rules, is_share=True)
 

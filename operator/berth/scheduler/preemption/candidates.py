@@ -41,7 +41,7 @@ def candidate_nodes(
         resolvable = failure.resolvable_by_preemption
         refused = failure.nodes if resolvable is None else failure.nodes & (resolvable == 0)
         possible &= ~refused if afar is None or resolvable is None else ~refused | afar
-    short = np.array([n - ledger.nodes.column(name).future for name, n in requests.items()])
+    short = np.array([float(n) - ledger.nodes.column(name).future for name, n in requests.items()])
     tiers = preemptible.tiers(list(requests), _MOST_TIERS)
     gain, needed = np.zeros(short.shape), np.zeros(ledger.nodes.size, np.intp)
     enough = np.zeros_like(possible)

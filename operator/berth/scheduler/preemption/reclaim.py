@@ -16,7 +16,17 @@ from berth.ledger.index.queue_usage import ByNodeSet
 from berth.ledger.ledger import Ledger
 from berth.model.flavors import NodeSet
 from berth.model.holds import PipelineCause
-from berth.model.resources import NOTHING, PODS, Resources, accumulate, excess, largest, total
+from berth.model.resources import (
+    NOTHING,
+    PODS,
+    Resources,
+    accumulate,
+    excess,
+    grain,
+    largest,
+    round_down,
+    total,
+)
 from berth.scheduler.quota import deserved
 from berth.scheduler.quota.entitlement import claimed, occupied
 from berth.scheduler.state.context import Context
@@ -246,7 +256,12 @@ class Reclaim:
 
     def _lacking(self, name: str, node_set: NodeSet) -> Resources:
         """Of its share there, or of what its entry for the flavor deserves."""
-        shares = {key: int(self._shares.share(name, (node_set, key))) for key in self._requests}
+        shares = {
+            key: round_down(
+                self._shares.share(name, (node_set, key)), grain(key, n, self._member.get(key, 0))
+            )
+            for key, n in self._requests.items()
+        }
         entry = self._ledger.queues.by_name[name].deserved_in(node_set.flavor)
         return excess(largest((shares, entry)), self._before[name].get(node_set, NOTHING))
 

@@ -9,7 +9,7 @@ from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.transaction import Transaction
 from berth.model.flavors import NodeSet
 from berth.model.holds import PipelineCause
-from berth.model.resources import Resources, accumulate
+from berth.model.resources import Resources, accumulate, bulk
 from berth.model.tasks import Task
 from berth.scheduler.preemption.cost import TotalCost
 from berth.scheduler.preemption.reclaim import Gone, Ground, Reclaim
@@ -132,7 +132,7 @@ class VictimSelector:
         if choice or not refused:
             return choice
         # Small victims may have used up what a budget or a share allows, so try the large ones.
-        largest = sorted(groups, key=lambda group: (group.entire_gang, -sum(group.frees.values())))
+        largest = sorted(groups, key=lambda group: (group.entire_gang, -bulk(group.frees)))
         choice = self._fewest(largest, dry_run, set(), worst, violate=False)
         if choice or self._budgets.strict or not any(group.disrupts for group in refused):
             return choice

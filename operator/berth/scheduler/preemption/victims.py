@@ -12,7 +12,7 @@ from berth.model.flavors import NodeSet
 from berth.model.gangs import GangKey, Path
 from berth.model.holds import Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
-from berth.model.resources import NOTHING, Resources, accumulate, total
+from berth.model.resources import NOTHING, Resources, accumulate, bulk, total
 from berth.model.tasks import Task
 from berth.scheduler.preemption.cost import Severity, VictimCost, of_all
 from berth.scheduler.preemption.policy import Preemptible
@@ -185,7 +185,7 @@ class VictimFinder:
         gang_info = get_gang_info(self._ledger, key)
         missing = gang_info.missing() if gang_info.gang else MissingMembers()
         # With few members to spare, take the large ones, which may make the rest needless.
-        here.sort(key=lambda group: (group.cost.harm, -sum(group.held.values()), group.cost))
+        here.sort(key=lambda group: (group.cost.harm, -bulk(group.held), group.cost))
         groups, divisible = [], gang_info.gang is not None and not gang_info.gang.evicted_whole
         for group in here if divisible else ():
             if missing.is_surplus(group.tasks[0]):

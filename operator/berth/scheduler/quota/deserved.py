@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from berth.ledger.index.queue_usage import ByNodeSet
 from berth.model.queues import Queue
-from berth.model.resources import is_extended
+from berth.model.resources import grain, is_extended, round_down
 from berth.scheduler.quota.demand import Amounts, SetResource
 
 
@@ -56,5 +56,6 @@ def guaranteed(queue: Queue, demand: Amounts, below: Amounts) -> Amounts:
         wanted = sum(demand[key] for key in keys)
         part = min(wanted, queue.deserved_in(flavor)[name] if flavor else max(left[name], 0))
         left[name] = left.get(name, 0) - part
-        result |= {key: part * demand[key] // wanted for key in keys}
+        step = grain(name, part, *(demand[key] for key in keys))
+        result |= {key: round_down(part * demand[key] // wanted, step) for key in keys}
     return result

@@ -6,7 +6,7 @@ from berth.ledger.index.queue_tree import parent_in
 from berth.ledger.ledger import Ledger
 from berth.model.flavors import QuotaScope
 from berth.model.queues import QueueAmounts, QueueStatus
-from berth.model.resources import NOTHING, PODS, Resources, accumulate, total
+from berth.model.resources import NOTHING, PODS, Resources, accumulate, grain, round_down, total
 from berth.scheduler.quota import warnings
 from berth.scheduler.quota.fair_share import FairShares
 
@@ -35,7 +35,12 @@ class QueueStatuses:
         for (node_set, resource), amount in self._shares.shares(name):
             there = shares.setdefault(node_set.flavor, {})
             there[resource] = there.get(resource, 0) + amount
-        by_flavor = {key: {k: int(n + 1e-6) for k, n in e.items()} for key, e in shares.items()}
+        # A share is in whole devices unless the queue holds, wants or names a part of one.
+        known = [*totals, *(each for _, quota in queue.quotas() for each in quota)]
+        by_flavor = {
+            flavor: {key: _rounded(key, amount, known) for key, amount in there.items()}
+            for flavor, there in shares.items()
+        }
         # A pod that could use several node sets is demand in each, but it wants only one.
         wanted = total((usage.from_future.of(name), totals[2]))
         share = {
@@ -66,6 +71,11 @@ class QueueStatuses:
                 for scope, quota in child.quotas():
                     accumulate(sums.setdefault(scope, {}), quota.deserved)
         return self._deserved_below[parent]
+
+
+def _rounded(name: str, share: float, known: list[Resources]) -> int:
+    step = grain(name, *(each.get(name, 0) for each in known))
+    return round_down(share + 1e-6 * step, step)
 
 
 def _shown(amounts: Resources) -> Resources:
