@@ -3,6 +3,7 @@
 from collections import Counter
 
 from berth.model.objects import Node
+from berth.model.resources import MILLI
 from berth.model.times import timestamp
 from tests import objects
 from tests.objects import GPU
@@ -46,7 +47,8 @@ def held(world):
     """The GPUs that run, by queue and model."""
     found = Counter()
     for pod in (each for each in world.all() if each.running):
-        found[pod.queue, world.get(pod.node, Node).labels.get(MODEL)] += pod.requests.get(GPU, 0)
+        model = world.get(pod.node, Node).labels.get(MODEL)
+        found[pod.queue, model] += pod.requests.get(GPU, 0) / MILLI
     return +found
 
 

@@ -156,7 +156,7 @@ def test_quota_by_flavor_holds_and_its_statuses_stand():
     world = load("v4", "min-runtime").wait(5)
     assert [each for each in world.decided if isinstance(each, WriteStatus)] == []
     status = world.status("guest", Queue)
-    assert status.flavors["h100"].allocated == {GPU: 2}
+    assert status.flavors["h100"].allocated == {GPU: 2000}
     assert f"Did you mean {GPU}?" in status.warning
     assert world.add(gpu_pod("more", "guest")).settle().node("more") == ""
 
@@ -174,7 +174,7 @@ def test_usage_goes_on_from_what_was_stored():
     assert after["lab"].hours == before["lab"].hours
     assert after["lab"].recent[GPU] == pytest.approx(before["lab"].recent[GPU] / 2)
     assert after["other"].hours["a100"][GPU] == pytest.approx(
-        before["other"].hours["a100"][GPU] + 1
+        before["other"].hours["a100"][GPU] + 1000
     )
 
 

@@ -67,7 +67,7 @@ def test_pod_level_requests_replace_only_what_they_name_and_overhead_comes_on_to
     assert asked(main, resources=own, overhead={"cpu": "250m"}) == {
         "cpu": 2250,
         "memory": 7,
-        "nvidia.com/gpu": 1,
+        "nvidia.com/gpu": 1000,
     }
 
 

@@ -87,7 +87,7 @@ def test_the_mix_is_seeded_and_saturated_and_its_gangs_need_a_quarter():
     assert mix == synthetic.mix(1)
     assert mix.jobs != synthetic.mix(2).jobs
     assert sum(each.size(GPU) * each.duration for each in mix.jobs) > mix.capacity(GPU) * 48 * 3600
-    assert {each.size(GPU) for each in mix.jobs if len(each.members) > 1} == {32}
+    assert {each.size(GPU) for each in mix.jobs if len(each.members) > 1} == {32_000}
     factors = [each.stated / each.duration for each in mix.overstated(3, seed=1).jobs]
     assert 1 <= min(factors) < 1.1
     assert 2.9 < max(factors) <= 3
@@ -100,7 +100,7 @@ def test_with_truthful_run_times_the_mix_backfills_and_evicts_nobody():
     assert any(run.borrowed for run in runs)
     assert not any(run.evicted for run in runs)
     for time in {run.start for run in runs}:
-        assert sum(run.job.size(GPU) for run in runs if run.start <= time < run.end) <= 128
+        assert sum(run.job.size(GPU) for run in runs if run.start <= time < run.end) <= 128_000
 
 
 def test_the_optional_columns():

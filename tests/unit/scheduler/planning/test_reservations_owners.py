@@ -138,7 +138,7 @@ def test_each_pod_in_a_restricted_reservation_is_charged_or_kept_off():  # koord
     world = settled(node("n1", gpu=8), reusable("r", gpu=8, allocatePolicy="Restricted"))
     world.add(pod("stranger", gpu=1), *(owner(f"o{i}", gpu=1) for i in range(9))).settle()
     assert consumers(world) == sorted(each.name for each in world.all() if each.node)
-    assert world.status("r").allocated == {GPU: 8}
+    assert world.status("r").allocated == {GPU: 8000}
 
 
 def test_a_single_use_is_not_spent_twice():

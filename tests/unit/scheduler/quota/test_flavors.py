@@ -138,16 +138,16 @@ def test_nodes_that_match_no_flavor_form_one_more():
     limited = queue("a", flavors=[entry("default", limit=2)])
     world = World(*FLEET, *nodes("t4", 1), limited, *pods("a", 3, 1, "t4")).wait(2)
     assert held(world) == {("a", "t4"): 2}
-    assert world.status("a", Queue).flavors["default"].allocated[GPU] == 2
+    assert world.status("a", Queue).flavors["default"].allocated[GPU] == 2000
 
 
 def test_the_status_is_by_flavor_up_the_tree_and_follows_a_nodes_labels():
     world = World(*FLEET, queue("org"), queue("a", parent="org"), *pods("a", 3, 8, "h100")).wait(2)
-    amounts = {"cpu": 2000, GPU: 16}, {}, {"cpu": 1000, GPU: 8}, {"cpu": 3000, GPU: 16}
+    amounts = {"cpu": 2000, GPU: 16000}, {}, {"cpu": 1000, GPU: 8000}, {"cpu": 3000, GPU: 16000}
     for name in ("a", "org"):
         assert world.status(name, Queue).flavors == {"h100": QueueAmounts(*amounts)}
     moved = world.add(node("h100-0", 64, gpu=8, labels={MODEL: "a100"})).wait(2)
-    assert moved.status("org", Queue).flavors["a100"].allocated[GPU] == 8
+    assert moved.status("org", Queue).flavors["a100"].allocated[GPU] == 8000
     assert world.remove("a100", "h100", kind=Flavor).wait(2).status("a", Queue).flavors == {}
 
 

@@ -7,6 +7,7 @@ import pytest
 from berth.explain.usage import report
 from berth.kube.parse import usage as stored_usage
 from berth.model.queues import Queue
+from berth.model.resources import MILLI
 from berth.model.times import DAY, timestamp
 from berth.model.usage import KEPT_DAYS, Usage, day_of
 from tests.objects import GPU, owned_by, pod, queue, reservation
@@ -25,7 +26,7 @@ def store(world):
 
 def hours(world, since=0):
     items = report(world.all(Usage), since, world.now).items
-    return {(each.queue, each.flavor): each.hours[GPU] for each in items}
+    return {(each.queue, each.flavor): each.hours[GPU] / MILLI for each in items}
 
 
 def test_hours_are_counted_by_queue_flavor_and_day():
