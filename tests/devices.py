@@ -17,6 +17,10 @@ FINALIZER = "resource.kubernetes.io/delete-protection"
 ADMIN_ACCESS = "resource.kubernetes.io/admin-access"
 POD_CLAIM_NAME = "resource.kubernetes.io/pod-claim-name"
 
+GPU_COUNT = "sandbox.berth.dev/gpus"
+GPU_MODE = "sandbox.berth.dev/gpu-mode"
+ATTACH = "sandbox.berth.dev/attach"
+
 # An A100-40GB's profiles: ID, memory, multiprocessors, memory slices, and where those may start.
 MIG_PROFILES = {
     "1g.5gb": (19, "4864Mi", 14, 1, range(7)),
@@ -25,6 +29,12 @@ MIG_PROFILES = {
     "4g.20gb": (5, "20096Mi", 56, 4, (0,)),
     "7g.40gb": (0, "40320Mi", 98, 8, (0,)),
 }
+
+
+def gpu_node(name, count=1, mode=None, *, attach=None, **options):
+    """A node for which the sandbox's driver publishes GPUs. `options` are `objects.node`'s."""
+    asked = given(**{GPU_COUNT: str(count), GPU_MODE: mode, ATTACH: attach})
+    return objects.node(name, annotations=asked | options.pop("annotations", {}), **options)
 
 
 def _selectors(expressions):

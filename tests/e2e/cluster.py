@@ -8,7 +8,7 @@ import secrets
 import time
 
 from berth.kube.client.api import MERGE_PATCH, ApiError
-from tests import objects
+from tests import devices, objects
 from tests.e2e.kinds import discover
 
 TIMEOUT = 30.0
@@ -90,6 +90,34 @@ class Cluster:
         """Bind a pod as another scheduler would."""
         binding = objects.manifest("v1", "Binding", name, target={"kind": "Node", "name": node})
         await self.api.send("POST", await self.path("Pod", f"{name}/binding"), binding)
+
+    async def allocate(self, name, node, *results, pods=()):
+        """Allocate a claim and reserve it for the named pods, as another scheduler would.
+
+        `node` and `results` are those of `devices.allocated`.
+        """
+        users = [await self.get("Pod", each) for each in pods]
+        claim = devices.allocated(await self.get("ResourceClaim", name), node, *results, pods=users)
+        await self.patch("ResourceClaim", name, {"metadata": {"finalizers": [devices.FINALIZER]}})
+        await self.patch("ResourceClaim", name, {"status": claim["status"]}, subresource="status")
+
+    async def claims_of(self, name):
+        """The claims that a pod uses now: named, generated and for extended resources."""
+        pod = await self.get("Pod", name)
+        entries = [
+            *pod["spec"].get("resourceClaims", ()),
+            *pod["status"].get("resourceClaimStatuses", ()),
+            pod["status"].get("extendedResourceClaimStatus", {}),
+        ]
+        names = [each["resourceClaimName"] for each in entries if "resourceClaimName" in each]
+        return [claim for each in names if (claim := await self.get("ResourceClaim", each))]
+
+    async def devices_of(self, name):
+        """The devices that are allocated to a pod's claims, each as `pool/device`."""
+        claims = await self.claims_of(name)
+        allocations = filter(None, (each["status"].get("allocation") for each in claims))
+        results = [result for each in allocations for result in each["devices"]["results"]]
+        return sorted(f"{each['pool']}/{each['device']}" for each in results)
 
     async def finish(self, name, exit_code=0):
         """Have the kubelet end a pod now, and wait until it has."""

@@ -5,6 +5,7 @@ import pytest_asyncio
 
 from berth.sandbox.berth_process import BerthProcess
 from berth.sandbox.control_plane import ControlPlane
+from berth.sandbox.driver import Driver
 from berth.sandbox.install import install
 from berth.sandbox.kubelets import Kubelets
 from berth.sandbox.provisioner import Provisioner
@@ -20,7 +21,7 @@ def pytest_configure(config):
 
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def plane():
-    async with ControlPlane() as plane:
+    async with ControlPlane(dra_alpha=True) as plane:
         yield plane
 
 
@@ -39,7 +40,7 @@ async def installed_objects(plane, account):
 @pytest.fixture
 async def cluster(plane, installed_objects):
     async with plane.connect() as api:
-        async with Kubelets(api) as kubelets, Provisioner(api):
+        async with Kubelets(api) as kubelets, Provisioner(api), Driver(api, dra_alpha=True):
             cluster = Cluster(plane, api, kubelets)
             await cluster.create(objects.namespace(cluster.namespace))
             yield cluster

@@ -13,6 +13,11 @@ USUAL = (
     "DaemonSet",
     "Job",
     "Pod",
+    "ResourceClaimTemplate",
+    "ResourceClaim",
+    "ResourceSlice",
+    "DeviceClass",
+    "DeviceTaintRule",
     "PersistentVolumeClaim",
     "PersistentVolume",
     "StorageClass",
@@ -37,7 +42,8 @@ async def sweep(cluster, spared):
     api, known = cluster.api, await discover(cluster.api)
     namespaces = known["Namespace"]
     custom = [kind for kind in known.values() if kind.group == "berth.dev"]
-    kinds = dict.fromkeys([*custom, *(known[name] for name in USUAL), *cluster.created_kinds])
+    usual = [known[name] for name in USUAL if name in known]
+    kinds = dict.fromkeys([*custom, *usual, *cluster.created_kinds])
     kinds.pop(namespaces, None)
 
     async def leftovers(kind):

@@ -1,4 +1,4 @@
-"""The simulated kubelets and provisioner, against the real API server and controllers."""
+"""The simulated kubelets and drivers, against the real API server and controllers."""
 
 import asyncio
 
@@ -7,7 +7,7 @@ import pytest
 from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
 from berth.sandbox.mirror import Mirror
-from tests import objects
+from tests import devices, objects
 from tests.e2e.cluster import condition
 from tests.objects import (
     EXIT_CODE,
@@ -191,6 +191,72 @@ async def test_a_class_can_be_slow_unwilling_or_misspelt(cluster):
     )
     assert "dealy" in (await cluster.event("typo", "ProvisioningFailed"))["message"]
     assert await cluster.list("PersistentVolume") == []
+
+
+async def test_the_driver_serves_kube_scheduler_and_leaves_what_is_not_its_own(
+    cluster, kube_scheduler
+):
+    own_class = devices.mig_class(config=[devices.opaque({"mine": True})])
+    own_slice = devices.resource_slice("whole", [devices.device("nic")], driver="example.com")
+    halves = devices.claim_template("half", devices.request(capacity={"memory": "20Gi"}))
+    await cluster.create(
+        own_class,
+        own_slice,
+        devices.gpu_node("whole", 2, attach="0s"),
+        devices.gpu_node("shared", 1, "shareable"),
+        devices.gpu_node("split", 2, "mig"),
+        devices.gpu_node("typo", 1, "shared"),
+        halves,
+        devices.claim_template("small", devices.mig_request(count=7)),
+    )
+    assert "gpu-mode" in (await cluster.event("typo", "InvalidAnnotation"))["message"]
+
+    async def slices_are(*nodes):
+        return sorted(at["spec"]["nodeName"] for at in await cluster.list("ResourceSlice")) == [
+            *nodes
+        ]
+
+    await cluster.until(lambda: slices_are("shared", "split", "split", "whole", "whole"))
+    on = {at: {"scheduler": DEFAULT, "nodeSelector": {HOSTNAME: at}} for at in ("whole", "shared")}
+    await cluster.create(
+        pod("classic", gpu=2, **on["whole"]),
+        *(devices.pod(name, templates=["half"], **on["shared"]) for name in ("left", "right")),
+        devices.pod("seven", templates=["small"], scheduler=DEFAULT),
+    )
+    for name in ("classic", "left", "right", "seven"):
+        await cluster.running(name)
+    assert await cluster.devices_of("classic") == ["whole/gpu-0", "whole/gpu-1"]
+    assert await cluster.devices_of("left") == await cluster.devices_of("right") == ["shared/gpu-0"]
+
+    await cluster.delete("Node", "whole")
+    await cluster.patch("Node", "split", {"metadata": {"annotations": {devices.GPU_MODE: None}}})
+    await cluster.until(lambda: slices_are("shared", "split", "whole"))
+    assert await cluster.get("ResourceSlice", own_slice["metadata"]["name"])
+    assert (await cluster.get("DeviceClass", devices.MIG_CLASS))["spec"] == own_class["spec"]
+
+
+async def test_a_pod_is_refused_a_device_that_is_allocated_twice(cluster):
+    await cluster.create(node("a"), devices.gpu_slice("a"))
+    cluster.expect_refusal("second")
+    for name, phase in (("first", "Running"), ("second", "Failed")):
+        await cluster.create(devices.claim(name), devices.pod(name, name))
+        await cluster.allocate(name, "a", "gpu-0", pods=[name])
+        await cluster.bind(name, "a")
+        status = (await cluster.phase(name, phase))["status"]
+    assert status["message"].startswith("Pod was rejected: Device gpu.nvidia.com/a/gpu-0")
+    assert [(each.pod, each.reason) for each in cluster.kubelets.refusals] == [
+        ("second", "FailedPrepareDynamicResources")
+    ]
+
+
+async def test_the_driver_fails_a_binding_condition_once_it_is_asked_to(cluster):
+    conditions = {"bindingConditions": ["Up"], "bindingFailureConditions": ["Down"]}
+    await cluster.create(node("a", annotations={devices.ATTACH: "never"}), devices.claim("c"))
+    await cluster.allocate("c", "a", devices.result("a", **conditions))
+    await cluster.patch("Node", "a", {"metadata": {"annotations": {devices.ATTACH: "fail"}}})
+    answered = await cluster.until_object("ResourceClaim", "c", lambda c: c["status"]["devices"])
+    [answer] = answered["status"]["devices"][0]["conditions"]
+    assert (answer["type"], answer["status"]) == ("Down", "True")
 
 
 async def test_a_service_account_may_do_only_what_it_was_granted(cluster):

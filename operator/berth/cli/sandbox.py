@@ -12,6 +12,7 @@ import typer
 
 from berth.cli.errors import fail
 from berth.sandbox.errors import SandboxError
+from berth.sandbox.gpu_mode import Mode
 
 EXTRA_MODULES = ("cryptography", "rattler")
 
@@ -24,18 +25,27 @@ def sandbox(
     kube_scheduler: Annotated[
         bool, typer.Option("--kube-scheduler", help="Also run the default scheduler.")
     ] = False,
+    dra: Annotated[
+        Mode | None,
+        typer.Option(help="Publish the GPUs as DRA devices. shareable and mig imply --dra-alpha."),
+    ] = None,
+    dra_alpha: Annotated[
+        bool, typer.Option("--dra-alpha", help="Turn on the alpha feature gates of DRA.")
+    ] = False,
 ) -> None:
     """Run Berth on a local control plane with simulated nodes, until Ctrl-C."""
     if not all(importlib.util.find_spec(module) for module in EXTRA_MODULES):
         fail("the sandbox needs an extra: pip install 'berth-scheduler[sandbox]'")
     try:
         with contextlib.suppress(asyncio.CancelledError):
-            asyncio.run(_serve(nodes, config, kube_scheduler))
+            asyncio.run(_serve(nodes, config, kube_scheduler, dra, dra_alpha))
     except SandboxError as error:
         fail(str(error))
 
 
-async def _serve(nodes: int, config: Path | None, kube_scheduler: bool) -> None:
+async def _serve(
+    nodes: int, config: Path | None, kube_scheduler: bool, dra: Mode | None, dra_alpha: bool
+) -> None:
     from berth.sandbox.sandbox import open_sandbox
 
     if task := asyncio.current_task():
@@ -43,7 +53,9 @@ async def _serve(nodes: int, config: Path | None, kube_scheduler: bool) -> None:
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
     typer.echo("Starting a control plane...", err=True)
-    async with open_sandbox(nodes, config=config, kube_scheduler=kube_scheduler) as running:
+    async with open_sandbox(
+        nodes, config=config, kube_scheduler=kube_scheduler, dra=dra, dra_alpha=dra_alpha
+    ) as running:
         plane, berth = running.plane, running.berth
         typer.echo(
             f"Berth is scheduling on {nodes} simulated node{'' if nodes == 1 else 's'}. "

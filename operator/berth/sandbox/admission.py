@@ -46,12 +46,20 @@ def demand_of(pod: Json) -> Demand:
     inits = spec.get("initContainers", [])
     lasting = spec["containers"] + [each for each in inits if _is_sidecar(each)]
 
+    extended = pod.get("status", {}).get("extendedResourceClaimStatus", {})
+    claimed = {(m["containerName"], m["resourceName"]) for m in extended.get("requestMappings", [])}
+
+    def from_node(container: Json) -> dict[str, Fraction]:
+        """What a DRA claim serves is not taken from the node's allocatable."""
+        requests = _requests(container).items()
+        return {name: n for name, n in requests if (container["name"], name) not in claimed}
+
     # The containers that run at once: each init container with the sidecars started before it,
     # and at last the main containers with all sidecars.
     stages = [[*filter(_is_sidecar, inits[:index]), each] for index, each in enumerate(inits)]
     peak: dict[str, Fraction] = {}
     for stage in [*stages, lasting]:
-        for name, amount in _total([_requests(each) for each in stage]).items():
+        for name, amount in _total([from_node(each) for each in stage]).items():
             peak[name] = max(amount, peak.get(name, amount))
 
     for name, amount in _requests(spec).items():

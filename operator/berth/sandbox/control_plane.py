@@ -22,6 +22,13 @@ from berth.sandbox.processes import LOOPBACK, Process, Supervisor, clean_environ
 
 CLIENT_QPS = 5000
 TOKEN_SECONDS = 365 * 24 * 3600
+DRA_ALPHA_GATES = (
+    "DRAConsumableCapacity",
+    "DRADeviceBindingConditions",
+    "DRADeviceTaints",
+    "DRAExtendedResource",
+    "DRAPartitionableDevices",
+)
 
 # Etcd asks for no credentials, so it listens on sockets in the private folder, not on ports.
 # It wants them named like host:port.
@@ -33,10 +40,18 @@ ETCD_DATA = "etcd-data"
 class ControlPlane:
     """Etcd, kube-apiserver and, unless declined, kube-controller-manager, as a context manager.
 
-    It starts empty, or from a copy of a `snapshot` that `stop_and_save` made.
+    It starts empty, or from a copy of a `snapshot` that `stop_and_save` made. `dra_alpha` turns
+    on DRA's alpha features in every program.
     """
 
-    def __init__(self, *, controller_manager: bool = True, snapshot: Path | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        controller_manager: bool = True,
+        snapshot: Path | None = None,
+        dra_alpha: bool = False,
+    ) -> None:
+        self.dra_alpha = dra_alpha
         self._with_controllers = controller_manager
         self._snapshot = snapshot
 
@@ -141,6 +156,8 @@ class ControlPlane:
             f"--service-account-signing-key-file={self.credentials.signing_key}",
             f"--disable-admission-plugins={','.join(disabled)}",
             "--allow-privileged",
+            # DeviceTaintRules are in this version.
+            *(["--runtime-config=resource.k8s.io/v1alpha3=true"] if self.dra_alpha else []),
         )
 
     async def start_kube_scheduler(
@@ -189,7 +206,8 @@ class ControlPlane:
             "/healthz",
             f"--kubeconfig={self.kubeconfig}",
             "--leader-elect=false",
-            # Simulated nodes send no heartbeats and attach no disks.
+            # Simulated nodes send no heartbeats and attach no disks. `*` includes the
+            # resourceclaim-controller, which makes only 10 claims a second at the default rate.
             "--controllers=*,-nodelifecycle,-attachdetach,-ttl",
             f"--kube-api-qps={CLIENT_QPS}",
             f"--kube-api-burst={CLIENT_QPS}",
@@ -207,6 +225,8 @@ class ControlPlane:
             f"--tls-private-key-file={self.credentials.serving_key}",
             *flags,
         ]
+        if self.dra_alpha:
+            command.append(f"--feature-gates={','.join(f'{on}=true' for on in DRA_ALPHA_GATES)}")
         process = self.supervisor.spawn(program, command)
         trust = ssl.create_default_context(cafile=self.credentials.certificate)
         await process.until(lambda: answers(f"https://{LOOPBACK}:{port}{probe}", trust))

@@ -11,8 +11,7 @@ from typing import Self
 
 from berth.kube.client.api import MERGE_PATCH, Client, Json
 from berth.sandbox.mirror import Mirror
-from berth.sandbox.simulator import Simulator, as_of
-from berth.sandbox.statuses import now
+from berth.sandbox.simulator import Simulator, as_of, warning
 from berth.sandbox.units import seconds
 
 PROVISIONER = "sandbox.berth.dev/disk"
@@ -124,16 +123,7 @@ class Provisioner(Simulator):
 
     async def _complain(self, claim: Json, message: str) -> None:
         metadata = claim["metadata"]
-        event = {
-            "metadata": {"generateName": f"{metadata['name']}-"},
-            "involvedObject": _reference(claim),
-            "type": "Warning",
-            "reason": "ProvisioningFailed",
-            "message": message,
-            "source": {"component": PROVISIONER},
-            "firstTimestamp": now(),
-            "lastTimestamp": now(),
-        }
+        event = warning(_reference(claim), "ProvisioningFailed", message, PROVISIONER)
         await self._api.send("POST", f"/api/v1/namespaces/{metadata['namespace']}/events", event)
 
 

@@ -1,4 +1,4 @@
-"""The whole sandbox: a control plane, simulated nodes and storage, and Berth scheduling on them."""
+"""The whole sandbox: a control plane, simulated nodes, storage and GPUs, and Berth."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -10,7 +10,9 @@ from typing import NoReturn
 from berth.kube.client.api import Client, Json
 from berth.sandbox.berth_process import BerthProcess
 from berth.sandbox.control_plane import ControlPlane
+from berth.sandbox.driver import Driver
 from berth.sandbox.fleet import fleet
+from berth.sandbox.gpu_mode import Mode
 from berth.sandbox.install import install, shipped
 from berth.sandbox.kubelets import Kubelets
 from berth.sandbox.provisioner import PROVISIONER, Provisioner
@@ -42,18 +44,25 @@ class Sandbox:
 
 @asynccontextmanager
 async def open_sandbox(
-    nodes: int, *, config: Path | None = None, kube_scheduler: bool = False
+    nodes: int,
+    *,
+    config: Path | None = None,
+    kube_scheduler: bool = False,
+    dra: Mode | None = None,
+    dra_alpha: bool = False,
 ) -> AsyncIterator[Sandbox]:
-    async with ControlPlane() as plane, plane.connect() as api:
+    dra_alpha = dra_alpha or dra in (Mode.SHAREABLE, Mode.MIG)
+    async with ControlPlane(dra_alpha=dra_alpha) as plane, plane.connect() as api:
         account = await install(plane)
         await api.send("POST", "/apis/storage.k8s.io/v1/storageclasses", DEFAULT_CLASS)
-        for node in fleet(nodes):
+        for node in fleet(nodes, dra):
             await api.send("POST", "/api/v1/nodes", node)
         if kube_scheduler:
             await plane.start_kube_scheduler()
         async with (
             Kubelets(api) as kubelets,
             Provisioner(api),
+            Driver(api, dra_alpha=dra_alpha),
             BerthProcess(
                 plane, account, config=config or shipped("manifests") / "config.yaml"
             ) as berth,

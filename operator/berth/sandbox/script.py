@@ -24,21 +24,11 @@ class Script:
     @classmethod
     def of(cls, pod: Json) -> Self:
         """Raises ValueError, naming the annotation, if one is malformed."""
-        annotations = pod["metadata"].get("annotations", {})
-
-        def read(name: str, parse: Callable[[str], T], default: T) -> T:
-            try:
-                return parse(annotations[PREFIX + name])
-            except KeyError:
-                return default
-            except ValueError as error:
-                raise ValueError(f"annotation {PREFIX}{name}: {error}") from None
-
         return cls(
-            read("run-for", seconds, cls.run_for),
-            read("exit-code", _exit_code, cls.exit_code),
-            read("ready", _boolean, cls.ready),
-            read("stop-after", _seconds_or_never, cls.stop_after),
+            annotation(pod, PREFIX + "run-for", seconds, cls.run_for),
+            annotation(pod, PREFIX + "exit-code", _exit_code, cls.exit_code),
+            annotation(pod, PREFIX + "ready", _boolean, cls.ready),
+            annotation(pod, PREFIX + "stop-after", _seconds_or_never, cls.stop_after),
         )
 
     def time_to_stop(self, grace: float) -> float:
@@ -46,6 +36,16 @@ class Script:
         if self.stop_after is None:
             return grace
         return math.inf if self.stop_after == math.inf and grace else min(self.stop_after, grace)
+
+
+def annotation(item: Json, key: str, parse: Callable[[str], T], default: T) -> T:
+    """Raises ValueError, naming the annotation, if it is malformed."""
+    try:
+        return parse(item["metadata"]["annotations"][key])
+    except KeyError:
+        return default
+    except ValueError as error:
+        raise ValueError(f"annotation {key}: {error}") from None
 
 
 def _seconds_or_never(text: str) -> float:

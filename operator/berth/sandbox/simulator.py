@@ -1,4 +1,4 @@
-"""The base of the simulated kubelets and provisioner: background work, and retried writes."""
+"""The base of the simulated kubelets and drivers: background work, and retried writes."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -8,6 +8,7 @@ import structlog
 
 from berth.kube.client.api import ApiError, Client, Json
 from berth.sandbox.mirror import RETRY_SECONDS, Mirror
+from berth.sandbox.statuses import now
 
 log = structlog.get_logger()
 
@@ -61,6 +62,20 @@ class Simulator:
 def as_of(item: Json) -> Json:
     """The part of a patch that makes it conflict if the object has changed since."""
     return {"metadata": {"resourceVersion": item["metadata"]["resourceVersion"]}}
+
+
+def warning(about: Json, reason: str, message: str, component: str) -> Json:
+    """An event about the object that the reference `about` names."""
+    return {
+        "metadata": {"generateName": f"{about['name']}-"},
+        "involvedObject": about,
+        "type": "Warning",
+        "reason": reason,
+        "message": message,
+        "source": {"component": component},
+        "firstTimestamp": now(),
+        "lastTimestamp": now(),
+    }
 
 
 async def _persist(action: Action) -> None:
