@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 from numpy.typing import NDArray
 
+from berth.model.resources import MILLI, is_extended
 from berth.replay.comparison import Comparison, span, wait
 from berth.replay.simulation import Run
 from berth.replay.workload import Job
@@ -83,7 +84,8 @@ def _areas(
 ) -> Iterator[str]:
     """Each layer is drawn over the one that includes it."""
     resource = comparison.workload.resource
-    capacity = comparison.workload.capacity(resource)
+    one = MILLI if is_extended(resource) else 1
+    capacity = comparison.workload.capacity(resource) / one
     largest = {run for run in runs if any(_is(run, job) for job in large)}
     layers: dict[str, Iterable[Run]] = {
         _OTHER: runs,
@@ -96,7 +98,7 @@ def _areas(
     for colour, layer in layers.items():
         work = np.zeros(len(edges))
         for run in layer:
-            work += run.job.size(resource) * (edges.clip(run.start, run.end) - run.start)
+            work += run.job.size(resource) / one * (edges.clip(run.start, run.end) - run.start)
         heights = np.rint(_AREA * np.diff(work) / np.diff(edges) / capacity).astype(int)
         steps = "".join(
             f"{f'v{-rise}' if rise else ''}h{_PLOT // _COLUMNS}"
