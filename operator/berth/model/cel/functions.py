@@ -11,8 +11,8 @@ from typing import Any
 
 from berth.model.quantities import NANO, parse_quantity
 
-# Neither is valid UTF-8, so `string()` refuses both.
-_QUANTITY, _VERSION = b"\xffq", b"\xffv"
+# Both must be valid UTF-8 (see `guards`) and hold no NUL, at which the library cuts bytes.
+_QUANTITY, _VERSION = _TAGS = b"\x01q", b"\x01v"
 _INT64 = range(-(2**63), 2**63)
 _IDENTIFIER = re.compile(r"[0-9A-Za-z-]+")
 
@@ -56,7 +56,8 @@ def _is_number(text: str) -> bool:
 
 def _normalized(text: str) -> str:
     """Without a leading `v` or leading zeros, and with a missing minor or patch number as 0."""
-    parts = [re.sub(r"^0+(?=[0-9])", "", each) for each in text.removeprefix("v").split(".", 2)]
+    parts = text.removeprefix("v").split(".", 2)
+    parts = [each and re.sub(r"^0+(?=[0-9])", "", f"0{each}") for each in parts]
     return ".".join([*parts, "0", "0"][:3])
 
 
@@ -91,10 +92,8 @@ def _compare(left: bytes, right: bytes) -> int:
     return int(key(left) > key(right)) - int(key(left) < key(right))
 
 
-def _scalar(value: object) -> object:
-    if isinstance(value, bytearray):
-        raise ValueError("compare a version with semver() and a quantity with quantity()")
-    return value
+def _refuse_comparison(_: bytes) -> bytes:
+    raise ValueError("compare a version with semver() and a quantity with quantity()")
 
 
 def _identity(value: object) -> Hashable:
@@ -122,7 +121,7 @@ def _positions(values: list[object], wanted: object) -> list[int]:
 
 
 def _ordered(values: list[Any]) -> list[Any]:
-    if any(isinstance(each, bytearray) and each.startswith(b"\xff") for each in values):
+    if any(isinstance(each, bytearray) and each.startswith(_TAGS) for each in values):
         raise ValueError("a list of versions or quantities has no order")
     return values
 
@@ -164,7 +163,14 @@ BY_SIGNATURE: dict[str, Callable[..., object]] = {
     "LIST.isSorted() BOOL": lambda values: all(a <= b for a, b in pairwise(_ordered(values))),
     "LIST.indexOf(DYN) INT": lambda values, wanted: _positions(values, wanted)[0],
     "LIST.lastIndexOf(DYN) INT": lambda values, wanted: _positions(values, wanted)[-1],
-    # Not Kubernetes' own: `Lookups` puts it round an attribute that is compared.
-    "_scalar(DYN) DYN": _scalar,
+    # Not Kubernetes' own: `Lookups` puts it round an attribute that must be a scalar.
+    "_scalar(BYTES) BYTES": _refuse_comparison,
+    "_scalar(BOOL) BOOL": bool,
+    "_scalar(INT) INT": int,
+    "_scalar(STRING) STRING": str,
 }
 """A signature is `RECEIVER.name(PARAMETERS) RESULT`, in the library's names of types."""
+
+TAKING_LISTS = {
+    each.partition("(")[0].removeprefix("LIST.") for each in BY_SIGNATURE if "LIST" in each
+}

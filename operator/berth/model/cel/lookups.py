@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from itertools import count
 from typing import NamedTuple
 
-from berth.model.cel.syntax import Node
+from berth.model.cel.syntax import Node, children
 from berth.model.devices import Device
 
 _MAPS = ("attributes", "capacity")
@@ -25,8 +25,8 @@ _Scope = Mapping[str, _Path | None]
 class Lookups:
     """Walks a selector's tree once, and rewrites two things in it.
 
-    Looking up an unknown domain gives an empty map. Comparing a version or a quantity with a
-    literal by `==`, or with anything by `<`, is an error.
+    Looking up an unknown domain gives an empty map. A version or a quantity is an error in
+    `== literal`, `<`, `string()` and `size()`, which would otherwise see its bytes.
     """
 
     def __init__(self, root: Node) -> None:
@@ -94,18 +94,15 @@ class Lookups:
                 function in ("_==_", "_!=_") or function in _ORDERINGS
             ):
                 self._compare(function, left, right, scope)
+            case {"call": {"function": "string" | "size", "args": [argument]}}:
+                path = self._visit(argument, scope)
+                self._read(path)
+                self._require_scalar(argument, path)
             case {"loop": loop}:
                 self._loop(loop, scope)
-            case {"call": call}:
-                for each in (call.get("target", {}), *call.get("args", ())):
+            case _:
+                for each in children(node):
                     self._use(each, scope)
-            case {"list": {"elements": elements}}:
-                for each in elements:
-                    self._use(each, scope)
-            case {"map": {"entries": entries}}:
-                for each in entries:
-                    self._use(each.get("key", {}), scope)
-                    self._use(each["value"], scope)
         return None
 
     def _look_up(
@@ -143,9 +140,12 @@ class Lookups:
         self._read(path, None if ordering else _strings([right]))
         self._read(self._visit(right, scope), None if ordering else _strings([left]))
         literal = "constant" in right and "null" not in right["constant"]
-        is_value = path and len(path.keys) == 3 and not path.optional
-        if is_value and (ordering or (literal and function == "_==_")):
-            _replace(left, self._call("_scalar", dict(left)))
+        if ordering or (literal and function == "_==_"):
+            self._require_scalar(left, path)
+
+    def _require_scalar(self, node: Node, path: _Path | None) -> None:
+        if path and len(path.keys) == 3 and not path.optional:
+            _replace(node, self._call("_scalar", dict(node)))
 
     def _loop(self, loop: Node, scope: _Scope) -> None:
         initial = self._visit(loop["initial"], scope)

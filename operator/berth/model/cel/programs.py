@@ -9,10 +9,10 @@ from functools import cache, lru_cache
 from itertools import count
 from typing import TYPE_CHECKING
 
-from berth.model.cel import functions
+from berth.model.cel import functions, guards
 from berth.model.cel.lookups import Lookups
 from berth.model.cel.syntax import Tree
-from berth.model.devices import Device
+from berth.model.devices import Attribute, Device
 from berth.model.text import printable
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ _WORDING = {
     r".*undeclared reference to '(all|exists|existsOne|transform(?:List|Map|MapEntry))'.*": (
         r"unsupported: \1() with two variables"
     ),
+    r".*undeclared reference to 'unwrap'.*": "unsupported: optional.unwrap()",
     r".*?undeclared reference to ('[^']*').*": r"unsupported function or unknown name \1",
     r"(?:ERROR: )?<input>:(\S+) (.*)": r"does not compile at \1 \2",
     r"Unimplemented type: 17": "an optional is used where a plain value is needed",
@@ -57,6 +58,7 @@ def evaluate(expression: str, device: Device) -> bool | str:
 class _Program:
     def __init__(self, expression: str) -> None:
         tree = Tree(_check(expression).serialize())
+        guards.check(tree.root)
         self.lookups = Lookups(tree.root)
         self.answers: dict[Hashable, bool | str] = {}
         self._compiled = _environment().deserialize(tree.serialize())
@@ -119,10 +121,7 @@ def _environment() -> "cel.Env":
 
 
 def _variable(device: Device) -> dict[str, object]:
-    attributes = {
-        name: functions.from_version(str(value)) if kind == "version" else value
-        for name, (kind, value) in device.attributes.items()
-    }
+    attributes = {name: _attribute(each) for name, each in device.attributes.items()}
     capacity = {name: functions.from_quantity(each.value) for name, each in device.capacity.items()}
     return {
         "driver": device.id.driver,
@@ -130,6 +129,14 @@ def _variable(device: Device) -> dict[str, object]:
         "capacity": _by_domain(capacity),
         "allowMultipleAllocations": device.shareable,
     }
+
+
+def _attribute(attribute: Attribute) -> object:
+    kind, value = attribute
+    if not isinstance(value, str):
+        return value
+    # The library would cut a string at a NUL, and so make it equal to another.
+    return functions.from_version(value) if kind == "version" else value.replace("\0", "\ufffd")
 
 
 def _by_domain(values: Mapping[str, object]) -> dict[str, dict[str, object]]:

@@ -24,12 +24,17 @@ _SCHEMA: dict[str, dict[int, tuple[str, str]]] = {
         8: ("map", "Map"),
         9: ("loop", "Loop"),
     },
-    "Constant": {1: ("null", "int"), 2: ("bool", "int"), 6: ("string", "text")},
+    "Constant": {
+        1: ("null", "int"),
+        2: ("bool", "int"),
+        6: ("string", "text"),
+        7: ("bytes", "bytes"),
+    },
     "Ident": {1: ("name", "text")},
     "Select": {1: ("operand", "Expr"), 2: ("field", "text"), 3: ("test_only", "int")},
     "Call": {1: ("target", "Expr"), 2: ("function", "text"), 3: ("args", "[Expr]")},
     "List": {1: ("elements", "[Expr]")},
-    "Map": {2: ("entries", "[Entry]")},
+    "Map": {1: ("message", "text"), 2: ("entries", "[Entry]")},
     "Entry": {3: ("key", "Expr"), 4: ("value", "Expr")},
     "Loop": {
         1: ("variable", "text"),
@@ -57,6 +62,22 @@ class Tree:
         return _encode(self._message, self._type)
 
 
+def children(node: Node) -> list[Node]:
+    """The expressions directly below one, a call's target first."""
+    match node:
+        case {"select": {"operand": operand}}:
+            return [operand]
+        case {"call": call}:
+            return [*([call["target"]] if "target" in call else []), *call.get("args", ())]
+        case {"list": {"elements": elements}}:
+            return list(elements)
+        case {"map": {"entries": entries}}:
+            return [each[part] for each in entries for part in ("key", "value") if part in each]
+        case {"loop": loop}:
+            return [loop[part] for part in ("range", "initial", "condition", "step", "result")]
+    return []
+
+
 def _decode(data: bytes, message: str) -> Node:
     node: Node = {"rest": b""}
     end = 0
@@ -74,6 +95,8 @@ def _decode(data: bytes, message: str) -> Node:
                 node["rest"] += data[start:end]
             case name, "int":
                 node[name] = number
+            case name, "bytes":
+                node[name] = data[body:end]
             case name, "text":
                 node[name] = data[body:end].decode()
             case name, kind if kind in _SCHEMA:
@@ -92,7 +115,10 @@ def _encode(node: Node, message: str) -> bytes:
             parts += _varint(number << 3 | _VARINT), _varint(node[name])
             continue
         for value in node[name] if kind.startswith("[") else [node[name]]:
-            body = value.encode() if kind == "text" else _encode(value, kind.strip("[]"))
+            if isinstance(value, dict):
+                body = _encode(value, kind.strip("[]"))
+            else:
+                body = value.encode() if kind == "text" else value
             parts += _varint(number << 3 | _SIZED), _varint(len(body)), body
     return b"".join(parts)
 
