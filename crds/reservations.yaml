@@ -267,6 +267,34 @@ spec:
               nominatedNodeName:
                 description: Where room that is being released is promised to it, while it is Pending.
                 type: string
+              devices:
+                description: The DRA devices that it holds. No claim is allocated for them.
+                type: array
+                maxItems: 128
+                items:
+                  type: object
+                  required: [driver, pool, device]
+                  properties:
+                    driver:
+                      description: The driver that publishes the device.
+                      type: string
+                    pool:
+                      description: The device's pool.
+                      type: string
+                    device:
+                      description: The device's name in its pool.
+                      type: string
+                    shared:
+                      description: It holds a share of the device, and not all of it.
+                      type: boolean
+                    consumedCapacity:
+                      description: The share's part of each capacity.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    adminAccess:
+                      description: It is for admin access, which takes nothing.
+                      type: boolean
               allocatable:
                 description: The room that it holds.
                 type: object

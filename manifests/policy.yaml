@@ -74,6 +74,43 @@ spec:
   policyName: berth
   validationActions: [Deny]
 ---
+# Berth may make and delete the claims of extended resources, and otherwise only set a finalizer.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-claims
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [resource.k8s.io]
+        apiVersions: [v1]
+        resources: [resourceclaims]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: by-berth
+      expression: request.userInfo.username == 'system:serviceaccount:berth-system:berth'
+  validations:
+    - message: Berth may create and delete only the claims of a pod's extended resources
+      expression: >-
+        request.operation == 'UPDATE' ||
+        (request.operation == 'CREATE' ? object : oldObject).metadata
+          .?annotations['resource.kubernetes.io/extended-resource-claim'].hasValue()
+    - message: Berth may change only a claim's finalizers
+      expression: >-
+        request.operation != 'UPDATE' || (
+          object.metadata.?labels == oldObject.metadata.?labels &&
+          object.metadata.?annotations == oldObject.metadata.?annotations &&
+          object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-claims
+spec:
+  policyName: berth-claims
+  validationActions: [Deny]
+---
 # A stand-in from crds/compat/ would take the schema and versions from a real project's CRD.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -32,6 +32,10 @@ rules:
   - apiGroups: [scheduling.sigs.k8s.io, scheduling.k8s.io]
     resources: [podgroups]
     verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources:
+      [deviceclasses, devicetaintrules, resourceslices, resourceclaims, resourceclaimtemplates]
+    verbs: [get, list, watch]
   - apiGroups: [berth.dev]
     resources: [flavors, usages]
     verbs: [get, list, watch]
@@ -91,6 +95,14 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  # Allocating devices. From Kubernetes 1.36 that takes the right to resourceclaims/binding too.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status, resourceclaims/binding]
+    verbs: [update, patch]
+  # Its finalizer, and the claims of extended resources. policy.yaml allows nothing else with these.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, patch, delete]
   # Evicting. The Eviction API is used when disruption budgets are strict.
   - apiGroups: [""]
     resources: [pods]

@@ -14,6 +14,8 @@ from berth.kube import kinds
 from berth.kube.wellknown import REVISION
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
+from berth.model.claims import ResourceClaim, ResourceClaimTemplate
+from berth.model.devices import ResourceSlice
 from berth.model.objects import Unavailable
 from berth.model.pods import Pod
 from berth.model.record import NO_RECORD
@@ -31,7 +33,7 @@ START = 1_800_000_000.0
 CLUSTER_SCOPED = {
     *("Node", "Namespace", "Reservation", "ReservationSet", "Queue", "PersistentVolume"),
     *("StorageClass", "CSIDriver", "CSINode", "VolumeAttachment", "Topology", "HyperNode"),
-    *("Flavor", "Usage"),
+    *("Flavor", "Usage", "DeviceClass", "ResourceSlice", "DeviceTaintRule"),
 }
 
 
@@ -60,6 +62,8 @@ class World(Interpreter):
         self.evicted = []
         self.owners = {}
         """By UID or by key, the workloads that can be read on demand."""
+        self.controls_claims = True
+        """Whether `settle` plays the claim controller."""
         self._versions = count(1)
         self.add(*manifests)
         self.restart()
@@ -98,6 +102,12 @@ class World(Interpreter):
         known = (each for each in self.all(Workload) if each.key == ref)
         return self.owners.get(ref.uid or ref) or next(known, None)
 
+    def binding_conditions(self, results):
+        slices = self.all(ResourceSlice)
+        devices = {device.id: device for each in slices for device in each.devices}
+        found = (devices[each.device] for each in results if each.device in devices)
+        return tuple(name for device in found for name in device.binding_conditions)
+
     def on_evicted(self, victim):
         self.evicted.append(victim)
 
@@ -121,6 +131,9 @@ class World(Interpreter):
         """Create a pod as its controller would, in place of one that has gone."""
         fresh = {"node": "", "phase": "Pending", "ready": False, "started": None, "deleted": None}
         unmarked = {"condition": None, "record": NO_RECORD, "disruption_target": False}
+        fresh["claim_refs"] = tuple(
+            e._replace(claim="") if e.template else e for e in pod.claim_refs
+        )
         uid = f"uid-{next(self._versions):06}"
         self.store(replace(pod, uid=uid, name=name, created=self.now, **fresh, **unmarked))
         return self
@@ -149,6 +162,33 @@ class World(Interpreter):
         self.add(volume(f"pv-{name}", claim.storage_class, **place))
         self.change(f"pv-{name}", PV, claim=claim.ref)
         return self.change(name, PVC, volume=f"pv-{name}", bound=True)
+
+    def control_claims(self):
+        """Make claims from templates, and take the pods that have ended off their claims."""
+        for claim in self.all(ResourceClaim):
+            pods = {uid: self.objects.get(uid) for uid in (*claim.reserved_for, claim.owner_uid)}
+            ended = [uid for uid, pod in pods.items() if uid and (pod is None or pod.finished)]
+            if claim.owner_uid in ended:
+                self.drop(claim)
+            elif ended and not claim.has_other_consumer:
+                self.store(claim.without(ended))
+        for pod in self.all(Pod):
+            if pod.claim_refs and not pod.finished:
+                refs = tuple(self._with_claim(pod, each) for each in pod.claim_refs)
+                if refs != pod.claim_refs:
+                    self.store(replace(pod, claim_refs=refs))
+        return self
+
+    def _with_claim(self, pod, ref):
+        if ref.claim or not (template := self.find(ref.template, ResourceClaimTemplate)):
+            return ref
+        name, uid = f"{pod.name}-{ref.entry}", f"uid-{next(self._versions):06}"
+        if self.find(name, ResourceClaim):
+            name = f"{name}-{uid}"
+        claim = ResourceClaim(
+            uid=uid, name=name, namespace=pod.namespace, spec=template.spec, owner_uid=pod.uid
+        )
+        return ref._replace(claim=self.store(claim).name)
 
     # What Berth does
 
@@ -190,6 +230,8 @@ class World(Interpreter):
 
     def settle(self):
         for _ in range(200):
+            if self.controls_claims:
+                self.control_claims()
             self.catch_up()
             if self.scheduler.next_cycle_at > self.now and not self.writes:
                 self.assert_ledger_is_sound()
@@ -227,6 +269,12 @@ class World(Interpreter):
     def node(self, name):
         """Where a pod is bound, or the empty string."""
         return self.get(name).node
+
+    def devices(self, name):
+        """The names of the devices that are allocated to a pod's claims."""
+        uid = self.get(name).uid
+        claims = (each for each in self.all(ResourceClaim) if uid in each.reserved_for)
+        return sorted(result.device.name for each in claims for result in each.results)
 
     def report(self, name):
         return self.get(name).condition

@@ -6,7 +6,9 @@ from functools import cached_property
 
 from berth.kube.client.api import Client
 from berth.kube.parse import (
+    claims,
     cluster,
+    devices,
     fields,
     flavors,
     gangs,
@@ -21,6 +23,8 @@ from berth.kube.parse import (
 from berth.kube.parse import storage as parse_storage
 from berth.kube.parse.values import Json
 from berth.model import storage
+from berth.model.claims import ResourceClaim, ResourceClaimTemplate
+from berth.model.devices import DeviceClass, DeviceTaintRule, ResourceSlice
 from berth.model.flavors import Flavor
 from berth.model.gangs import Gang
 from berth.model.objects import (
@@ -110,6 +114,7 @@ class Kind:
 
 _BERTH, _STORAGE = "berth.dev/v1alpha1", "storage.k8s.io/v1"
 _VOLCANO, _PLUGINS = f"{VOLCANO}/v1beta1", f"{PLUGINS}/v1alpha1"
+_DRA = "resource.k8s.io/v1"
 _KOORDINATOR = f"{KOORDINATOR}/v1alpha1"
 
 # fmt: off
@@ -119,6 +124,8 @@ CLAIMS = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", storage.P
 VOLUMES = Kind("v1", "PersistentVolume", "persistentvolumes", storage.PV, parse_storage.volume)
 RESERVATIONS = Kind(_BERTH, "Reservation", "reservations", Reservation, reservations.reservation)
 USAGES = Kind(_BERTH, "Usage", "usages", Usage, usage.usage, optional=True)
+RESOURCE_CLAIMS = Kind(_DRA, "ResourceClaim", "resourceclaims", ResourceClaim, claims.claim,
+                       optional=True, decoders=fields.decoders(fields.DRA))
 
 KINDS = (
     Kind("v1", "Namespace", "namespaces", Namespace, cluster.namespace),
@@ -135,6 +142,14 @@ KINDS = (
          parse_storage.attachment),
     VOLUMES,
     CLAIMS,
+    Kind(_DRA, "DeviceClass", "deviceclasses", DeviceClass, devices.device_class, optional=True),
+    Kind(_DRA, "DeviceTaintRule", "devicetaintrules", DeviceTaintRule, devices.taint_rule,
+         optional=True, other_versions=("v1beta2", "v1alpha3")),
+    Kind(_DRA, "ResourceSlice", "resourceslices", ResourceSlice, devices.resource_slice,
+         optional=True, decoders=fields.decoders(fields.DRA)),
+    Kind(_DRA, "ResourceClaimTemplate", "resourceclaimtemplates", ResourceClaimTemplate,
+         claims.template, optional=True),
+    RESOURCE_CLAIMS,
     Kind(_BERTH, "Queue", "queues", Queue, queues.queue),
     Kind(_BERTH, "Flavor", "flavors", Flavor, flavors.flavor, optional=True),
     Kind(_BERTH, "ReservationSet", "reservationsets", ReservationSet, reservations.reservation_set),

@@ -7,6 +7,7 @@ from berth.errors import SetupError
 from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
 from berth.kube.kinds import Kind, served, watched
+from berth.model.claims import DEVICE_MODELS
 from berth.model.flavors import Flavor
 from berth.model.settings import Settings
 from berth.model.usage import Usage
@@ -16,8 +17,8 @@ _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _TRIES = 3
 _PAUSE_SECONDS = 0.5
-_DISPENSABLE = (Flavor, Usage)
-"""An older role has no rights to these. Only the queues that depend on them then wait."""
+_DISPENSABLE = (Flavor, Usage, *DEVICE_MODELS)
+"""An older role has no rights to these. Only what depends on them then waits."""
 _NEEDS = (
     ("create", "", "pods/binding"),
     ("patch", "", "pods/status"),

@@ -9,6 +9,7 @@ from types import MappingProxyType
 
 from berth.ledger.changes import Changes
 from berth.ledger.charges import Charge
+from berth.ledger.devices.index import DeviceIndex
 from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.index.ending import EndingIndex
 from berth.ledger.index.gang_members import GangIndex
@@ -50,6 +51,7 @@ class Aggregates:
         self.queues = QueueTree()
         self.usage = QueueUsage(self.queues)
         self.storage = VolumeIndex(self.nodes)
+        self.devices = DeviceIndex(self.nodes, self.charges)
         self.reservations = ReservationIndex()
         self.gangs = GangIndex()
 
@@ -89,5 +91,7 @@ class Aggregates:
         self.changes.usage.add(charge.queue)
         self.changes.demand.add((charge.queue, None))
         self.storage._apply(charge, sign)
+        if charge.task.devices or charge.devices:
+            self.devices.usage._apply(charge, sign)
         if charge.reservation_uid:
             self.reservations.consumers._apply(charge.reservation_uid, charge.task.uid, sign)

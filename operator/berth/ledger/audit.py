@@ -28,6 +28,8 @@ _NOT_COMPARED = {
     *("nodes", "_nodes", "_size"),
     # Filled on first use, and checked by `check_caches`.
     *("_cache", "_selectors", "_by_label", "_cells", "_table", "_slots", "protected", "_touched"),
+    # Its parts are compared one by one.
+    *("devices", "_inventory"),
 }
 _INDEXES = (
     *(
@@ -49,6 +51,7 @@ def rebuild(source: Ledger) -> tuple[Ledger, Iterator[None]]:
 
     The caller may pause between the steps, and `source` may change meanwhile.
     """
+    source.catch_up_devices()
     ledger = Ledger(source.settings, source.now)
     return ledger, _copy_inputs(source)(ledger)
 
@@ -71,10 +74,13 @@ def snapshot(ledger: Ledger) -> Snapshot:
 
     It goes by the attributes of the ledger and its indexes, so that a new one cannot be forgotten.
     """
+    ledger.catch_up_devices()
     parts: Snapshot = {"nodes": _nodes(ledger.nodes)}
     for prefix, owner in (
         ("", ledger),
         *((f"{name}.", getattr(ledger, name)) for name in _INDEXES),
+        ("inventory.", ledger.devices.inventory),
+        ("claims.", ledger.devices.usage),
     ):
         for name, value in vars(owner).items():
             # A view shows a mapping that is compared itself.
@@ -102,6 +108,7 @@ def check_caches(ledger: Ledger) -> Iterator[str | None]:
         "ending charges": ledger.ending._check_caches(),
         "protected pods": ledger.protected._check_caches(),
         "attach counts": ledger.storage._check_caches(),
+        "device table": ledger.devices.table._check_caches(),
     }
     for part, results in checks.items():
         for key, sound in results:
@@ -124,11 +131,21 @@ def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
     backoffs, detaching = dict(source.eviction_backoff), dict(source.storage._detaching.times)
     debits = {uid: dict(each) for uid, each in source.budgets._debits.items()}
 
+    writes = {key: dict(each) for key, each in source.devices.usage.writes.items()}
+    orphaned = dict(source._orphaned_at)
+
     def load(ledger: Ledger) -> Iterator[None]:
         ledger.unavailable = unavailable
         for value in objects:
             ledger.put(value)
+            ledger.catch_up_devices()
             yield
+        for key, pods in writes.items():
+            for pod, allocation in pods.items():
+                ledger.set_claim_write(key, pod, allocation)
+        for key in orphaned.keys() & ledger._orphaned_at.keys():
+            ledger._orphaned_at[key] = orphaned[key]
+            ledger._follow_consumers(key)
         running = {uid for uid in (*evictions, *backoffs) if (t := ledger.task(uid)) and t.running}
         for uid, status in statuses.items():
             ledger.assume_status(uid, status)

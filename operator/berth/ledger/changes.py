@@ -26,6 +26,12 @@ class Changes:
     """The Queues that were written, if only their status, and those below one that changed."""
     flavors: bool = False
     """A Flavor was written, if only its status."""
+    inventory: bool = False
+    """Slices, classes or taint rules have changed, which the ledger has yet to work through."""
+    claims: set[str] = field(default_factory=set)
+    """By key, the DRA claims that changed, or whose devices did."""
+    devices_freed: set[str] = field(default_factory=set)
+    """The nodes that reach a device which a claim has given back, or will."""
     usage: set[str] = field(default_factory=set)
     """The queues whose own totals may have changed, or that have gained or lost descendants."""
     demand: set[tuple[str, TaskShape | None]] = field(default_factory=set)
@@ -33,4 +39,4 @@ class Changes:
 
     def __bool__(self) -> bool:
         parts = self.charges, self.tasks, self.nodes, self.events, self.reservations, self.gangs
-        return bool(self.queues) or self.flavors or any(parts)
+        return bool(self.queues) or self.flavors or self.inventory or any(parts)

@@ -9,12 +9,13 @@ from collections.abc import Iterable
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+from berth.model.claims import ClaimAllocation
 from berth.model.constraints import HostPort
 from berth.model.flavors import NodeSet
 from berth.model.holds import Hold, PipelineCause, TaskStatus, VolumeChoice
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservations import Phase, Reservation, ReservationTask
-from berth.model.resources import NOTHING, PODS, Resources, excess, total
+from berth.model.resources import NOTHING, PODS, Resources, excess, largest, total
 from berth.model.tasks import Task
 from berth.model.times import NEVER
 
@@ -77,6 +78,22 @@ class Charge(NamedTuple):
     """Those on its node that will be evicted for it at `start`."""
     is_young: bool = False
     """It has run for less than its queue's minimum run time."""
+    devices: tuple[ClaimAllocation, ...] = ()
+    """Those of a hold or a Reservation. A bound pod's are in its claims."""
+    overlap: Resources = NOTHING
+    """The part of its amounts that its queue is charged for, and its node is not.
+
+    A share costs its largest part of any capacity. Others may still fit in all but its smallest.
+    """
+
+    def on_node(self, amounts: Resources) -> Resources:
+        return excess(amounts, self.overlap) if self.overlap else amounts
+
+    def is_absent_at(self, time: float | None, *, grace: bool) -> bool:
+        """Whether it has ended, or not yet started. With None, only borrowers have ended."""
+        if time is None:
+            return self.lent_until != NEVER or self.start is not None
+        return (self.start is not None and self.start > time) or self.gone_by(grace=grace) <= time
 
     @property
     def is_reservation(self) -> bool:
@@ -141,20 +158,27 @@ def of_bound(
         end=NEVER if presence is Presence.STUCK else _end(end, inside, lent_until),
         lent_until=lent_until,
         is_young=min_runtime > 0 and now < pod.running_since + min_runtime,
+        overlap=pod.devices.overlap if pod.devices else NOTHING,
     )
 
 
 def of_hold(
-    task: Task, hold: Hold, node_set: NodeSet, queue: str, inside: Reservation | None
+    task: Task,
+    hold: Hold,
+    node_set: NodeSet,
+    queue: str,
+    inside: Reservation | None,
+    amounts: Resources,
+    overlap: Resources,
 ) -> Charge:
-    node, _, _, borrowed_until, volumes = hold.allocation
+    node, _, _, borrowed_until, volumes, devices = hold.allocation
     charge = Charge(
         task,
         node,
         node_set,
         queue,
-        task.requests,
-        task.requests,
+        amounts,
+        amounts,
         Presence.LIVE,
         task.constraints.ports,
         counted=not (isinstance(task, ExpectedMember) and task.is_share),
@@ -162,6 +186,8 @@ def of_hold(
         volumes=volumes,
         end=_end(hold.since + task.timing.runtime, inside, borrowed_until),
         lent_until=borrowed_until,
+        devices=devices,
+        overlap=overlap,
     )
     if not hold.pipelined:
         if hold.status is TaskStatus.WAITING and isinstance(task, Pod):
@@ -184,7 +210,7 @@ def of_hold(
     end = NEVER if hold.start is None else hold.start + task.timing.runtime
     return charge._replace(
         from_future=NOTHING,
-        from_start=task.requests,
+        from_start=amounts,
         start=hold.start,
         end=end,
         victims=hold.victims,
@@ -218,9 +244,16 @@ def _end(own: float, inside: Reservation | None, lent_until: float) -> float:
 
 
 def of_reservation(
-    reservation: Reservation, node_set: NodeSet, queue: str, inside: Iterable[Charge]
+    reservation: Reservation,
+    node_set: NodeSet,
+    queue: str,
+    inside: Iterable[Charge],
+    unused: Resources,
 ) -> Charge | None:
-    """The rest of a placed Reservation, beside the pods that are charged to it."""
+    """The rest of a placed Reservation, beside the pods that are charged to it.
+
+    `unused` is what its devices come to that none of them has. An owner may have taken others.
+    """
     status, task = reservation.status, reservation.template
     inside = list(inside)
     consumers = [charge for charge in inside if not charge.task.is_placeholder]
@@ -228,17 +261,24 @@ def of_reservation(
         return None
     amounts = {PODS: 1, **status.allocatable}
     booked = status.phase is Phase.WAITING
+
+    def rest(parts: Iterable[Resources]) -> Resources:
+        left = excess(amounts, total(parts))
+        return NOTHING if booked else largest((left, unused)) if unused else left
+
     return Charge(
         task,
         status.node,
         node_set,
         queue,
-        NOTHING if booked else excess(amounts, total(charge.from_idle for charge in inside)),
-        NOTHING if booked else excess(amounts, total(charge.from_future for charge in inside)),
+        rest(charge.from_idle for charge in inside),
+        rest(charge.from_future for charge in inside),
         Presence.PROMISED,
         task.constraints.ports,
         counted=not consumers,
         from_start=amounts if booked else NOTHING,
         start=reservation.starts if booked else None,
         end=reservation.expires,
+        devices=reservation.held_devices,
+        overlap=task.devices.overlap if task.devices else NOTHING,
     )

@@ -4,6 +4,8 @@ from berth.ledger import charges
 from berth.ledger.charges import Charge
 from berth.ledger.index.queue_usage import PendingRequest, TaskShape
 from berth.ledger.state import LedgerState
+from berth.model.holds import Hold
+from berth.model.resources import NOTHING, Resources
 from berth.model.tasks import DEFAULT_QUEUE, UNKNOWN_QUEUE, Task
 
 
@@ -17,8 +19,8 @@ def entry_of(ledger: LedgerState, task: Task) -> Charge | PendingRequest | None:
     elif not admitted:
         queue = DEFAULT_QUEUE
     if hold := ledger._holds.get(uid):
-        node_set = ledger.nodes.set_of(hold.node)
-        return charges.of_hold(task, hold, node_set, queue, reservations.held_within(hold))
+        node_set, inside = ledger.nodes.set_of(hold.node), reservations.held_within(hold)
+        return charges.of_hold(task, hold, node_set, queue, inside, *_held(ledger, task, hold))
     if not task.node:
         asks = admitted and ledger.is_pending_for_us(task)
         if not asks or task.problem or task.is_placeholder:
@@ -44,5 +46,18 @@ def entry_of(ledger: LedgerState, task: Task) -> Charge | PendingRequest | None:
     # Another scheduler's Reservation has its room whatever Berth makes of it.
     if task.problem and ours:
         return None
-    consumers = (ledger._charges[each] for each in reservations.consumers[uid])
-    return charges.of_reservation(reservations.effective[uid], node_set, queue, consumers)
+    reservation, devices = reservations.effective[uid], ledger.devices
+    consumers = [ledger._charges[each] for each in reservations.consumers[uid]]
+    unused = NOTHING
+    if held := reservation.status.devices:
+        used = {device for each in consumers for device in devices.usage.devices_of(each)}
+        unused, _ = devices.inventory.amounts(each for each in held if each.device not in used)
+    return charges.of_reservation(reservation, node_set, queue, consumers, unused)
+
+
+def _held(ledger: LedgerState, task: Task, hold: Hold) -> tuple[Resources, Resources]:
+    """A hold's amounts and overlap. One that names no devices for its claims has the estimate."""
+    needs, devices = task.devices, hold.allocation.devices
+    if needs is None or (needs.claims and not devices):
+        return task.requests, NOTHING
+    return ledger.devices.amounts(task, needs.stated, devices)

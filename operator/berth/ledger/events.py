@@ -17,6 +17,8 @@ class ClusterEvent(Enum):
     BUDGETS = auto()
     ATTACHMENTS = auto()
     TOPOLOGY = auto()
+    DEVICES = auto()
+    """Slices, classes or taint rules."""
     CAPACITY_FREED = auto()
     """On any node. A task that only lacks capacity is woken by its size instead."""
 
@@ -84,6 +86,13 @@ class ClaimChanged:
 
 
 @dataclass(frozen=True, slots=True)
+class ResourceClaimChanged:
+    """The claim itself, or a hold or a write for it."""
+
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
 class VolumeChanged:
     name: str
 
@@ -117,6 +126,7 @@ WakeEvent = (
     | EvictionEnded
     | ReservationChanged
     | ClaimChanged
+    | ResourceClaimChanged
     | VolumeChanged
     | StorageClassChanged
     | StorageCapacityChanged

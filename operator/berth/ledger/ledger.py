@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from itertools import chain
 
 from berth.ledger.changes import Changes
+from berth.ledger.devices import needs
 from berth.ledger.events import (
     ClusterEvent,
     GangChanged,
@@ -47,6 +48,7 @@ class Ledger(Observation):
             self._announce_all()
 
     def take_changes(self) -> Changes:
+        self.catch_up_devices()
         changes, self.changes = self.changes, Changes()
         return changes
 
@@ -59,10 +61,12 @@ class Ledger(Observation):
             self._eviction_backoff.next,
             self.budgets._deadlines.next,
             self.storage._detaching.next,
+            self._orphans.next,
         )
 
     def advance(self, now: float) -> None:
         self.now = now
+        self.catch_up_devices()
         if self.next_deadline > now:
             return
         for uid in self._deadlines.due(now):
@@ -70,6 +74,8 @@ class Ledger(Observation):
         for uid in self._eviction_backoff.due(now):
             self._derive(uid)
             self._announce_pod(self.pods.by_uid[uid])
+        for key in self._orphans.due(now):
+            self._follow_consumers(key)
         if self.budgets._expire(now):
             self.changes.events.add(ClusterEvent.BUDGETS)
         if self.storage._expire(now):
@@ -132,6 +138,10 @@ class Ledger(Observation):
             self.expect(uid, None)
         for uid in list(self._blocked):
             self.set_blocked(uid, False)
+        for key, pods in list(self.devices.usage.writes.items()):
+            for pod in list(pods):
+                self.set_claim_write(key, pod, None)
+        self.catch_up_devices()
         self.changes = Changes()
         self._announce_all()
 
@@ -139,6 +149,7 @@ class Ledger(Observation):
         self.changes.events.update((ClusterEvent.QUEUES, ClusterEvent.TOPOLOGY))
         self.changes.queues.update(self.queues.by_name)
         self.changes.flavors = True
+        self.changes.claims.update(self.devices.usage.with_key.members)
         self.changes.gangs.update(self.gangs, self.pod_groups_named.members)
         self.changes.reservations |= dict.fromkeys(self.reservations.effective)
         self.changes.reservations |= dict.fromkeys(self.reservations.sets.by_uid)
@@ -159,13 +170,17 @@ class Ledger(Observation):
         if old := self._expected.get(uid):
             self._by_queue_label.discard(old.queue, uid)
         if task:
-            self._expected[uid] = task
+            self._expected[uid] = (
+                needs.resolve(self, task) if self._may_have_devices(task) else task
+            )
             self._by_queue_label.add(task.queue, uid)
         else:
             self._expected.pop(uid, None)
             self._blocked.pop(uid, None)
             self._holds.pop(uid, None)
         self._derive(uid)
+        if uid in self._depends_on or (task and self._may_have_devices(task)):
+            self._follow_claims(uid, old)
 
     def _announce_expected(self, uid: str, old: ExpectedMember | None) -> None:
         self.changes.tasks[uid] = None

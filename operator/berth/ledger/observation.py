@@ -1,10 +1,12 @@
 """Taking in what the API shows: which entries and which waiting tasks each change concerns."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from berth.ledger.derivation import Derivation
+from berth.ledger.devices import needs
+from berth.ledger.devices.observation import DeviceObservation
 from berth.ledger.events import (
     ClusterEvent,
     EvictionEnded,
@@ -18,6 +20,8 @@ from berth.ledger.events import (
 )
 from berth.ledger.index.gang_members import MemberState
 from berth.model import flavors
+from berth.model.claims import ResourceClaim, ResourceClaimTemplate
+from berth.model.devices import DeviceClass, DeviceTaintRule, ResourceSlice
 from berth.model.flavors import PLAIN_NODES, Flavor
 from berth.model.gangs import Gang, GangKey
 from berth.model.objects import (
@@ -39,8 +43,7 @@ from berth.util.containers import MultiMap
 from berth.util.store import Tombstones
 
 
-class Observation(Derivation):
-    outside_changes: int
+class Observation(DeviceObservation):
     _gone: Tombstones
 
     def _reset(self) -> None:
@@ -68,6 +71,11 @@ class Observation(Derivation):
             self.stores[kind]._remove(old)
             self._observe(old, None)
 
+    def resolved(self, pod: Pod) -> Pod:
+        """The pod with what its PodGroup, its workload and its claims add to it."""
+        pod = self.with_gang(pod)
+        return needs.resolve(self, pod) if self._may_have_devices(pod) else pod
+
     def has_seen(self, kind: type[Object], uid: str, version: int) -> bool:
         known = self.stores[kind].by_uid.get(uid)
         return known.version >= version if known else uid in self._gone
@@ -75,7 +83,7 @@ class Observation(Derivation):
     def _observe(self, old: Any, new: Any) -> None:
         """`old` and `new` are of one type, and one of them may be None."""
         value, changes = new or old, self.changes
-        if new is None and isinstance(old, CustomObject | Pod):
+        if new is None and isinstance(old, CustomObject | Pod | ResourceClaim):
             changes.gone.add(old.uid)
         match value:
             case Pod():
@@ -105,7 +113,14 @@ class Observation(Derivation):
             case _ if old == new:
                 pass
             case Node():
-                self._node_changed(value.name, new)
+                self._plugins_changed(old, new)
+                self._node_changed(value.name)
+            case ResourceClaim():
+                self._claim_changed(old, new, value)
+            case ResourceClaimTemplate():
+                self._template_changed(value)
+            case ResourceSlice() | DeviceClass() | DeviceTaintRule():
+                self._inventory_changed(old, new)
             case Topology() | HyperNode():
                 self.nodes._memo.clear()
                 changes.events.add(ClusterEvent.TOPOLOGY)
@@ -182,7 +197,7 @@ class Observation(Derivation):
         return charge.task.labels == new.labels and new.node in ("", charge.node)
 
     def _reservation_changed(self, uid: str) -> None:
-        old, new = self.reservations._refresh(uid)
+        old, new = self.reservations._refresh(uid, self._with_devices)
         self.changes.reservations[uid] = None
         ours = new and self.is_responsible_for(new.template.scheduler)
         usable = new and ours and self.reservations.usable(new)
@@ -195,6 +210,25 @@ class Observation(Derivation):
         self._task_changed(uid, old.template if old else None, new.template if new else None)
         if old != new:
             self.changes.events.add(ReservationChanged(uid))
+
+    def _with_devices(self, reservation: Reservation) -> Reservation:
+        """Another project's Reservation has no status field for devices, and holds amounts."""
+        if reservation.group != "berth.dev" or not self._may_have_devices(reservation.template):
+            return reservation
+        template = needs.resolve(self, reservation.template, reservation.held_devices)
+        return replace(reservation, template=template)
+
+    def _resolve_task(self, uid: str) -> None:
+        if pod := self.pods.by_uid.get(uid):
+            if (new := self.resolved(pod)) is not pod:
+                self.pods._put(new)
+                self._pod_changed(pod, new, new)
+        elif uid in self.reservations.effective:
+            self._reservation_changed(uid)
+        elif (old := self._expected.get(uid)) and (member := needs.resolve(self, old)) is not old:
+            self._expected[uid], self.changes.tasks[uid] = member, None
+            self._derive(uid)
+            self._follow_claims(uid, old)
 
     def _task_changed(self, uid: str, old: Task | None, new: Task | None) -> None:
         if not (new and self.is_pending_for_us(new)):
@@ -215,6 +249,8 @@ class Observation(Derivation):
                 self.changes.events.update(map(GangChanged, keys))
                 self.changes.events.update(chain(_subgroup_events(old), _subgroup_events(new)))
         self._derive(uid)
+        if (either := new or old) and (uid in self._depends_on or self._may_have_devices(either)):
+            self._follow_claims(uid, old)
 
     def _pod_group_changed(self, old: Gang | None, new: Gang | None, either: Gang) -> None:
         key: GangKey = either.namespace, either.name
@@ -253,8 +289,9 @@ class Observation(Derivation):
             elif self.unavailable:
                 self._derive(uid)
 
-    def _node_changed(self, name: str, node: Node | None) -> None:
-        before = self.nodes.set_of(name)
+    def _node_changed(self, name: str) -> None:
+        before, node = self.nodes.set_of(name), self.stores[Node].get_by_key(name)
+        node = node and self.devices.inventory.with_devices(node)
         node_set = flavors.node_set(self.flavors, node) if node else PLAIN_NODES
         if self.nodes._set_node(name, node, node_set):
             self.storage._recount(name)
@@ -268,7 +305,7 @@ class Observation(Derivation):
         if materially:
             self.changes.events.add(ClusterEvent.QUEUES)
             for node_info in list(self.nodes):
-                self._node_changed(node_info.name, node_info.node)
+                self._node_changed(node_info.name)
 
     def _queue_changed(self, name: str) -> None:
         queues, changes = self.queues, self.changes

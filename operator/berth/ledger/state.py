@@ -7,7 +7,9 @@ from typing import Any
 from berth.ledger.aggregates import Aggregates
 from berth.ledger.charges import Charge
 from berth.model import membership
+from berth.model.claims import ClaimName, ResourceClaim, ResourceClaimTemplate
 from berth.model.constraints import NodeRules
+from berth.model.devices import DeviceClass, DeviceTaintRule, ResourceSlice
 from berth.model.flavors import Flavor
 from berth.model.gangs import NO_OPTIONS, Gang, GangKey
 from berth.model.holds import Hold, HoldKind, TaskStatus
@@ -61,6 +63,13 @@ class LedgerState(Aggregates):
         """By the key of a workload, the keys of those that it controls."""
         self._expected: dict[str, ExpectedMember] = {}
         self.expected: Mapping[str, ExpectedMember] = MappingProxyType(self._expected)
+        self.dependents: ReadOnlyMultiMap[ClaimName, str] = ReadOnlyMultiMap()
+        """By the name of a DRA claim or a claim template, the tasks that name it."""
+        self._estimates: ReadOnlyMultiMap[Any, str] = ReadOnlyMultiMap()
+        """By some requests for devices, the tasks that ask for the least that those come to."""
+        self._payer_of: dict[ClaimName, str] = {}
+        self.payer_of: Mapping[ClaimName, str] = MappingProxyType(self._payer_of)
+        """By the name of a DRA claim, the one of its pods that is charged for it."""
         stores: dict[type[Object], Store[Any]] = {
             Namespace: self.namespaces,
             Node: Store(),
@@ -79,6 +88,11 @@ class LedgerState(Aggregates):
             VolumeAttachment: self.storage.attachments,
             PV: self.storage.volumes,
             PVC: self.storage.claims,
+            DeviceClass: self.devices.inventory.classes,
+            DeviceTaintRule: self.devices.inventory.rules,
+            ResourceSlice: self.devices.inventory.slices,
+            ResourceClaimTemplate: self.devices.usage.templates,
+            ResourceClaim: self.devices.usage.claims,
             ReservationSet: self.reservations.sets,
             Reservation: self.reservations.observed,
             Pod: self.pods,
@@ -110,7 +124,7 @@ class LedgerState(Aggregates):
             return membership.NO_OWNER
         return membership.Owner(workload, self.workloads.get_by_key(workload.parent))
 
-    def resolved(self, pod: Pod) -> Pod:
+    def with_gang(self, pod: Pod) -> Pod:
         """The pod with what its PodGroup and its workload add to it."""
         owner = self.owner_of(pod) if pod.position.owner else membership.NO_OWNER
         plain = pod.gang is None and pod.stated is None and pod.options is NO_OPTIONS

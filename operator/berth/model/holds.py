@@ -3,6 +3,7 @@
 from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
+from berth.model.claims import ClaimAllocation
 from berth.model.objects import ObjectRef
 from berth.model.reservation_terms import BERTH_PREFIX
 from berth.model.times import NEVER
@@ -74,7 +75,7 @@ class VolumeChoice(NamedTuple):
 
 
 class Allocation(NamedTuple):
-    """All that one task is given. The amounts are its requests, so the two cannot disagree."""
+    """All that one task is given. The amounts follow from its requests and its devices."""
 
     node: str
     source: ObjectRef | None = None
@@ -84,6 +85,7 @@ class Allocation(NamedTuple):
     borrowed_until: float = NEVER
     """Set if the room is held for another from some time on."""
     volumes: tuple[VolumeChoice, ...] = ()
+    devices: tuple[ClaimAllocation, ...] = ()
 
 
 class Hold(NamedTuple):
@@ -122,9 +124,9 @@ class Hold(NamedTuple):
 
     def recorded(self, status: TaskStatus | None = None) -> "Hold":
         """The hold as a record keeps it: in whole seconds, and without the volumes."""
-        node, source, prefix, loan, _ = self.allocation
+        node, source, prefix, loan, _, devices = self.allocation
         return Hold(
-            Allocation(node, source, prefix, loan if loan == NEVER else int(loan)),
+            Allocation(node, source, prefix, loan if loan == NEVER else int(loan), (), devices),
             status or (TaskStatus.PIPELINED if self.pipelined else TaskStatus.WAITING),
             0 if self.pipelined else int(self.since),
             self.cause,

@@ -89,6 +89,8 @@ class Node(Object):
     images: Mapping[str, int] = field(default_factory=dict)
     features: frozenset[str] = frozenset()
     """What its kubelet declares."""
+    from_devices: frozenset[str] = frozenset()
+    """The resources that the ledger has added to `allocatable` for its DRA devices."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

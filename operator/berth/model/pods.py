@@ -129,7 +129,8 @@ class Pod(Task):
         """
         consumes = hold.source and not (hold.from_operating_pod or self.placeholder_for)
         lasts = consumes or hold.allocation.borrowed_until != NEVER
-        wanted, old = hold.recorded(TaskStatus.BINDING) if lasts else None, self.record.hold
+        terms = hold._replace(allocation=hold.allocation._replace(devices=()))
+        wanted, old = terms.recorded(TaskStatus.BINDING) if lasts else None, self.record.hold
         same_terms = wanted == (old if old and old.status is TaskStatus.BINDING else None)
         if same_terms and expected == self.record.expected:
             return None
@@ -150,5 +151,7 @@ class Pod(Task):
 class ExpectedMember(Pod):
     """A member of a gang that does not exist yet. It is placed with the others, and never bound."""
 
+    is_sized: bool = False
+    """Only its size is known, so it holds amounts and no particular devices."""
     is_share: bool = False
     """It stands for a share of `minResources`, since the pods' sizes are not known."""

@@ -11,6 +11,7 @@ class FailedStep(StrEnum):
     """The step of an earlier attempt that must be shown to work before the pod evicts again."""
 
     VOLUMES = "volumes"
+    DEVICES = "devices"
     BINDING = "binding"
 
 

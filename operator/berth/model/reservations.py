@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from berth.model.claims import ClaimAllocation, Results, own_key
 from berth.model.gangs import GangKey
 from berth.model.objects import CustomObject, ObjectRef
 from berth.model.pods import Pod
@@ -43,6 +44,7 @@ class ReservationStatus:
     nominated: str = ""
     allocatable: Resources = field(default_factory=dict)
     allocated: Resources = field(default_factory=dict)
+    devices: Results = ()
     owners: tuple[ObjectRef, ...] = ()
     conditions: tuple[Condition, ...] = ()
 
@@ -118,8 +120,15 @@ class Reservation(CustomObject):
     @property
     def amounts(self) -> Resources:
         """What `status.allocatable` shows once it is placed."""
-        requests = self.template.requests
+        return self.shown(self.template.requests)
+
+    def shown(self, requests: Resources) -> Resources:
         return {name: requests[name] for name in requests if name != PODS or self.counts_pods}
+
+    @property
+    def held_devices(self) -> tuple[ClaimAllocation, ...]:
+        devices = self.status.devices
+        return (ClaimAllocation(own_key(self.uid), devices),) if devices else ()
 
     def admitted(self, pod: Pod) -> bool:
         """Whether the pod's Binding charged it to this Reservation.

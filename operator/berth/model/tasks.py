@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from berth.model.claims import ClaimRef, DeviceNeeds
 from berth.model.constraints import UNCONSTRAINED, Constraints
 from berth.model.gangs import GangKey, Membership
 from berth.model.objects import Object, ObjectRef
@@ -27,6 +28,8 @@ class Reason(StrEnum):
     UNSUPPORTED = "Unsupported"
     VOLUME = "WaitingForVolume"
     BINDING_VOLUMES = "BindingVolumes"
+    DEVICES = "WaitingForDevices"
+    BINDING_DEVICES = "BindingDevices"
     RESERVATION = "WaitingForReservation"
     GANG = "WaitingForGang"
     NO_QUEUE = "QueueNotFound"
@@ -71,6 +74,9 @@ class Task(Object):
     labels: Labels = field(default_factory=dict)
     controllers: tuple[ObjectRef, ...] = ()
     constraints: Constraints = UNCONSTRAINED
+    claim_refs: tuple[ClaimRef, ...] = ()
+    devices: DeviceNeeds | None = None
+    """Set by the ledger, which then also adds the devices to `requests`."""
     scheduler: str = "berth"
     priority: int = 0
     can_preempt: bool = True
@@ -97,6 +103,10 @@ class Task(Object):
     @property
     @abstractmethod
     def gang_key(self) -> GangKey | None: ...
+
+    @property
+    def stated_requests(self) -> Resources:
+        return self.devices.stated if self.devices else self.requests
 
     @property
     def pending(self) -> bool:

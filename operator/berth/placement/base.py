@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from berth.ledger.charges import Presence
+from berth.ledger.devices.window import ACTUAL, Window
 from berth.ledger.events import WakeEvent
 from berth.ledger.index.node_table import LabelCodes, Mask, Scores
 from berth.ledger.index.pod_counts import Counts
+from berth.model.tasks import Reason
+from berth.model.times import NEVER
 
 
 class View(Enum):
@@ -24,6 +27,10 @@ class View(Enum):
     def __init__(self, *obstacles: Presence) -> None:
         self.obstacles = obstacles
 
+    def window(self, until: float = NEVER) -> Window:
+        """The same for devices, if they are needed only until this time."""
+        return ACTUAL if self is View.ACTUAL else Window(self is View.IDLE, until=until)
+
 
 class FilterFailure(NamedTuple):
     reason: str
@@ -38,6 +45,8 @@ class FilterFailure(NamedTuple):
     """The cause is an insufficient resource. A node reports all such failures, not just one."""
     volumes: bool = False
     """The cause is a volume. A node reports all such failures, not just one."""
+    instead: Reason | None = None
+    """What the pod's reason is in place of `Unschedulable`, since a new node would not help."""
 
 
 def any_in(mask: Mask) -> bool:

@@ -1,21 +1,24 @@
 """Run all filters for one pod: which nodes are feasible, and why the others are not."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from berth.ledger.devices.window import Window
 from berth.ledger.events import WakeEvent
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.model.holds import VolumeChoice
-from berth.model.tasks import Task
+from berth.model.tasks import Reason, Task
 from berth.model.times import NEVER
 from berth.placement import eligibility, pod_affinity, ports, resources, topology_spread
 from berth.placement.base import FilterFailure, View, any_in
+from berth.placement.devices.allocator import Terms
+from berth.placement.devices.filter import DeviceFilter
 from berth.placement.resources import Free
 from berth.placement.volumes import pvcs, restrictions
 from berth.placement.volumes.binding import VolumePlan
@@ -31,6 +34,7 @@ class Diagnosis(NamedTuple):
     more_nodes_help: bool
     volume_error: bool = False
     """A node with enough free resources failed a volume filter."""
+    reason: Reason = Reason.UNSCHEDULABLE
 
     @property
     def message(self) -> str:
@@ -48,6 +52,7 @@ class PodFilter:
         self.task = task
         self.within = within
         self.eligible = eligibility.eligible(ledger, ledger.node_rules(task))
+        self.devices = DeviceFilter(ledger, task, self.eligible) if task.devices else None
         if within is not None:
             self.eligible = self.eligible & within
         self.claims = pvcs.of(ledger, task)
@@ -56,13 +61,31 @@ class PodFilter:
             self._volumes = VolumePlan(ledger, self.claims, in_gang=task.gang is not None)
 
     def nodes(self, view: View, free: Free | None = None) -> Mask:
-        requests = self.task.requests
+        """Devices are only counted here, and with `free` as if none were taken. See `best`."""
+        requests, now = self.task.requests, free is None
         free = free or resources.free(self._ledger.nodes, requests, view)
         mask = resources.enough(requests, free, self.eligible)
+        if self.devices and any_in(mask):
+            mask = (
+                self.devices.nodes(view.window(), mask) if now else mask & self.devices.possible()
+            )
         return self.allowed(view, mask) if any_in(mask) else mask
 
+    def best(
+        self, among: Mask, window: Window, choose: Callable[[Mask], NodeInfo]
+    ) -> NodeInfo | None:
+        """Choose among nodes that have passed `nodes`, and search them for devices."""
+        if self.devices:
+            return self.devices.best(among, window, choose)
+        return choose(among) if any_in(among) else None
+
+    def could_ever_fit(self) -> Mask:
+        """The nodes that are large enough when they are empty."""
+        among = self.eligible & self.devices.possible() if self.devices else self.eligible
+        return resources.could_ever_fit(self._ledger, self.task.requests, among)
+
     def allowed(self, view: View, among: Mask) -> Mask:
-        """The nodes in `among` that pass the filters in `conflicts`. Resources are not checked."""
+        """The nodes in `among` that pass the filters in `conflicts`. Room is not checked."""
         for failure in self.conflicts(view):
             among = among & ~failure.nodes
         return among
@@ -73,7 +96,11 @@ class PodFilter:
             bool(self.eligible[node_info.row])
             and resources.fit_on(node_info, self.task.requests, view, until)
             and not any(failure.nodes[node_info.row] for failure in self.conflicts(view))
+            and self.finds_devices(node_info, view.window(until))
         )
+
+    def finds_devices(self, node_info: NodeInfo, window: Window) -> bool:
+        return not self.devices or self.devices.allocate(node_info, Terms(window)) is not None
 
     def volumes_on(self, node_info: NodeInfo) -> tuple[VolumeChoice, ...]:
         return self._volumes.choices(node_info) if self._volumes else ()
@@ -91,9 +118,19 @@ class PodFilter:
         if self.within is not None:
             yield FilterFailure(OUTSIDE_DOMAIN, ~self.within)
         yield from ports.refusals(ledger, task, view)
-        free = free or resources.free(ledger.nodes, task.requests, view)
-        yield from resources.refusals(task.requests, free)
+        requests, window = task.requests, None if free else view.window()
+        free = free or resources.free(ledger.nodes, requests, view)
+        if self.devices is None:
+            yield from resources.refusals(requests, free)
+            yield from self._after_resources(view)
+            return
+        # The device filter says more than a lack of amounts does, so it goes first.
+        stated = {k: min(n, requests[k]) for k, n in task.stated_requests.items() if k in requests}
+        yield from resources.refusals(stated, free)
         yield from self._after_resources(view)
+        among = self.allowed(view, resources.enough(stated, free, self.eligible))
+        yield from self.devices.refusals(window, among)
+        yield from resources.refusals(requests, free)
 
     def recheck(self, *, peers: bool) -> Iterator[FilterFailure]:
         """Rerun all filters except resources for an assumed pod, which the caller has excluded.
@@ -116,12 +153,14 @@ class PodFilter:
         events: set[WakeEvent] = set()
         left = reached = self._ledger.nodes.present
         previous, everywhere, volume_error = (False, False), False, False
+        reason = Reason.UNSCHEDULABLE
         for failure in self.refusals(view, free):
             group = failure.shortage, failure.volumes
             if group != previous or not any(group):
                 reached = left
             previous = group
             everywhere |= failure.everywhere
+            reason = failure.instead or reason
             if (nodes := reached & failure.nodes).any():
                 refused[failure.reason] = refused.get(failure.reason, nodes) | nodes
                 events.update(failure.wake_events)
@@ -129,7 +168,7 @@ class PodFilter:
                 left = left & ~nodes
         reasons = Counter({key: int(np.count_nonzero(nodes)) for key, nodes in refused.items()})
         count = self._ledger.nodes.count
-        return Diagnosis(count, reasons, frozenset(events), not everywhere, volume_error)
+        return Diagnosis(count, reasons, frozenset(events), not everywhere, volume_error, reason)
 
     def _after_resources(self, view: View, *, peers: bool = True) -> Iterator[FilterFailure]:
         ledger, task = self._ledger, self.task

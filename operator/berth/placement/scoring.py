@@ -14,6 +14,7 @@ from berth.placement import (
     taints,
     topology_spread,
 )
+from berth.placement.devices import packing
 from berth.placement.fragmentation import WorkloadProfile
 
 _TIE_BREAK = 1e-3
@@ -29,10 +30,13 @@ def best(ledger: Ledger, task: Task, among: Mask, profile: WorkloadProfile) -> N
     losses = list(profile.losses(nodes, task.requests, among)) if weights.fragmentation else []
     # Spreading fragments the nodes that large requests need, so when there is a fragmentation
     # score, the resource score only breaks ties.
-    total = resources.score(nodes, task, scoring, _TIE_BREAK if losses else 1)
+    packs = bool(task.devices and weights.fragmentation)
+    total = resources.score(nodes, task, scoring, _TIE_BREAK if losses or packs else 1)
     for loss in losses:
-        loss *= weights.fragmentation
+        loss *= weights.fragmentation * (packing.FRAGMENTATION / len(losses) if packs else 1)
         total -= loss
+    if task.devices and packs:
+        total -= packing.costs(ledger, task.devices) * weights.fragmentation
     for weight, scores in (
         (weights.taints, taints.score(nodes, task, among)),
         (weights.node_affinity, node_affinity.score(nodes, task, among)),

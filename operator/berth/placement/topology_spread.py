@@ -53,7 +53,8 @@ def refusals(ledger: Ledger, task: Task, view: View) -> Iterator[FilterFailure]:
 def score(ledger: Ledger, task: Task, among: Mask) -> Scores | None:
     nodes, result = ledger.nodes, None
     for spread in task.constraints.spread:
-        if spread.hard or not spread.pods.labels:
+        # Devices are packed, unless the pod asks to be spread.
+        if spread.hard or not spread.pods.labels or (spread.implied and task.devices):
             continue
         counts = ledger.pod_counts.of(spread.pods).of(_PLANNED)
         topology = nodes.label(spread.topology)

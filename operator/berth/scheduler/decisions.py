@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from berth.model.claims import ResourceClaim
 from berth.model.flavors import FlavorStatus
 from berth.model.gangs import GangStatus
 from berth.model.holds import Hold
@@ -38,6 +39,25 @@ class BindVolumes:
 
     pod: Pod
     hold: Hold
+
+
+@dataclass(frozen=True, slots=True)
+class AllocateDevices:
+    """Write the hold's devices to the pod's claims. Answered by `Scheduler.devices_written`."""
+
+    pod: Pod
+    hold: Hold
+
+
+@dataclass(frozen=True, slots=True)
+class DeallocateDevices:
+    """Take a pod that is not bound off a claim, and with its last pod the claim's devices.
+
+    A claim that was made for its extended resources goes. Answered by `Scheduler.devices_undone`.
+    """
+
+    pod: Pod
+    claim: ResourceClaim
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,6 +182,8 @@ Decision = (
     InternalError
     | Bind
     | BindVolumes
+    | AllocateDevices
+    | DeallocateDevices
     | DryRunBindings
     | UpdatePodCondition
     | UpdateRecord

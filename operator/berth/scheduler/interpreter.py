@@ -7,23 +7,35 @@ ledger at once, unless a subclass keeps the objects apart and passes them on lat
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 from typing import Any, TypeVar, assert_never
 
 from berth.ledger.ledger import Ledger
+from berth.model.claims import (
+    ClaimAllocation,
+    ClaimSpec,
+    ResourceClaim,
+    Results,
+    own_key,
+    same_devices,
+)
 from berth.model.holds import Hold
 from berth.model.objects import Object, ObjectRef
 from berth.model.pods import Pod
 from berth.model.record import Eviction
 from berth.model.reservations import ReservationStatus
+from berth.model.selectors import NAME, Terms, equals
 from berth.model.storage import PV, PVC
 from berth.model.usage import Usage
 from berth.model.workloads import Workload
 from berth.scheduler.decisions import (
+    AllocateDevices,
     ApplySetMember,
     Bind,
     BindVolumes,
     CancelHandOver,
     CreatePlaceholder,
+    DeallocateDevices,
     Decision,
     Delete,
     DryRunBindings,
@@ -42,6 +54,8 @@ from berth.scheduler.decisions import (
 from berth.scheduler.scheduler import Scheduler
 
 T = TypeVar("T", bound=Object)
+
+_serial = count()
 
 
 class Interpreter:
@@ -82,6 +96,13 @@ class Interpreter:
     def refuses_deletion(self, pod: Pod) -> bool:
         return False
 
+    def refuses_allocation(self, claim: ResourceClaim) -> bool:
+        return False
+
+    def binding_conditions(self, results: Results) -> tuple[str, ...]:
+        """Those that the devices wait for once they are allocated. No driver is played here."""
+        return ()
+
     def on_evicted(self, victim: Victim) -> None:
         """The victim's deletion has been accepted."""
 
@@ -95,6 +116,10 @@ class Interpreter:
                 self._bind(pod.uid, hold)
             case BindVolumes(pod, hold):
                 self._bind_volumes(pod.uid, hold)
+            case AllocateDevices():
+                deque(self.allocation_steps(decision), maxlen=0)
+            case DeallocateDevices():
+                self._deallocate(decision)
             case DryRunBindings(placements):
                 refused = {pod.uid: "refused" for pod, _ in placements if self.refuses_bind(pod)}
                 self.scheduler.dry_run_finished(decision, refused)
@@ -148,6 +173,53 @@ class Interpreter:
                 self.store(replace(pod, deleted=self.clock() + pod.timing.grace))
                 self.on_evicted(victim)
             yield
+
+    def allocation_steps(self, decision: AllocateDevices) -> Iterator[None]:
+        """Yields between writes, where a crash may come."""
+        (pod, hold), error = (decision.pod, decision.hold), ""
+        for held in hold.allocation.devices:
+            if not self.scheduler.is_current_hold(pod.uid, hold):
+                break
+            known = self.ledger.devices.usage.claim(held.key)
+            claim = known and self.read(ResourceClaim, known.uid)
+            if held.key == own_key(pod.uid) and not known:
+                claim = self._write(_extended_claim(pod))
+                yield
+            if claim is None or claim.terminating or self.refuses_allocation(claim):
+                error = "its claim cannot be written"
+                break
+            if claim.results is None:
+                results, nodes = held.results, self._nodes_of(held)
+                claim = replace(claim, protected=True, results=results, nodes=nodes)
+                claim = replace(claim, awaited=self.binding_conditions(results))
+            elif not same_devices(claim.results, held.results):
+                self.ledger.put(claim)
+                error = "its claim has been given other devices"
+                break
+            consumers = tuple(dict.fromkeys((*claim.reserved_for, pod.uid)))
+            self._write(replace(claim, reserved_for=consumers))
+            yield
+        self.scheduler.devices_written(pod.uid, hold, error)
+
+    def _nodes_of(self, held: ClaimAllocation) -> Terms | None:
+        if held.node:
+            return (equals({NAME: held.node}),)
+        found = (self.ledger.devices.inventory.by_id.get(each.device) for each in held.results)
+        terms = [each.device.reach.terms for each in found if each]
+        joined = tuple(requirement for each in terms if each for requirement in each[0])
+        return (joined,) if joined else None
+
+    def _deallocate(self, decision: DeallocateDevices) -> None:
+        pod, claim = self.read(Pod, decision.pod.uid), self.read(ResourceClaim, decision.claim.uid)
+        if pod and pod.node:
+            self.ledger.put(pod)
+        elif claim is None or claim.for_extended:
+            if claim:
+                self.drop(claim)
+            self.ledger.remove(ResourceClaim, decision.claim.uid)
+        else:
+            self._write(claim.without([decision.pod.uid]))
+        self.scheduler.devices_undone(decision)
 
     def _bind(self, uid: str, hold: Hold) -> None:
         scheduler, pod = self.scheduler, self.read(Pod, uid)
@@ -228,3 +300,16 @@ class Interpreter:
     def _is_unchanged(self, value: Object) -> bool:
         latest = self.read(type(value), value.uid)
         return latest is not None and latest.version == value.version
+
+
+def _extended_claim(pod: Pod) -> ResourceClaim:
+    """Each has a UID of its own, since the ledger remembers those that it has seen go."""
+    return ResourceClaim(
+        uid=f"extended-{next(_serial)}",
+        name=f"{pod.name}-extended-resources",
+        namespace=pod.namespace,
+        spec=ClaimSpec(),
+        owner_uid=pod.uid,
+        for_extended=True,
+        protected=True,
+    )

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from operator import attrgetter
 
+from berth.ledger.devices.window import ACTUAL, Window
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
+from berth.model.claims import own_key
 from berth.model.holds import Allocation, Hold, TaskStatus
 from berth.model.pods import Pod
 from berth.model.tasks import FOR_ROOM, Task
+from berth.model.times import NEVER
+from berth.placement.devices import held as held_devices
 from berth.placement.filter import PodFilter
-from berth.scheduler.binding import allocation, recheck
+from berth.scheduler.binding import allocation, devices, recheck
 from berth.scheduler.controllers import expected_members
 from berth.scheduler.planning import reservation_match
 from berth.scheduler.state.context import Context
@@ -55,6 +59,9 @@ def recorded_holds(ledger: Ledger) -> Iterator[tuple[Task, Hold]]:
         if not pod.node and (hold := pod.record.hold) and ledger.is_pending_for_us(pod):
             status = hold.status if hold.pipelined else TaskStatus.ALLOCATED
             yield pod, hold._replace(status=status, since=hold.since or ledger.now)
+        elif pod.devices and (node := devices.allocated_node(ledger, pod)):
+            # Claims that have been written say as much as a record would.
+            yield pod, Hold(Allocation(node), TaskStatus.ALLOCATED, ledger.now)
     for reservation in ledger.reservations.effective.values():
         task, node = reservation.template, reservation.status.nominated
         if node and ledger.is_pending_for_us(task):
@@ -70,9 +77,14 @@ def _recover_assumed(context: Context, pod: Pod, hold: Hold) -> None:
     if not _terms_stand(ledger, pod, hold, node_info):
         return
     with Transaction(ledger) as transaction:
-        held = allocation.reserve(pod_filter, node_info, hold.allocation)
+        if (held := allocation.reserve(pod_filter, node_info, hold.allocation, ACTUAL)) is None:
+            return
         transaction.hold(pod.uid, hold._replace(allocation=held))
         promised_away = node_info.overcommitted(pod.requests)
+        if held.devices:
+            source = [own_key(held.source.uid)] if held.source else []
+            window = Window(until=-NEVER)
+            promised_away |= bool(held_devices.problem(ledger, pod, held, window, source))
         if promised_away or recheck.first_misfit(ledger, [pod], peers=False):
             return
         transaction.commit()

@@ -16,8 +16,9 @@ from berth.model.usage import KEPT_DAYS, day_of
 from berth.model.workloads import Workload
 from berth.scheduler import recovery
 from berth.scheduler.actions import allocate, starvation
-from berth.scheduler.binding import allocation, dry_run, permit
+from berth.scheduler.binding import allocation, devices, dry_run, permit
 from berth.scheduler.controllers import flavor, workloads
+from berth.scheduler.controllers.claims import ClaimController
 from berth.scheduler.controllers.dispatch import ReservationDispatcher
 from berth.scheduler.controllers.expected_members import ExpectedMemberController
 from berth.scheduler.controllers.gang import GangController
@@ -25,6 +26,7 @@ from berth.scheduler.controllers.pod_group import PodGroupController
 from berth.scheduler.controllers.queue import QueueController
 from berth.scheduler.controllers.running_pods import RunningPodController
 from berth.scheduler.decisions import (
+    DeallocateDevices,
     Decision,
     Delete,
     DryRunBindings,
@@ -51,6 +53,7 @@ class Scheduler:
         self._reservations = ReservationDispatcher(context)
         self._running_pods = RunningPodController(context)
         self._queues = QueueController(context)
+        self.claims = ClaimController(context)
         self._requeue = Requeue(context)
         self._write_results: deque[Callable[[], None]] = deque()
         recovery.recover(context)
@@ -78,6 +81,7 @@ class Scheduler:
         while self._write_results:
             self._write_results.popleft()()
         self._running_pods.observe(chain(changes.tasks, to_record))
+        self.claims.run(changes)
         # 2. Expire, consume and resize Reservations.
         self._reservations.run(changes, node_infos)
         # 3. Reconcile the pipelined tasks, and 4. allocate the others, preempting where it pays.
@@ -150,6 +154,10 @@ class Scheduler:
         condition = ScheduledCondition(Reason.ERROR, f"PodBindFailure: {message}")
         return self.context.pod_status(pod, condition, None, FailedStep.BINDING)
 
+    def status_while_undoing(self, pod: Pod) -> PodStatus:
+        condition = ScheduledCondition(Reason.DEVICES, "Its last attempt's devices are given back.")
+        return self.status_of(pod.uid) or PodStatus(pod.condition or condition, pod.record)
+
     def expected_room(self, pod: Pod) -> ExpectedRoom | None:
         return self.context.expected_room(pod)
 
@@ -168,6 +176,18 @@ class Scheduler:
         self._add_result(
             uid, hold, partial(permit.on_pre_bind, part=allocation.VOLUMES, error=error)
         )
+
+    def devices_written(self, uid: str, hold: Hold, error: str = "") -> None:
+        """Call this only when none of the writes can land any more."""
+        keys = [each.key for each in hold.allocation.devices]
+        self._write_results.append(partial(devices.on_written, self.context, uid, keys))
+        self._add_result(
+            uid, hold, partial(permit.on_pre_bind, part=allocation.DEVICES, error=error)
+        )
+
+    def devices_undone(self, decision: DeallocateDevices) -> None:
+        uid, keys = decision.pod.uid, [decision.claim.allocation_key]
+        self._write_results.append(partial(devices.on_written, self.context, uid, keys))
 
     def dry_run_finished(self, decision: DryRunBindings, errors: Mapping[str, str]) -> None:
         self._write_results.append(partial(dry_run.on_finished, self.context, decision, errors))

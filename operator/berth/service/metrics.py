@@ -55,6 +55,13 @@ class Metrics:
         self._passed, self._not_passed = dry_runs.labels("passed"), dry_runs.labels("failed")
         self._evictions = counter("evictions", "Pods that Berth deleted to make room.", "reason")
         self._shed = counter("events_shed", "Events dropped because too many were waiting.")
+        self._claim_writes = counter(
+            "claim_writes", "Allocations of pods' DRA claims, and undoings.", "operation", "result"
+        )
+        self._devices = gauge("devices", "DRA devices, by driver and state.", "driver", "state")
+        self._overallocated = gauge(
+            "overallocated_devices", "DRA devices that are allocated beyond what they can serve."
+        )
         for reason in ("Preempted", "HandedOver", "GangRolledBack", "GangRestarted"):
             self._evictions.labels(reason)
         for kind in HoldKind:
@@ -70,6 +77,9 @@ class Metrics:
 
     def bind_dry_run(self, *, passed: bool) -> None:
         (self._passed if passed else self._not_passed).inc()
+
+    def claims_written(self, operation: str, *, failed: bool) -> None:
+        self._claim_writes.labels(operation, "failed" if failed else "written").inc()
 
     def evicted(self, reason: str, queue: str) -> None:
         self._evictions.labels(reason).inc()
@@ -94,6 +104,10 @@ class Metrics:
         gangs = scheduler.context.gangs if scheduler else GangStates()
         self._stuck.set(sum(each.stuck_since is not None for each in gangs.by_key.values()))
         self._searches.set(len(gangs.searches))
+        self._overallocated.set(len(scheduler.claims.overallocated) if scheduler else 0)
+        self._devices.clear()
+        for labels, count in ledger.devices.census().items():
+            self._devices.labels(*labels).set(count)
         self._writes.labels("urgent").set(write_queue.urgent if write_queue else 0)
         self._writes.labels("status").set(write_queue.statuses.waiting if write_queue else 0)
         self._writes.labels("event").set(write_queue.events.waiting if write_queue else 0)

@@ -143,7 +143,11 @@ BAD_OPERATOR = {"matchExpressions": [{"key": "a", "operator": "Near"}]}
         (with_spec(containers=[]), "no containers"),
         (with_spec(containers=container()), "containers: "),
         (with_spec(nodeSelector={"gpu": True}), "nodeSelector.gpu: true is not a string"),
-        (with_spec(resourceClaims=[{"name": "gpu"}]), "DRA"),
+        (with_spec(resourceClaims=[{"name": "gpu"}]), "needs either"),
+        (
+            with_spec(resourceClaims=[{"name": "a", "resourceClaimName": "c"}]),
+            "only claim templates",
+        ),
     ],
 )
 @pytest.mark.parametrize("edited", [False, True])

@@ -195,14 +195,6 @@ def test_a_gated_pod_is_left_alone_until_its_gate_goes():
     assert world.add(pod("p")).settle().node("p") == "a"
 
 
-def test_a_pod_with_resource_claims_waits_and_says_why():
-    claims = [{"name": "gpu", "resourceClaimName": "gpu"}]
-    world = World(node("a"), pod("p", resourceClaims=claims)).settle()
-    assert not world.node("p")
-    assert world.report("p").reason != "Unschedulable"
-    assert "does not allocate DRA devices yet" in world.report("p").message
-
-
 def test_each_node_reports_its_first_failing_rule_and_every_shortage():
     world = World(
         node("cordoned", cpu=1, unschedulable=True),

@@ -51,12 +51,19 @@ POD = {
         "conditions": [_whole("type", "status", "reason", "message", "lastTransitionTime")],
         "containerStatuses": _CONTAINER_STATUSES,
         "initContainerStatuses": _CONTAINER_STATUSES,
+        "resourceClaimStatuses": Any,
     },
 }
 NODE = {
     "metadata": _IDENTITY | _whole("labels"),
     "spec": _whole("taints", "unschedulable"),
     "status": _whole("allocatable", "images", "declaredFeatures"),
+}
+DRA = {
+    "metadata": _IDENTITY
+    | _whole("annotations", "ownerReferences", "finalizers", "deletionTimestamp"),
+    # A field that is not known must be seen, to be refused.
+    **_whole("spec", "status"),
 }
 
 

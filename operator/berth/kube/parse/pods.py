@@ -6,6 +6,7 @@ from functools import lru_cache
 from sys import intern
 
 from berth.kube.parse import (
+    claims,
     gang_options,
     gangs,
     limits,
@@ -37,8 +38,6 @@ from berth.model.resources import Resources
 from berth.model.selectors import CONTROLLER, Labels
 from berth.model.tasks import Reason, ScheduledCondition, Timing
 from berth.model.times import NEVER
-
-NO_DRA = "Berth does not allocate DRA devices yet, and this has resourceClaims."
 
 MOST_RESOURCES = 64
 
@@ -74,6 +73,8 @@ def pod(raw: Json) -> Pod:
         attempt("constraints", _constraints, spec, left_out, namespace, fields["name"], labels)
         if "constraints" in fields:
             break
+    if "resourceClaims" in spec:
+        attempt("claim_refs", claims.references, spec, status)
     attempt("timing", _timing, spec, annotations, kinds)
     if "timing" not in fields:
         fields["timing"] = _timing(spec, EMPTY, kinds)
@@ -105,8 +106,8 @@ def pod(raw: Json) -> Pod:
         fields.pop("ready", None)
     if causes := "; ".join(dict.fromkeys(problems)):
         fields["problem"] = ScheduledCondition(Reason.INVALID, f"The pod is not valid: {causes}.")
-    elif spec.get("resourceClaims"):
-        fields["problem"] = ScheduledCondition(Reason.UNSUPPORTED, NO_DRA)
+    elif annotations and (message := gpu_fraction(annotations)):
+        fields["problem"] = ScheduledCondition(Reason.UNSUPPORTED, message)
     if spec.get("workloadRef"):
         fields["warning"] = "Berth does not read spec.workloadRef. Use berth.dev/gang."
     elif _KOORDINATOR_NETWORK in annotations:
@@ -127,6 +128,16 @@ def pod(raw: Json) -> Pod:
         controllers=controllers,
         node=node,
     )
+
+
+def gpu_fraction(annotations: Json) -> str:
+    """KAI's shares need its own code on the node. Such a pod would be bound with no GPU at all."""
+    if key := next((each for each in ("gpu-fraction", "gpu-memory") if each in annotations), ""):
+        return (
+            f"Berth does not read the annotation {key}, and the pod would get no GPU. "
+            "To share a GPU, give it a ResourceClaim with capacity.requests, or for a partition."
+        )
+    return ""
 
 
 def checked_requests(amounts: Resources) -> Resources:

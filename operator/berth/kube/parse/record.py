@@ -9,8 +9,10 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
+from berth.kube.parse import claims
 from berth.kube.parse.values import Invalid, Json, instant, json_annotation, nanos, round_up
 from berth.model import sentences
+from berth.model.claims import ClaimAllocation
 from berth.model.gangs import LARGEST_GANG
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.objects import ObjectRef
@@ -45,6 +47,7 @@ _SCHEMA = {
         "source": dict.fromkeys(("namespace", "name", "uid", "prefix"), str),
         "willEvict": bool,
         "victims": [str],
+        "claims": [{"key": str, "node": str, "uncharged": bool, "devices": [claims.STORED_DEVICE]}],
     },
     "failedStep": str,
     "gangStarted": bool,
@@ -128,7 +131,7 @@ def _parse(message: str) -> tuple[str, Record]:
 
 
 def _encode_hold(hold: Hold) -> Json:
-    node, source, prefix, borrowed_until, _ = hold.allocation
+    node, source, prefix, borrowed_until, _, devices = hold.allocation
     return _given(
         node=node,
         status=_STATUSES[hold.status],
@@ -138,6 +141,7 @@ def _encode_hold(hold: Hold) -> Json:
         borrowedUntil=borrowed_until != NEVER and timestamp(borrowed_until),
         willEvict=hold.will_evict,
         victims=hold.victims,
+        claims=list(map(_encode_claim, devices)),
         source=source
         and _given(namespace=source.namespace, name=source.name, uid=source.uid, prefix=prefix),
     )
@@ -151,7 +155,7 @@ def _decode_hold(raw: Json) -> Hold:
     if "borrowedUntil" in raw:
         allocation = allocation._replace(borrowed_until=instant(raw["borrowedUntil"]))
     return Hold(
-        allocation,
+        allocation._replace(devices=tuple(map(_decode_claim, raw.get("claims", ())))),
         _named(_STATUSES, raw["status"]),
         instant(raw["since"]) if "since" in raw else 0,
         _named(_CAUSES, raw["cause"]),
@@ -159,6 +163,16 @@ def _decode_hold(raw: Json) -> Hold:
         will_evict=raw.get("willEvict", False),
         victims=tuple(raw.get("victims", ())),
     )
+
+
+def _encode_claim(claim: ClaimAllocation) -> Json:
+    devices = list(map(claims.stored, claim.results))
+    return _given(key=claim.key, node=claim.node, uncharged=not claim.charged, devices=devices)
+
+
+def _decode_claim(raw: Json) -> ClaimAllocation:
+    results = tuple(map(claims.from_stored, raw.get("devices", ())))
+    return ClaimAllocation(raw["key"], results, raw.get("node", ""), not raw.get("uncharged"))
 
 
 def _encode_expected(expected: ExpectedRoom) -> Json:

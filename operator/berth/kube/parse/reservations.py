@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 
 from berth.kube.parse import (
+    claims,
     limits,
     queues,
     requests,
@@ -15,7 +16,7 @@ from berth.kube.parse import (
     templates,
 )
 from berth.kube.parse.constraints import constraints
-from berth.kube.parse.pods import NO_DRA, checked_requests
+from berth.kube.parse.pods import checked_requests, gpu_fraction
 from berth.kube.parse.values import (
     EMPTY,
     Invalid,
@@ -52,6 +53,7 @@ _HIGHEST_PRIORITY = 2**31 - 1
 _STATUS = {
     **dict.fromkeys(("phase", "nodeName", "nominatedNodeName"), str),
     **dict.fromkeys(("allocatable", "allocated"), schemas.QUANTITIES),
+    "devices": [claims.STORED_DEVICE],
     "currentOwners": [schemas.REFERENCE],
     "conditions": [
         dict.fromkeys(("type", "status", "reason", "message", "lastTransitionTime"), str)
@@ -131,11 +133,18 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
     labels = inner.get("labels", EMPTY) | (metadata.get("labels") or EMPTY)
     annotations = inner.get("annotations", EMPTY) | (metadata.get("annotations") or EMPTY)
     namespace, backed = inner.get("namespace") or "default", spec.get("backing") == "Pod"
+    refs, fraction = claims.references(pod_spec, EMPTY), gpu_fraction(annotations)
     for fault, message in (
         (not spec.get("owners"), "it has no owners"),
         (not pod_spec.get("containers"), "template.spec has no containers"),
         (spec.get("preAllocation"), "preAllocation is not supported"),
-        (pod_spec.get("resourceClaims"), NO_DRA.rstrip(".")),
+        (fraction, fraction.rstrip(".")),
+        (
+            any(each.claim for each in refs),
+            "its template may name only claim templates, not claims",
+        ),
+        (refs and value.group != "berth.dev", "only a berth.dev Reservation can hold DRA devices"),
+        (refs and backed, "backing: Pod cannot be used with resourceClaims"),
         (backed and not value.terms.once, "backing: Pod needs allocateOnce"),
     ):
         if fault:
@@ -148,6 +157,7 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
         labels=labels,
         requests=checked_requests(requests.effective(pod_spec, EMPTY)),
         constraints=constraints(pod_spec, namespace, value.name, labels, template=True),
+        claim_refs=refs,
         priority=pod_spec.get("priority", _HIGHEST_PRIORITY if by_label is None else by_label),
         queue=queues.queue_name(labels, annotations),
         timing=Timing(value.expires - max(value.starts, value.template.created), 0),
@@ -219,13 +229,14 @@ def _status(raw: Json) -> ReservationStatus:
             nominated=raw.get("nominatedNodeName", ""),
             allocatable=positive(raw.get("allocatable"), "allocatable"),
             allocated=positive(raw.get("allocated"), "allocated"),
+            devices=tuple(map(claims.from_stored, raw.get("devices") or ())),
             owners=tuple(
                 ObjectRef(each.get("namespace", ""), each.get("name", ""), each.get("uid", ""))
                 for each in raw.get("currentOwners") or ()
             ),
             conditions=tuple(map(_condition, raw.get("conditions") or ())),
         )
-    except (Invalid, ValueError):
+    except (Invalid, KeyError, ValueError):
         return ReservationStatus()  # Only a scheduler writes it, so ours will replace it.
 
 

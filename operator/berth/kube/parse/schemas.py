@@ -83,6 +83,8 @@ TEMPLATE = {
             }
         ],
         "volumes": [{"name": str, "persistentVolumeClaim": {"claimName": str}}],
-        "resourceClaims": [{"name": str}],
+        "resourceClaims": [
+            dict.fromkeys(("name", "resourceClaimName", "resourceClaimTemplateName"), str)
+        ],
     },
 }

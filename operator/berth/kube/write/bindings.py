@@ -17,7 +17,7 @@ from berth.kube.kinds import path_of
 from berth.kube.parse.reservation_annotations import ALLOCATED
 from berth.kube.wellknown import BORROWED_UNTIL
 from berth.kube.write import pod_status
-from berth.kube.write.context import WriteContext
+from berth.kube.write.context import LONGEST_REQUEST, WriteContext
 from berth.kube.write.lane import FlowKey
 from berth.model.holds import Hold
 from berth.model.pods import Pod
@@ -28,8 +28,6 @@ log = structlog.get_logger()
 
 _TRIES = 4
 _PAUSE_SECONDS = 0.2
-_LONGEST_REQUEST = 90.0
-"""Well past the time after which the API server abandons a request."""
 
 
 async def bind(context: WriteContext, decision: Bind) -> None:
@@ -148,7 +146,7 @@ async def _fence(context: WriteContext, pod: Pod, message: str) -> None:
     while not context.has_moved_on(pod):
         try:
             async with context.write_queue.slot(pod, "status"):
-                if time.monotonic() - since > _LONGEST_REQUEST:
+                if time.monotonic() - since > LONGEST_REQUEST:
                     await context.ingest.refresh(context.api, pod)
                     return
                 await pod_status.write(context, pod, status, lastProbeTime=timestamp(time.time()))

@@ -20,6 +20,8 @@ from berth.scheduler.scheduler import Scheduler
 
 CONFLICT_SECONDS = 0.05
 """The pause before a write that met a conflict is tried again."""
+LONGEST_REQUEST = 90.0
+"""Well past the time after which the API server abandons a request."""
 
 _LONGEST_NOTE = 1024
 _UNREAD = "application/vnd.kubernetes.protobuf"
@@ -33,6 +35,8 @@ class WriteMetrics(Protocol):
     def bind_failed(self) -> None: ...
 
     def bind_dry_run(self, *, passed: bool) -> None: ...
+
+    def claims_written(self, operation: str, *, failed: bool) -> None: ...
 
     def evicted(self, reason: str, queue: str) -> None: ...
 

@@ -8,6 +8,7 @@ import structlog
 
 from berth.kube.write import (
     bindings,
+    claims,
     evictions,
     owned_objects,
     owners,
@@ -41,6 +42,11 @@ def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
             _post(context, pod, "record", partial(pod_status.sync_record, context, pod.uid))
         case decisions.BindVolumes():
             start(volumes.bind(context, decision))
+        case decisions.AllocateDevices():
+            start(claims.allocate(context, decision))
+        case decisions.DeallocateDevices(pod, claim):
+            write = partial(claims.deallocate, context, decision)
+            _post(context, pod, "resourceclaim", write, part=claim.uid, first=True)
         case decisions.Evict():
             start(evictions.evict(context, decision))
         case decisions.Event(target, reason, message, warning):

@@ -28,7 +28,7 @@ async def sync_condition(context: WriteContext, uid: str) -> None:
                 continue
             if reason == Reason.PIPELINED:
                 context.event(pod, "Pipelined", message)
-            elif reason not in (Reason.ERROR, Reason.BINDING_VOLUMES):
+            elif reason not in (Reason.ERROR, Reason.BINDING_VOLUMES, Reason.BINDING_DEVICES):
                 context.event(pod, "FailedScheduling", message, warning=True)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
 from berth.kube.kinds import kind_of, path_of
+from berth.kube.parse import claims
 from berth.kube.parse.gangs import PHASES, scheduled_condition
 from berth.kube.write.context import WriteContext
 from berth.model.flavors import FlavorStatus
@@ -74,6 +75,7 @@ def _reservation(status: ReservationStatus, *, own: bool) -> Json:
         "nominatedNodeName": status.nominated if own else "",
         "allocatable": _quantities(status.allocatable),
         "allocated": _quantities(status.allocated),
+        "devices": list(map(claims.stored, status.devices)),
         "currentOwners": [
             {"namespace": ref.namespace, "name": ref.name, "uid": ref.uid} for ref in status.owners
         ],

@@ -47,8 +47,11 @@ class NodeInfo:
         return self.node.allocatable if self.node else NOTHING
 
     def _apply(self, charge: Charge, sign: int) -> None:
-        accumulate(self._from_idle, charge.from_idle, sign)
-        accumulate(self._from_future, charge.from_future, sign)
+        from_idle, from_future = charge.from_idle, charge.from_future
+        if charge.overlap:
+            from_idle, from_future = charge.on_node(from_idle), charge.on_node(from_future)
+        accumulate(self._from_idle, from_idle, sign)
+        accumulate(self._from_future, from_future, sign)
         uid = charge.task.uid
         if sign < 0:
             del self._charges[uid]
@@ -92,13 +95,10 @@ class NodeInfo:
         due = (e for e in self._held_ahead.values() if e.victims and (e.start or 0) <= (time or 0))
         evicted = {uid for each in due for uid in each.victims}
         for uid, charge in self._charges.items():
-            if time is None:
-                gone = charge.lent_until != NEVER or charge.start is not None
-            else:
-                early = charge.start is not None and charge.start > time
-                gone = early or uid in evicted or charge.gone_by(grace=grace) <= time
-            if not gone:
-                for name, amount in (charge.from_start or charge.from_future).items():
+            if not (
+                (uid in evicted and time is not None) or charge.is_absent_at(time, grace=grace)
+            ):
+                for name, amount in charge.on_node(charge.from_start or charge.from_future).items():
                     free[name] = free.get(name, 0) - amount
         return free
 

@@ -322,4 +322,5 @@ def _label(key: str, node: Node) -> str | None:
 
 
 def _facts(node: Node) -> tuple[object, ...]:
-    return node.uid, node.allocatable, node.labels, node.taints, node.cordoned, node.features
+    declared = node.features, node.from_devices
+    return node.uid, node.allocatable, node.labels, node.taints, node.cordoned, declared

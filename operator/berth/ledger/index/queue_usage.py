@@ -5,10 +5,10 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from berth.ledger.charges import Charge, Preemptibility
-from berth.ledger.index.queue_tree import QueueTree
+from berth.ledger.index.queue_tree import Limit, QueueTree
 from berth.model.constraints import NodeRules
 from berth.model.flavors import ALL_NODES, PLAIN_NODES, NodeSet, QuotaScope
-from berth.model.resources import NOTHING, Resources, accumulate, total
+from berth.model.resources import NOTHING, Resources, accumulate, largest, total
 
 ByNodeSet = Mapping[NodeSet, Resources]
 Sums = dict[str, dict[NodeSet, dict[str, int]]]
@@ -78,6 +78,13 @@ class QueueUsage:
         self._waiting: dict[tuple[str, TaskShape], int] = {}
         self.waiting: Mapping[tuple[str, TaskShape], int] = MappingProxyType(self._waiting)
         """How many tasks of each queue and shape are demand."""
+
+    def left_under(self, limit: Limit, *, now: bool) -> dict[str, int]:
+        """With `now`, releasing pods still count. It is negative if the limit has been lowered."""
+        used = self.from_future.of(limit.queue, limit.scope)
+        if now:
+            used = largest((used, self.from_idle.of(limit.queue, limit.scope)))
+        return {name: amount - used.get(name, 0) for name, amount in limit.amounts.items()}
 
     def _apply(self, charge: Charge, sign: int) -> None:
         path, nodes = self._paths.get(charge.queue) or (charge.queue,), charge.node_set

@@ -1,6 +1,6 @@
 """Reservations and operating pods, their owners, and the pods that are charged to them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
@@ -31,13 +31,16 @@ class ReservationIndex:
         self.terms: Mapping[str, ReservationTerms] = MappingProxyType(self._terms)
         self._by_owner: SelectorIndex[str] = SelectorIndex()
 
-    def _refresh(self, uid: str) -> tuple[Reservation | None, Reservation | None]:
+    def _refresh(
+        self, uid: str, resolve: Callable[[Reservation], Reservation]
+    ) -> tuple[Reservation | None, Reservation | None]:
         """Apply the assumed status to the observed Reservation. Returns the old and new result."""
         old, new = self._effective.pop(uid, None), self.observed.by_uid.get(uid)
         if new is None or new.status.ended or self._assumed.get(uid) == new.status:
             self._assumed.pop(uid, None)
         if new is not None:
-            new = self._effective[uid] = _with_status(new, self._assumed.get(uid, new.status))
+            new = resolve(_with_status(new, self._assumed.get(uid, new.status)))
+            self._effective[uid] = new
         for each, sign in ((old, -1), (new, 1)):
             if each and each.status.placed:
                 self.on_node._apply(each.status.node, uid, sign)

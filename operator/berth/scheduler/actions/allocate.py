@@ -14,7 +14,7 @@ from berth.model.pods import ExpectedMember, Pod
 from berth.model.resources import fits
 from berth.model.tasks import Task
 from berth.scheduler.actions import min_runtime, restart, starvation
-from berth.scheduler.binding import dry_run, permit
+from berth.scheduler.binding import devices, dry_run, permit
 from berth.scheduler.controllers import reservation as reservation_controller
 from berth.scheduler.controllers import workloads
 from berth.scheduler.planning import (
@@ -81,6 +81,10 @@ def schedule_job(context: Context, task: Task) -> None:
             # Until the evictions show, the plan that they were made for stands as it is.
             context.park(job.members, WaitCondition(None, frozenset([EvictionEnded(each.uid)])))
             return
+    usage = ledger.devices.usage
+    if (usage.claims or usage.writes) and (wait := devices.awaited_undo(context, job.members)):
+        context.park(job.members, wait)
+        return
     wait = pre_enqueue(context, job)
     promises = {each.uid: hold for each in job.members if (hold := ledger.holds.get(each.uid))}
     with Transaction(ledger) as transaction:
@@ -100,6 +104,8 @@ def schedule_job(context: Context, task: Task) -> None:
         if result is None and starved and starvation.renew(context, transaction, job, promises):
             return
         transaction.commit()
+    for each in job.members if result is None else ():
+        devices.give_up_unused(context, each)
     context.park(job.members, result or unschedulable.diagnose(context, job))
 
 

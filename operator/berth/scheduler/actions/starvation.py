@@ -13,10 +13,11 @@ from berth.model.holds import Hold, PipelineCause
 from berth.model.resources import PODS, excess, fits, total
 from berth.model.tasks import Task
 from berth.model.times import NEVER
+from berth.placement.devices import held as held_devices
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning import unschedulable
 from berth.scheduler.planning.admission import eviction_obstacle, pre_enqueue
-from berth.scheduler.planning.forecast import Forecast, is_sibling, siblings_gone_by
+from berth.scheduler.planning.forecast import Forecast, is_sibling, siblings_gone_by, window
 from berth.scheduler.planning.job import Job, job_of
 from berth.scheduler.planning.planner import place_minimum
 from berth.scheduler.preemption.policy import passed_limit
@@ -187,12 +188,16 @@ def _restore(
             lasting = (each for each in charges if not each.is_finite or is_sibling(each, task))
             free = excess(
                 node_info.allocatable,
-                total(each.from_start or each.from_future for each in lasting),
+                total(each.on_node(each.from_start or each.from_future) for each in lasting),
             )
         else:
             free = node_info.free_during(hold.start, max(hold.start, ledger.now) + duration)
             free = excess(free, siblings_gone_by(node_info, task, hold.start))
-        if not fits(task.requests, free):
+        start = NEVER if hold.start is None else hold.start
+        wanted = window(job, start, max(start, ledger.now) + duration)
+        if not fits(task.requests, free) or held_devices.problem(
+            ledger, task, hold.allocation, wanted
+        ):
             return False
         transaction.hold(task.uid, hold)
         return True

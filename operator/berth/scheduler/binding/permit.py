@@ -1,6 +1,6 @@
 """From Allocated to Binding: waiting for the allocation and the gang, and retrying for the gang."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from berth.ledger.events import ClusterEvent, GangChanged, NodeCapacityChanged
@@ -66,18 +66,22 @@ def try_bind(context: Context, pod: Pod, *, just_placed: bool = False) -> None:
             context.queue.activate(each.uid)
         return
     deadline = group.since + ledger.settings.volumes.bind_timeout
-    awaited: list[str] = []
+    awaited: dict[str, Reason] = {}
+    is_writing = False
     for each in group.members:
         for part in allocation.PARTS:
-            progress = part.check(ledger, ledger.holds[each.uid], late=ledger.now >= deadline)
-            awaited += progress.awaited
+            progress = part.check(ledger, each, ledger.holds[each.uid], late=ledger.now >= deadline)
+            awaited |= dict.fromkeys(progress.awaited, part.waiting_reason)
+            is_writing |= progress.is_writing
             if progress.failures:
                 _part_failed(context, group, each, part, "; ".join(progress.failures))
                 return
-    if not just_placed and (misfit := _recheck(ledger, group, pod, ready=not awaited)):
+    if is_writing and not awaited:
+        _wait(context, group, deadline)
+    elif not just_placed and (misfit := _recheck(ledger, group, pod, ready=not awaited)):
         _fail(context, group, misfit[0], "AssumePodError", misfit[1])
     elif awaited:
-        _wait(context, group, deadline, list(dict.fromkeys(awaited)))
+        _wait(context, group, deadline, awaited)
     elif just_placed:
         _bind_all(context, group)
     elif group.in_flight:
@@ -181,7 +185,9 @@ def _retry(context: Context, group: BindGroup) -> None:
         _bind_all(context, group)
 
 
-def _wait(context: Context, group: BindGroup, until: float, awaited: Sequence[str] = ()) -> None:
+def _wait(
+    context: Context, group: BindGroup, until: float, awaited: Mapping[str, Reason] | None = None
+) -> None:
     """Park the members. Only the wait for another member's Binding has no deadline."""
     ledger = context.ledger
     # While a gang is partly bound, preempting one member would get the others rolled back.
@@ -192,8 +198,8 @@ def _wait(context: Context, group: BindGroup, until: float, awaited: Sequence[st
         if preemptible and hold.status is TaskStatus.ALLOCATED:
             ledger.set_status(pod.uid, TaskStatus.WAITING)
         if awaited:
-            message = sentences.placed(hold.node, awaited[:_AWAITED_SHOWN])
-            condition = ScheduledCondition(Reason.BINDING_VOLUMES, message)
+            message = sentences.placed(hold.node, list(awaited)[:_AWAITED_SHOWN])
+            condition = ScheduledCondition(next(iter(awaited.values())), message)
         events = allocation.wake_events(ledger, pod)
         events |= {NodeCapacityChanged(hold.node), ClusterEvent.QUEUES}
         if key := pod.gang_key:

@@ -1,15 +1,18 @@
 """Checking an assumed pod again, since others may have changed its node while it waited."""
 
+from berth.ledger.devices.window import ACTUAL
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import excluding
 from berth.model.gangs import Path
-from berth.model.holds import TaskStatus
+from berth.model.holds import Hold, TaskStatus
 from berth.model.pods import Pod
 from berth.model.resources import total
 from berth.placement import domains
+from berth.placement.devices import held
 from berth.placement.domains import Domains
 from berth.placement.filter import PodFilter
+from berth.scheduler.binding import devices
 from berth.scheduler.state.gang_info import GangInfo
 
 
@@ -20,12 +23,15 @@ def admission_error(ledger: Ledger, pod: Pod) -> str:
     if node_info is None:
         return f"node {name} is gone"
     allocatable, used = node_info.allocatable, node_info.from_idle
-    short = [key for key in pod.requests if used[key] > allocatable.get(key, 0)]
+    asked = ledger.charges[pod.uid].from_idle
+    short = [key for key in asked if used.get(key, 0) > allocatable.get(key, 0)]
     if short:
         real = total(
-            each.from_idle for each in node_info.charges.values() if not each.is_reservation
+            each.on_node(each.from_idle)
+            for each in node_info.charges.values()
+            if not each.is_reservation
         )
-        short = [key for key in short if real[key] > allocatable.get(key, 0)]
+        short = [key for key in short if real.get(key, 0) > allocatable.get(key, 0)]
     return f"node {name} no longer has enough {', '.join(short)}" if short else ""
 
 
@@ -74,9 +80,17 @@ def outside_domain(gang_info: GangInfo, members: list[Pod]) -> tuple[Pod, str] |
     return None
 
 
+def _device_problem(ledger: Ledger, pod: Pod, hold: Hold) -> str:
+    written = hold.allocation.devices if hold.status is TaskStatus.BINDING else ()
+    problems = (devices.claim_problem(ledger, pod, each) for each in written)
+    return next(filter(None, problems), "") or held.problem(ledger, pod, hold.allocation, ACTUAL)
+
+
 def _broken_rule(ledger: Ledger, pod: Pod, peers: bool) -> str:
     hold, pod_filter = ledger.holds[pod.uid], PodFilter(ledger, pod)
     node_info, claims = ledger.nodes.by_name[hold.node], pod_filter.claims
+    if problem := _device_problem(ledger, pod, hold):
+        return problem
     if claims.problems:
         # An awaited claim may be seen bound before its volume is seen. Its part judges that.
         waiting = not peers and hold.status is not TaskStatus.BINDING

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
+from berth.ledger.devices.window import Window
 from berth.ledger.events import VolumeChanged, WakeEvent
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Allocation, Hold, VolumeChoice
 from berth.model.pods import Pod
+from berth.model.tasks import Reason
 from berth.placement import node_affinity
 from berth.placement.filter import PodFilter
 from berth.placement.volumes import pvcs
@@ -17,17 +19,18 @@ from berth.scheduler.decisions import BindVolumes, Decision
 class VolumeBinder:
     name = "volumes"
     failure_reason = "PodVolumesBindFailure"
+    waiting_reason = Reason.BINDING_VOLUMES
 
     def reserve(
-        self, pod_filter: PodFilter, node_info: NodeInfo, allocation: Allocation
+        self, pod_filter: PodFilter, node_info: NodeInfo, allocation: Allocation, window: Window
     ) -> Allocation:
         choices = pod_filter.volumes_on(node_info)
         return allocation._replace(volumes=choices) if choices else allocation
 
-    def pre_bind(self, pod: Pod, hold: Hold) -> Decision | None:
+    def pre_bind(self, ledger: Ledger, pod: Pod, hold: Hold) -> Decision | None:
         return BindVolumes(pod, hold) if hold.allocation.volumes else None
 
-    def check(self, ledger: Ledger, hold: Hold, *, late: bool) -> Progress:
+    def check(self, ledger: Ledger, pod: Pod, hold: Hold, *, late: bool) -> Progress:
         progress, written = Progress([], []), self.name not in hold.unwritten
         for choice in hold.allocation.volumes:
             name = f'persistentvolumeclaim "{choice.claim.name}"'

@@ -9,10 +9,11 @@ from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.pods import Pod
 from berth.model.reservations import Phase, Reservation, ReservationStatus
-from berth.model.resources import PODS, describe, excess, largest, total
+from berth.model.resources import PODS, Resources, describe, excess, largest, total
 from berth.model.tasks import Reason, Task
 from berth.model.times import NEVER, timestamp
 from berth.placement.base import View
+from berth.scheduler.controllers import reservation_devices
 from berth.scheduler.decisions import CreatePlaceholder, Event
 from berth.scheduler.preemption import evictions
 from berth.scheduler.preemption.policy import Preemptible
@@ -50,6 +51,11 @@ def placed(context: Context, task: Task) -> None:
     ledger = context.ledger
     reservation, node = ledger.reservations.effective[task.uid], ledger.holds[task.uid].node
     status = replace(reservation.status, node=node, nominated="", allocatable=reservation.amounts)
+    if task.devices:
+        charge = ledger.charges[task.uid]
+        amounts = reservation.shown(charge.from_start or charge.from_future)
+        held = reservation_devices.stored(ledger.holds[task.uid].allocation)
+        status = replace(status, allocatable=amounts, devices=held)
     status = status.with_condition(ledger.now, "Scheduled", True, "Scheduled")
     ledger.assume_status(task.uid, _phase_for_time(ledger.now, reservation, status))
     context.queue.remove(task.uid)
@@ -116,7 +122,10 @@ def _next_status(
     if status.phase is Phase.WAITING and reservation.starts <= ledger.now:
         return _phase_for_time(ledger.now, reservation, status)
     status = _handle_displacement(context, reservation, status, node_info)
-    return _resize(context, reservation, status, node_info) if status.placed else status
+    if not status.placed:
+        return status
+    changed = _change_devices(ledger, reservation, status, node_info)
+    return changed or _resize(context, reservation, status, node_info)
 
 
 def _phase_for_time(
@@ -142,20 +151,21 @@ def _unplace(now: float, status: ReservationStatus, reason: str, message: str) -
     return ReservationStatus(conditions=status.conditions)
 
 
-def _lacking(reservation: Reservation, node_info: NodeInfo) -> dict[str, int]:
+def _lacking(ledger: Ledger, reservation: Reservation, node_info: NodeInfo) -> Resources:
     """What its node lacks for the Reservation. Pipelined tasks do not count: they are revoked."""
     if reservation.status.phase is Phase.WAITING:
         free = node_info.free_during(reservation.starts, reservation.expires)
     else:
         firm = total(
-            each.from_future
+            each.on_node(each.from_future)
             for each in node_info.charges.values()
             if each.from_idle or each.task.node
         )
         free = {name: node_info.allocatable.get(name, 0) - amount for name, amount in firm.items()}
     own = node_info.charges.get(reservation.uid)
     held = (own.from_start or own.from_future) if own else {}
-    return {name: -free.get(name, 0) for name in held if free.get(name, 0) < 0}
+    short = {name: -free.get(name, 0) for name in held if free.get(name, 0) < 0}
+    return short or reservation_devices.lost(ledger, reservation, node_info)
 
 
 def _handle_displacement(
@@ -163,17 +173,17 @@ def _handle_displacement(
 ) -> ReservationStatus:
     """Evict borrowers. If a pod that Berth did not place has the room, report it and move."""
     ledger = context.ledger
-    if _lacking(reservation, node_info) and status.phase is Phase.AVAILABLE:
+    if _lacking(ledger, reservation, node_info) and status.phase is Phase.AVAILABLE:
         with Transaction(ledger) as transaction:
             task = reservation.template
             preemptor = Preemptor(transaction, Preemptible(ledger), task, {node_info.name})
             preemptor.select_victims_on_node(
-                node_info, task, lambda: not _lacking(reservation, node_info)
+                node_info, task, lambda: not _lacking(ledger, reservation, node_info)
             )
             transaction.commit()
         evictions.emit_evictions(context, (), preemptor.victims)
     displaced = status.condition("Displaced")
-    if not (lacking := _lacking(reservation, node_info)):
+    if not (lacking := _lacking(ledger, reservation, node_info)):
         if displaced and displaced.status:
             return status.with_condition(
                 ledger.now, "Displaced", False, "RoomTaken", displaced.message
@@ -186,6 +196,25 @@ def _handle_displacement(
     inside = (ledger.charges[uid] for uid in ledger.reservations.consumers[reservation.uid])
     in_use = any(charge.from_idle and not charge.task.is_placeholder for charge in inside)
     return status if in_use else _unplace(ledger.now, status, "RoomTaken", message)
+
+
+def _change_devices(
+    ledger: Ledger, reservation: Reservation, status: ReservationStatus, node_info: NodeInfo
+) -> ReservationStatus | None:
+    """None if the devices that it holds are those that it should."""
+    wanted = reservation_devices.wanted(ledger, reservation, node_info)
+    if wanted == status.devices:
+        return None
+    if wanted is None:
+        needs = reservation.template.devices
+        why = (needs and needs.problem) or f"{node_info.name} does not have them free"
+        message = f"It cannot hold the devices that its template asks for: {why}."
+        return status.with_condition(ledger.now, "Resized", False, "InsufficientRoom", message)
+    changed, growth = reservation_devices.with_devices(ledger, reservation, status, wanted)
+    queue = ledger.queue_of(reservation.template)
+    if passed := limits.passed_on(ledger, queue, growth, View.IDLE, node_info.node_set):
+        return status.with_condition(ledger.now, "Resized", False, *passed.condition[:2])
+    return changed
 
 
 def _resize(

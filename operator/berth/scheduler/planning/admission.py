@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from berth.ledger.events import ClusterEvent
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import release
@@ -10,6 +11,7 @@ from berth.model.holds import PipelineCause
 from berth.model.record import FailedStep
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
+from berth.placement.filter import PodFilter
 from berth.placement.volumes import pvcs
 from berth.scheduler.planning import unavailable
 from berth.scheduler.planning.job import Job
@@ -127,9 +129,11 @@ def eviction_obstacle(context: Context, job: Job) -> EvictionObstacle | None:
     ledger = context.ledger
     if kind := unavailable.awaited_by_evictions(ledger):
         return EvictionObstacle(f"It evicts nobody while Berth cannot read {kind.name}.")
+    if found := _device_obstacle(context, job):
+        return found
     claimants = [task for task in job.members if task.constraints.claims]
-    found = [pvcs.of(ledger, task) for task in claimants]
-    if not any(each.unbound or each.selected for each in found):
+    volumes = [pvcs.of(ledger, task) for task in claimants]
+    if not any(each.unbound or each.selected for each in volumes):
         return None
     infos = map(context.queue.info, claimants)
     failures = (info.failed_at for info in infos if info.failed_step is FailedStep.VOLUMES)
@@ -137,12 +141,27 @@ def eviction_obstacle(context: Context, job: Job) -> EvictionObstacle | None:
     if ledger.now < until:
         message = "Its volumes failed after it had evicted, so it evicts nobody until"
         return EvictionObstacle(f"{message} {timestamp(until)}.", until)
-    for claim, _ in found[0].selected if not job.gang_info else ():
+    for claim, _ in volumes[0].selected if not job.gang_info else ():
         holders = ledger.storage.assumed_claims[claim.namespace, claim.name]
         if claim.spans_nodes and any(uid != claimants[0].uid for uid, _, _ in holders):
             return EvictionObstacle(
                 f'It evicts nobody until "{claim.name}" is bound, which may open other nodes.'
             )
+    return None
+
+
+def _device_obstacle(context: Context, job: Job) -> EvictionObstacle | None:
+    ledger, claimants = context.ledger, [task for task in job.members if task.devices]
+    infos = map(context.queue.info, claimants)
+    failures = (info.failed_at for info in infos if info.failed_step is FailedStep.DEVICES)
+    until = max(failures, default=-NEVER) + ledger.settings.volumes.bind_timeout
+    if ledger.now < until:
+        message = "Its devices failed after it had evicted, so it evicts nobody until"
+        return EvictionObstacle(f"{message} {timestamp(until)}.", until)
+    kinds = {task.devices and task.devices.signature: task for task in claimants}.values()
+    filters = filter(None, (PodFilter(ledger, task).devices for task in kinds))
+    if (until := min((each.retry_at() for each in filters), default=NEVER)) != NEVER:
+        return EvictionObstacle("The search for its devices goes on, and it may yet fit.", until)
     return None
 
 
@@ -158,6 +177,15 @@ def _pre_filter(ledger: Ledger, job: Job, task: Task) -> WaitCondition | None:
     if task.constraints.claims and (found := pvcs.of(ledger, task)).problems:
         message = f"0/{ledger.nodes.count} nodes are available: {', '.join(found.problems)}."
         return job.wait(Reason.VOLUME, message, *found.wake_events)._replace(volume_error=True)
+    if task.devices and task.devices.unsupported:
+        return job.wait(
+            Reason.UNSUPPORTED, f"Its devices cannot be allocated: {task.devices.problem}."
+        )
+    if task.devices and (devices := PodFilter(ledger, task).devices) and devices.problem:
+        message = f"Its devices cannot be allocated: {devices.problem}."
+        # A change to a claim or a class changes the task itself.
+        events = () if task.devices.problem else (ClusterEvent.DEVICES, ClusterEvent.NODES)
+        return job.wait(Reason.DEVICES, message, *events)
     return None
 
 

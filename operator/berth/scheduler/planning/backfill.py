@@ -1,13 +1,16 @@
 """Lending room that is held for a later start to a pod that will have ended by then."""
 
+from berth.ledger.devices.window import FUTURE, Window
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
+from berth.model.holds import Allocation
 from berth.model.reservations import ReservationTask
 from berth.model.resources import Resources, excess, fits
 from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement.base import View
+from berth.placement.devices import held
 from berth.placement.filter import PodFilter
 
 
@@ -24,9 +27,18 @@ def lendable(node_info: NodeInfo, task: Task, end: float) -> Resources:
     return node_info.future(end)
 
 
-def return_deadline(ledger: Ledger, node_info: NodeInfo, task: Task, end: float) -> float:
+def loan_window(node_info: NodeInfo, task: Task, end: float) -> Window:
+    """For the devices of a task that borrows here."""
+    return View.IDLE.window(-NEVER if _lends_on_notice(node_info, task) else end)
+
+
+def return_deadline(
+    ledger: Ledger, node_info: NodeInfo, task: Task, end: float, allocation: Allocation
+) -> float:
     """When a pod placed here must have given the room back; NEVER if nobody else counts on it."""
-    if not node_info.held_ahead or fits(task.requests, node_info.future()):
+    if fits(task.requests, node_info.future()) and not held.problem(
+        ledger, task, allocation, FUTURE
+    ):
         return NEVER
     if _lends_on_notice(node_info, task):
         return int(ledger.now)
@@ -45,6 +57,7 @@ def backfill_nodes(ledger: Ledger, pod_filter: PodFilter) -> Mask | None:
         if pod_filter.eligible[node_info.row]
         and fits(task.requests, node_info.idle())
         and fits(task.requests, lendable(node_info, task, end))
+        and pod_filter.finds_devices(node_info, loan_window(node_info, task, end))
     ]
     if not rows:
         return None

@@ -41,6 +41,8 @@ def place(transaction: Transaction, job: Job, wanted: Reservation) -> list[Task]
         detail = pod_filter.diagnose(View.FUTURE, free).message
         if pod_filter.nodes(View.FUTURE, free).any():
             detail = f"There is no room for all {len(job.missing)} together."
+            if first.devices and len(job.members) == 1:
+                detail = "The devices that it needs are not free then."
         message = (
             f"It cannot be booked from {timestamp(start)}. {detail} "
             "Work with no known end counts as still running then."

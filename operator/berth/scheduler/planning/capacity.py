@@ -15,6 +15,7 @@ from berth.model.constraints import NodeRules, Toleration
 from berth.model.tasks import Task
 from berth.placement import eligibility, pod_affinity, topology_spread
 from berth.placement.base import FilterFailure, View
+from berth.placement.devices.filter import DeviceFilter
 from berth.placement.domains import Domains, Ids
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning.shapes import Counts, Shape, Shapes
@@ -185,9 +186,11 @@ def capacity(
     evicts: bool = False,
     reserved: Sequence[Mask] = (),
     confined: Iterable[int] = (),
+    as_they_are: Mask | None = None,
 ) -> Capacity:
     """`reserved` has for each shape the nodes with a Reservation open to it, and `confined`
-    the shapes that may use no others.
+    the shapes that may use no others. `as_they_are` has the nodes on which only the devices that
+    are free in this view can be had.
     """
     allowed = np.array([_allowed(ledger, shapes, each, None, evicts) for each in shapes.shapes])
     now = np.array([_allowed(ledger, shapes, each, view, evicts) for each in shapes.shapes])
@@ -195,7 +198,7 @@ def capacity(
     allowed = now | (allowed & np.array(reserved)) if reserved else now
     for index in confined:
         allowed[index] &= reserved[index]
-    return _limited(ledger, shapes, steps, allowed)
+    return _limited(ledger, shapes, steps, allowed, view, as_they_are)
 
 
 def when_empty(ledger: Ledger, shapes: Shapes) -> Capacity:
@@ -217,8 +220,23 @@ def whole(ledger: Ledger, shapes: Shapes) -> Matrix:
     return np.array(columns, np.float64)
 
 
-def _limited(ledger: Ledger, shapes: Shapes, steps: Sequence[Matrix], allowed: Mask) -> Capacity:
+def _limited(
+    ledger: Ledger,
+    shapes: Shapes,
+    steps: Sequence[Matrix],
+    allowed: Mask,
+    view: View = View.FUTURE,
+    as_they_are: Mask | None = None,
+) -> Capacity:
     most = np.array([_most_on_a_node(ledger, each) for each in shapes.shapes])
+    for index, shape in enumerate(shapes.shapes):
+        if shape.model and shape.model.devices:
+            devices = DeviceFilter(ledger, shape.model, allowed[index].copy())
+            most[index] = np.minimum(most[index], devices.most_on_a_node(None))
+            if as_they_are is not None:
+                free = np.minimum(most[index], devices.most_on_a_node(view.window()))
+                most[index] = np.where(as_they_are, free, most[index])
+            allowed[index] &= most[index] > 0
     apart = {
         index: min(spanning, key=lambda each: len(each.numbers)).ids
         for index, shape in enumerate(shapes.shapes)

@@ -38,7 +38,7 @@ def of(
         first = job.members[0]
         info = job.gang_info
         gang = (info.topology, len(job.missing), _counts(ledger, job)) if info else None
-        alike = (gang, type(first), first.timing.accepts_eviction)
+        alike = (gang, type(first), first.timing.accepts_eviction, _devices(ledger, job))
     return CapacityWait(interest, shape, places, limited_by, alike)
 
 
@@ -61,6 +61,13 @@ def _may_use_reserved_room(ledger: Ledger, task: Task) -> bool:
 def _counts(ledger: Ledger, job: Job) -> tuple[tuple[TaskShape, int], ...]:
     shapes = (TaskShape(ledger.node_rules(e), tuple(e.requests.items())) for e in job.members)
     return tuple(Counter(shapes).items())
+
+
+def _devices(ledger: Ledger, job: Job) -> Hashable:
+    """A queue's limits may rule out some devices, and amounts do not show that."""
+    signatures = Counter(each.devices.signature for each in job.members if each.devices)
+    queue = ledger.queue_of(job.members[0]) if signatures else ""
+    return (tuple(signatures.items()), queue in ledger.queues.limits and queue) if queue else None
 
 
 def _places(ledger: Ledger, job: Job) -> Places | None:
@@ -103,4 +110,4 @@ def _elastic_kind(ledger: Ledger, task: Task) -> Hashable:
         else (each._replace(path=()), of(each.path).size)
         for each in task.gang.subgroups
     )
-    return task.gang_key, groups, task.constraints
+    return task.gang_key, groups, task.constraints, task.devices and task.devices.signature

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from berth.ledger.devices import needs
 from berth.ledger.ledger import Ledger
 from berth.model import membership
 from berth.model.constraints import Constraints, NodeRules, Toleration
@@ -57,7 +58,9 @@ def followers(ledger: Ledger, job: Job) -> list[ExpectedMember]:
         like(leader, number, replace(pod, constraints=_as_admitted(ledger, leader, pod)), gang)
         for number, (pod, gang) in enumerate(islice(coming, _MOST_EXPECTED))
     ]
-    return members or list(_shares(ledger, leader, needed, rest))
+    return [needs.resolve(ledger, each) for each in members] or list(
+        _shares(ledger, leader, needed, rest)
+    )
 
 
 def _as_admitted(ledger: Ledger, leader: Pod, template: Pod) -> Constraints:
@@ -85,7 +88,8 @@ def like(leader: Pod, number: int, model: Pod, gang: Membership | None) -> Expec
         uid=f"{leader.uid}-{number}",
         name=model.name if model.uid else f"{model.name}-{model.position.ordinal or 0}",
         namespace=model.namespace,
-        requests=model.requests,
+        requests=model.stated_requests,
+        claim_refs=model.claim_refs,
         labels=model.labels,
         controllers=model.controllers,
         reservation_affinity=model.reservation_affinity,
@@ -112,7 +116,7 @@ def sized(
         constraints=Constraints(rules),
     )
     member = like(leader, number, model, leader.gang._replace(subgroups=(), rank=None))
-    return replace(member, is_share=is_share)
+    return replace(member, is_sized=True, is_share=is_share)
 
 
 def _shares(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from berth.ledger.charges import Charge
+from berth.ledger.devices.window import Window
 from berth.ledger.index import ending
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.index.node_info import NodeInfo
@@ -40,6 +41,11 @@ def siblings_gone_by(node_info: NodeInfo, task: Task, time: float) -> Resources:
     """What the task's own gang has on the node, and is expected to have left by then."""
     own = (each for each in node_info.charges.values() if is_sibling(each, task))
     return total(each.from_future for each in own if each.gone_by(grace=False) <= time)
+
+
+def window(job: Job, start: float, end: float, *, booking: bool = False) -> Window:
+    """For the devices of a job that holds room from one time to another."""
+    return Window(False, start, end, booking, job.members[0].gang_key)
 
 
 class Forecast:
@@ -83,7 +89,7 @@ class Forecast:
         """Hold room for the job's minimum from one time to another."""
         ledger, wanted = self._ledger, {name: 0 for task in job.members for name in task.requests}
         free = {name: each * among for name, each in self.free(start, end, wanted, job).items()}
-        place = self._placer(transaction, free, start)
+        place = self._placer(transaction, free, window(job, start, end, booking=self._booking))
         with excluding(ledger, self._conflicts_gone_by(start, job)):
             if not job.needs_search:
                 return job.members if place(job.members[0], None) else None
@@ -123,7 +129,7 @@ class Forecast:
             ):
                 yield task.uid
 
-    def _placer(self, transaction: Transaction, free: dict[str, Amounts], start: float) -> Place:
+    def _placer(self, transaction: Transaction, free: dict[str, Amounts], wanted: Window) -> Place:
         ledger = self._ledger
         taken = np.zeros(ledger.nodes.size)
 
@@ -143,11 +149,17 @@ class Forecast:
                 return False
             # Fill the nodes that are held already, then take those that are closest to ready.
             ready = np.min([*_readiness(ledger, task)], axis=0).clip(-1, 1) + 4 * (taken > 0)
-            node_info = ledger.nodes.at(int(np.where(mask, ready, -np.inf).argmax()))
+
+            def readiest(among: Mask) -> NodeInfo:
+                return ledger.nodes.at(int(np.where(among, ready, -np.inf).argmax()))
+
+            if (node_info := pod_filter.best(mask, wanted, readiest)) is None:
+                return False
             count((task, node_info.row), 1)
             transaction.on_roll_back(count, (task, node_info.row), -1)
-            held = allocation.reserve(pod_filter, node_info, Allocation(node_info.name))
-            known = None if start == NEVER else start
+            held = allocation.reserve(pod_filter, node_info, Allocation(node_info.name), wanted)
+            assert held is not None
+            known = None if wanted.start == NEVER else wanted.start
             hold = Hold(held, TaskStatus.PIPELINED, ledger.now, PipelineCause.AHEAD, known)
             transaction.hold(task.uid, hold)
             return True

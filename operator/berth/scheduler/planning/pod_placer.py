@@ -12,13 +12,16 @@ from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction, excluding
+from berth.model.claims import ClaimAllocation, own_key
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import FailedStep
 from berth.model.resources import total
 from berth.model.tasks import Task
+from berth.model.times import NEVER
 from berth.placement import scoring
-from berth.placement.base import View, any_in
+from berth.placement.base import View
+from berth.placement.devices import held as held_devices
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation
 from berth.scheduler.planning import backfill, reservation_match
@@ -108,7 +111,7 @@ class PodPlacer:
         ledger = self._ledger
         for task in members:
             hold = ledger.holds[task.uid]
-            if hold.node in nodes or has_cross_node_constraints(task) or task is members[0]:
+            if hold.node in nodes or has_cross_node_constraints(ledger, task) or task is members[0]:
                 with excluding(ledger, [task.uid]):
                     source = None
                     if hold.source and isinstance(task, Pod):
@@ -116,7 +119,15 @@ class PodPlacer:
                     node_info = ledger.nodes.by_name[hold.node]
                     if not self._fits(PodFilter(ledger, task), node_info, View.FUTURE, source):
                         return False
+                    if hold.allocation.devices and self._has_lost_devices(task, hold, source):
+                        return False
         return True
+
+    def _has_lost_devices(self, task: Task, hold: Hold, source: MatchedReservation | None) -> bool:
+        """That some devices would do is not enough: it must be those that it has chosen."""
+        window = View.FUTURE.window(source.expires if source else NEVER)
+        reserved = [own_key(source.ref.uid)] if source and not source.is_operating_pod else []
+        return bool(held_devices.problem(self._ledger, task, hold.allocation, window, reserved))
 
     def _find(self, pod_filter: PodFilter) -> Hold | None:
         task, old = pod_filter.task, self._promises.get(pod_filter.task.uid)
@@ -202,13 +213,12 @@ class PodPlacer:
         within = limits.nodes_within(ledger, ledger.queue_of(task), task.requests, view)
         if within is not None:
             pod_filter = PodFilter(ledger, task, pod_filter.eligible & within)
-        mask: Mask | None = pod_filter.nodes(view)
-        if mask is not None and not any_in(mask):
-            borrows = self._tier is Tier.IDLE
-            mask = backfill.backfill_nodes(self._ledger, pod_filter) if borrows else None
-        if mask is None:
-            return None
-        return self._hold(pod_filter, self._choose(pod_filter.task, mask), view, None)
+        choose = partial(self._choose, task)
+        node_info = pod_filter.best(pod_filter.nodes(view), view.window(), choose)
+        if node_info is None and self._tier is Tier.IDLE:
+            lending = backfill.backfill_nodes(ledger, pod_filter)
+            node_info = None if lending is None else choose(lending)
+        return self._hold(pod_filter, node_info, view, None) if node_info else None
 
     def _try_preemption(
         self,
@@ -284,16 +294,37 @@ class PodPlacer:
         source: MatchedReservation | None,
     ) -> Hold:
         ledger, task = self._ledger, pod_filter.task
-        held = Allocation(node_info.name)
-        if source:
-            held = Allocation(node_info.name, source.ref, source.terms.prefix)
-        if node_info.held_ahead and view is View.IDLE and isinstance(task, Pod):
-            end = source.expires if source else backfill.end_of(ledger, task)
-            with excluding(ledger, source.excluded_charges if source else ()):
-                until = backfill.return_deadline(ledger, node_info, task, end)
-            held = held._replace(borrowed_until=until)
         status = TaskStatus.ALLOCATED if view is View.IDLE else TaskStatus.PIPELINED
-        return Hold(allocation.reserve(pod_filter, node_info, held), status, ledger.now)
+        may_borrow = node_info.held_ahead and view is View.IDLE
+        wanted = Allocation(node_info.name)
+        if source:
+            wanted = Allocation(node_info.name, source.ref, source.terms.prefix)
+        if not (may_borrow or task.devices):
+            held = allocation.reserve(pod_filter, node_info, wanted, view.window())
+            assert held is not None
+            return Hold(held, status, ledger.now)
+        wanted = wanted._replace(devices=self._preferred_devices(task, source))
+        end = source.expires if source else backfill.end_of(ledger, task)
+        with excluding(ledger, source.excluded_charges if source else ()):
+            window = view.window(source.expires if source else NEVER)
+            held = allocation.reserve(pod_filter, node_info, wanted, window)
+            if held is None:
+                window = backfill.loan_window(node_info, task, end)
+                held = allocation.reserve(pod_filter, node_info, wanted, window)
+            assert held is not None
+            if may_borrow and isinstance(task, Pod):
+                until = backfill.return_deadline(ledger, node_info, task, end, held)
+                held = held._replace(borrowed_until=until)
+        return Hold(held, status, ledger.now)
+
+    def _preferred_devices(
+        self, task: Task, source: MatchedReservation | None
+    ) -> tuple[ClaimAllocation, ...]:
+        """Those that are reserved for it, or else those that it was promised."""
+        if source and not source.is_operating_pod:
+            return self._ledger.reservations.effective[source.ref.uid].held_devices
+        old = self._promises.get(task.uid)
+        return old.allocation.devices if old else ()
 
     def _choose(self, task: Task, among: Mask) -> NodeInfo:
         """The node with the best score, unless earlier attempts favour or rule out one."""

@@ -58,11 +58,11 @@ def arrange(
         )
     moved = [t for t in members if t.uid in ranks and holds[slots[t.uid]].node != holds[t.uid].node]
     savepoint = transaction.savepoint()
-    if not any(task.constraints.claims for task in moved):
+    if not (any(task.constraints.claims for task in moved) or any(e.devices for e in members)):
         for task in (each for each in members if slots.get(each.uid, each.uid) != each.uid):
             transaction.hold(task.uid, holds[slots[task.uid]])
         return {slots[task.uid]: task for task in moved}
-    # Volumes may tie a member to its node, so these are placed again.
+    # Volumes may tie a member to its node, and devices go with claims, so these are placed again.
     for task in moved:
         transaction.hold(task.uid, None)
     for task in moved:

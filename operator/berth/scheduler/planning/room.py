@@ -74,7 +74,20 @@ class Room:
             evicts=evicts,
             reserved=reserved,
             confined=confined,
+            as_they_are=None if evicts else self._plain_nodes(),
         )
+
+    def _plain_nodes(self) -> Mask | None:
+        """Those with no devices that a member might borrow, or have reserved for it."""
+        ledger = self._ledger
+        if not any(task.devices for task in self._shapes.kinds):
+            return None
+        others = self.reserved is not None or ledger.nodes.held_ahead
+        if others and ledger.devices.inventory.remote.members:
+            return None
+        mask = ledger.nodes.present.copy() if self.reserved is None else ~self.reserved
+        mask[[each.row for each in ledger.nodes.held_ahead.values()]] = False
+        return mask
 
     def _free(self, view: View, *, lends: bool) -> Matrix:
         ledger, names = self._ledger, self._shapes.resources

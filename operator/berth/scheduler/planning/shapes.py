@@ -86,7 +86,8 @@ class Shapes:
             offered = ledger.reservations.offered_to(task) if ledger.reservations.terms else ()
             reserved = frozenset(offered), task.reservation_affinity, task.placeholder_for
         repelled = frozenset(counts.terms_about(task, repel=True))
-        return tuple(task.requests.items()), task.timing, type(task), seen, repelled, reserved
+        size = tuple(task.requests.items()), task.devices and task.devices.signature
+        return size, task.timing, type(task), seen, repelled, reserved
 
     def _merge(self) -> list[Shape]:
         """Counting costs the same for each shape, so beyond a few they are made coarser."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from berth.ledger.devices.window import FUTURE
 from berth.ledger.index.gang_members import MemberState
 from berth.ledger.transaction import Transaction
 from berth.model.holds import Hold, PipelineCause
@@ -9,6 +10,7 @@ from berth.model.pods import ExpectedMember
 from berth.model.resources import PODS, accumulate, excess, fits, total
 from berth.model.tasks import Task
 from berth.placement import eligibility
+from berth.placement.devices import held as held_devices
 from berth.scheduler.planning.job import Job
 from berth.scheduler.state.expectation import Expectation
 from berth.scheduler.state.gang_info import GangInfo
@@ -55,7 +57,9 @@ class Substitution:
         homeless = []
         for uid in (each for each in self._released if each in ledger.expected):
             node_info = ledger.nodes.live((hold := self._released[uid]).node)
-            if node_info and fits(ledger.expected[uid].requests, node_info.future()):
+            task = ledger.expected[uid]
+            has_room = node_info and fits(task.requests, node_info.future())
+            if has_room and not held_devices.problem(ledger, task, hold.allocation, FUTURE):
                 transaction.hold(uid, hold)
             else:
                 homeless.append(uid)

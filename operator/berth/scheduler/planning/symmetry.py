@@ -32,6 +32,11 @@ class Symmetry:
         self.victims_matter = evicts and (budgets or any(each.affinity for each in rules))
         """The choice of one member's victims can decide whether, or at what harm, the rest fit."""
         self._plain = not (reserved or any(each.claims or each.disks for each in rules))
+        needs = [task.devices for task in capacity.shapes.kinds if task.devices]
+        self._has_devices = bool(needs)
+        # Members that share a claim, or a device, tie each other's nodes together.
+        shared = any(claim.shared for each in needs for claim in each.claims)
+        self._plain &= not (shared or (needs and ledger.devices.inventory.remote.members))
         self._counted = not any(each.affinity or _hard_spread(each) for each in rules)
         self._alike: dict[Group, list[tuple[Hashable, int]]] = {}
 
@@ -75,7 +80,7 @@ class Symmetry:
     def _traits(self) -> NDArray[np.float64] | None:
         """All that the rules see of a node with no member on it, as a column."""
         capacity, nodes = self._capacity, self._ledger.nodes
-        if len(capacity.shapes.shapes) < len(capacity.shapes.kinds):
+        if self._has_devices or len(capacity.shapes.shapes) < len(capacity.shapes.kinds):
             return None
         rules = [task.constraints for task in capacity.shapes.kinds]
         levels = {id(g.required): g.required.domains.ids for g in self._root.walk() if g.required}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from berth.ledger.ledger import Ledger
+from berth.model.claims import DEVICE_MODELS, ResourceClaimTemplate
 from berth.model.flavors import Flavor
 from berth.model.objects import KOORDINATOR, DisruptionBudget, Unavailable
 from berth.model.pods import Pod
@@ -37,6 +38,10 @@ def _needed_by(ledger: Ledger, task: Task) -> Iterator[Unavailable | None]:
         yield unavailable.get((Usage, "berth.dev"))
     if task.constraints.claims or task.constraints.disks:
         yield from (kind for (model, _), kind in unavailable.items() if model in STORAGE_MODELS)
+    if task.claim_refs or task.devices:
+        unread = [ResourceClaimTemplate] if type(task) is Pod else []
+        needed = {*DEVICE_MODELS} - {*unread}
+        yield from (kind for (model, _), kind in unavailable.items() if model in needed)
     if task.gang and (task.gang.topology or task.gang.subgroups):
         yield from (
             kind for (model, _), kind in unavailable.items() if model in (Topology, HyperNode)

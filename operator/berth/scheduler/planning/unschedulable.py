@@ -1,6 +1,6 @@
 """Why a job that was tried waits, and which events should wake it."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import islice
 
 from berth.ledger.events import (
@@ -20,7 +20,7 @@ from berth.model.selectors import PodSelector
 from berth.model.settings import Starvation
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER
-from berth.placement import pod_affinity, resources
+from berth.placement import pod_affinity
 from berth.placement.base import View
 from berth.placement.filter import Diagnosis, PodFilter
 from berth.scheduler.planning import capacity_wait, gang_messages, protections, reservation_match
@@ -46,7 +46,7 @@ def diagnose(context: Context, job: Job) -> WaitCondition:
     ledger, first = context.ledger, job.members[0]
     if job.reserved_only and (spent := spent_budget(context, job)):
         return budget_wait(job, spent)
-    shapes = {(tuple(task.requests.items()), task.constraints): task for task in job.needed()}
+    shapes = {_kind(task): task for task in job.needed()}
     filters = [PodFilter(ledger, task) for task in islice(shapes.values(), _SHAPES_EXPLAINED)]
     events = job.wake_events | {ClusterEvent.BUDGETS} if ledger.budgets.strict else job.wake_events
     if any(reservation_match.is_required(each.task) for each in filters):
@@ -125,13 +125,14 @@ def _for_capacity(
     pod_filter, diagnosis = next(stranded, (None, None)) if job.gang_info else diagnoses[0]
     alone = None
     if pod_filter and diagnosis:
-        alone = pod_filter.task, _alone(ledger, pod_filter, diagnosis)
+        alone = pod_filter.task, _alone(pod_filter, diagnosis)
     cause = gang_messages.no_room(context, job, alone) if job.gang_info or not alone else alone[1]
     if passed := capacity_wait.limits_in_the_way(ledger, job, shape):
         cause = cause._replace(message=f"{cause.message} {passed[0].condition.message}")
     stuck, due = gang_messages.stuck(context, job)
     reason, message, could_fit = cause.reason, cause.message + stuck, cause.could_fit
     until, starves_at = min(cause.until, due), NEVER
+    events = events.union(*(each.devices.wake_events for each in filters if each.devices))
     events = _with_label_events(events | cause.wake_events)
     reclaim = policy.reclaim_for(context, ledger.queue_of(first), shape)
     if obstacle := eviction_obstacle(context, job):
@@ -153,20 +154,24 @@ def _for_capacity(
     )
 
 
+def _kind(task: Task) -> Hashable:
+    return tuple(task.requests.items()), task.constraints, task.devices and task.devices.signature
+
+
 def _needs_a_sibling(ledger: Ledger, job: Job, task: Task) -> bool:
     others = (each for each in job.members if each is not task)
     wanted = task.constraints.affinity and pod_affinity.wanted_by(task.constraints.affinity)
     return any(ledger.pod_counts.selects(wanted, each) for each in others) if wanted else False
 
 
-def _alone(ledger: Ledger, pod_filter: PodFilter, diagnosis: Diagnosis) -> Cause:
-    message, requests = diagnosis.message, pod_filter.task.requests
-    could_fit = bool(resources.could_ever_fit(ledger, requests, pod_filter.eligible).any())
-    if not could_fit and pod_filter.eligible.any():
+def _alone(pod_filter: PodFilter, diagnosis: Diagnosis) -> Cause:
+    message, devices = diagnosis.message, pod_filter.devices
+    could_fit = bool(pod_filter.could_ever_fit().any())
+    if not could_fit and (devices.possible() if devices else pod_filter.eligible).any():
         message += " No node is large enough: it can never fit on these nodes."
     if not diagnosis.more_nodes_help:
         return Cause(Reason.VOLUME, message, could_fit=False)
-    return Cause(Reason.UNSCHEDULABLE, message, could_fit)
+    return Cause(diagnosis.reason, message, could_fit)
 
 
 def due_a_hold_at(settings: Starvation, first: Task) -> float:
@@ -199,6 +204,8 @@ def _for_promise(ledger: Ledger, task: Task, shared: WaitCondition, note: str) -
 
 def _conflict_events(pod_filter: PodFilter) -> frozenset[WakeEvent]:
     found = {event for failure in pod_filter.conflicts(View.IDLE) for event in failure.wake_events}
+    if pod_filter.devices:
+        found |= pod_filter.devices.wake_events
     return _with_label_events(frozenset(found | pod_filter.claims.wake_events)) - {_FREED}
 
 

@@ -9,7 +9,6 @@ from berth.ledger.index.node_table import Mask
 from berth.ledger.index.preemptible import Cells, Sums
 from berth.ledger.ledger import Ledger
 from berth.model.resources import PODS
-from berth.placement import resources
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.preemption.policy import Preemptible
@@ -34,7 +33,7 @@ def candidate_nodes(
     With `mixed` they alternate, for a caller that compares many.
     """
     requests = {PODS: 0, **pod_filter.task.requests}
-    possible: Mask = resources.could_ever_fit(ledger, requests, pod_filter.eligible)
+    possible: Mask = pod_filter.could_ever_fit()
     if not preemptible or not possible.any():
         return
     for failure in pod_filter.conflicts(View.FUTURE):

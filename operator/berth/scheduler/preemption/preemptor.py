@@ -1,19 +1,22 @@
 """Choosing victims: the least costly that let a task fit, on the best of the likely nodes."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from berth.ledger.charges import Charge
+from berth.ledger.devices.window import FUTURE
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import LabelCodes, Mask
 from berth.ledger.index.preemptible import VictimClass
 from berth.ledger.index.queue_tree import Limit
+from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.holds import PipelineCause
 from berth.model.resources import fits, total
@@ -23,6 +26,7 @@ from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.preemption.candidates import candidate_nodes
 from berth.scheduler.preemption.cost import TotalCost
+from berth.scheduler.preemption.devices import by_device
 from berth.scheduler.preemption.limit_relief import LimitRelief
 from berth.scheduler.preemption.policy import Preemptible
 from berth.scheduler.preemption.selection import (
@@ -36,6 +40,7 @@ from berth.scheduler.preemption.victims import VictimFinder, VictimGroup
 
 _NODES_COMPARED = 16
 _MOST_DRY_RUNS = 256
+_by_cost = attrgetter("cost")
 
 FitsOn = Callable[[NodeInfo], bool]
 VictimsFor = dict[VictimGroup, Task]
@@ -114,8 +119,9 @@ class Preemptor:
             savepoint, before = self._transaction.savepoint(), len(self.victims)
             there = pod_filter if within is None else PodFilter(ledger, task, within)
             if all(self._relieve(task, each) for each in passed):
-                if len(self.victims) > before and (free := there.nodes(View.FUTURE)).any():
-                    return choose(free)
+                has_evicted = len(self.victims) > before
+                if has_evicted and (free := there.best(there.nodes(View.FUTURE), FUTURE, choose)):
+                    return free
                 preferred = [each for each in first if there.eligible[each.row]]
                 if node_info := self._on_node(there, fits_on, preferred):
                     return node_info
@@ -126,7 +132,8 @@ class Preemptor:
         """Whether the finished plan keeps to the rules of reclaim as a whole."""
         taken = [each.holding for each in self.victims if each.cause is PipelineCause.RECLAIM]
         reclaim = self._preemptible.reclaim
-        return not taken or reclaim is None or reclaim.stands(taken)
+        estimated = any(each.devices for each in self.victims.values())
+        return not taken or reclaim is None or reclaim.stands(taken, estimated=estimated)
 
     def select_victims_on_node(
         self, node_info: NodeInfo, task: Task, fits: Callable[[], bool]
@@ -143,7 +150,7 @@ class Preemptor:
         """Take each set that makes room on the node, in turn. `go_on` is asked of every part."""
         transaction, ledger = self._transaction, self._ledger
         self._prepare_for(task)
-        groups = self._groups_for(node_info, self._repelling(task))
+        groups = self._groups_for(node_info, node_info.charges, self._repelling(task))
         dry_run, violate = FullDryRun(transaction, task, fits), not ledger.budgets.strict
 
         def extend(start: int) -> Iterator[None]:
@@ -166,7 +173,7 @@ class Preemptor:
         ledger, transaction, placed = self._ledger, self._transaction, dict[str, list[Task]]()
         for task in members:
             placed.setdefault(ledger.holds[task.uid].node, []).append(task)
-        far = [task for task in members if has_cross_node_constraints(task)]
+        far = [task for task in members if has_cross_node_constraints(ledger, task)]
         free = {name: ledger.nodes.by_name[name].future() for name in placed}
         # Only where there is room to spare can a victim be put back.
         doubtful = [
@@ -227,7 +234,9 @@ class Preemptor:
         self, pod_filter: PodFilter, candidate_on: CandidateOn, repelling: Repelling
     ) -> _Candidate | None:
         """Go on where the last member stopped, or start afresh if that takes worse victims."""
-        shape = tuple(pod_filter.task.requests.items()), pod_filter.task.constraints.nodes
+        task, devices = pod_filter.task, pod_filter.devices
+        signature = task.devices and task.devices.signature
+        shape = tuple(task.requests.items()), task.constraints.nodes, signature
         if (
             (cursor := self._cursors.get(shape))
             and cursor.last
@@ -241,6 +250,8 @@ class Preemptor:
             ):
                 return best
         afar = self._clearable(repelling)
+        if devices and (remote := devices.reaching_remote()) is not None:
+            afar = remote if afar is None else afar | remote
         node_infos = candidate_nodes(
             self._ledger, pod_filter, self._preemptible, afar, mixed=self._sample == _NODES_COMPARED
         )
@@ -276,15 +287,26 @@ class Preemptor:
     ) -> _Candidate | None:
         """Select victims on one node. `simple` has the nodes where only resources are lacking."""
         task = pod_filter.task
-        if not (groups := self._groups_for(node_info, repelling)):
+        free, is_simple = node_info.future(), simple is not None and simple[node_info.row]
+        short = {k: lack for k, n in task.requests.items() if (lack := n - free.get(k, 0)) > 0}
+        charges = node_info.charges
+        if pod_filter.devices and node_info.node:
+            wanted = pod_filter.devices.wanted_on(node_info.node)
+            holders = self._ledger.devices.usage.holders(wanted)
+            lacks_only_devices = is_simple and short.keys() <= node_info.node.from_devices
+            charges = holders if lacks_only_devices else {**charges, **holders}
+            is_simple = False
+        if not (groups := self._groups_for(node_info, charges, repelling)):
             return None
         held = node_info.held_ahead or node_info.name in self._ledger.reservations.on_node
-        free = node_info.future()
-        short = {k: lack for k, n in task.requests.items() if (lack := n - free.get(k, 0)) > 0}
-        if short and simple is not None and simple[node_info.row] and not held:
+        if short and is_simple and not held:
             selected = self._selector.select(groups, ResourceOnlyDryRun(short))
         else:
-            selected = self._select_by_full_dry_run(groups, task, partial(fits_on, node_info))
+            fits = partial(fits_on, node_info)
+            selected = self._select_by_full_dry_run(groups, task, fits)
+            if task.devices and (reordered := by_device(self._ledger, groups)):
+                other = self._select_by_full_dry_run(reordered, task, fits)
+                selected = min(filter(None, (selected, other)), key=_by_cost, default=None)
         return _Candidate(selected.cost, node_info, selected.groups) if selected else None
 
     def _repelling(self, task: Task) -> Repelling:
@@ -313,8 +335,9 @@ class Preemptor:
             kept |= np.isin(topology.ids, staying)
         return np.asarray(some & ~kept)
 
-    def _groups_for(self, node_info: NodeInfo, repelling: Repelling) -> list[VictimGroup]:
-        charges = node_info.charges
+    def _groups_for(
+        self, node_info: NodeInfo, charges: Mapping[str, Charge], repelling: Repelling
+    ) -> list[VictimGroup]:
         for topology, by_domain in repelling:
             others = by_domain.get(topology.ids[node_info.row], ())
             charges = {**charges, **{each.task.uid: each for each in others}}
@@ -350,6 +373,6 @@ class Preemptor:
             self._finder.set_taken(group, preemptor is not None)
 
 
-def has_cross_node_constraints(task: Task) -> bool:
-    rules = task.constraints
-    return bool(rules.anti_affinity or rules.spread or rules.claims)
+def has_cross_node_constraints(ledger: Ledger, task: Task) -> bool:
+    rules, is_remote = task.constraints, task.devices and ledger.devices.inventory.remote.members
+    return bool(rules.anti_affinity or rules.spread or rules.claims or is_remote)

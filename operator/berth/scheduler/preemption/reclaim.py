@@ -195,19 +195,22 @@ class Reclaim:
         size = self._ledger.nodes.dominant_share
         return size(self._requests) > size(held)
 
-    def prepare_for(self, requests: Resources) -> None:
+    def prepare_for(self, requests: Resources, *, always: bool = False) -> None:
         """Reclaim nothing, for now, in the node sets where one more member would be too many."""
         self._closed = set()
-        for depth, node_set in self._rights if len(self.node_sets) > 1 else ():
+        for depth, node_set in self._rights if always or len(self.node_sets) > 1 else ():
             levels = _below(self._path, depth)
             usages = [_plus(claimed(self._ledger, name), node_set, requests) for name in levels]
             needed = min(self._rights[depth, node_set], Right.DESERVED)
             if self._right_with(levels, usages, node_set) < needed:
                 self._closed.add((depth, node_set))
 
-    def stands(self, victims: Iterable[Holding]) -> bool:
-        """Whether both sides' tests hold for a finished plan, whose victims the ledger has gone."""
-        self.prepare_for(NOTHING)
+    def stands(self, victims: Iterable[Holding], *, estimated: bool) -> bool:
+        """Whether both sides' tests hold for a finished plan, whose victims the ledger has gone.
+
+        `estimated` says that the job has devices, which may come to more than it asked for.
+        """
+        self.prepare_for(NOTHING, always=estimated)
         queues = self._ledger.queues
         for victim in victims:
             if (queues.common_depth(self._queue, victim.queue), victim.node_set) in self._closed:

@@ -155,7 +155,13 @@ class VictimFinder:
         fields = severity, until, ground, pod.priority, True, lost, 1, -pod.running_since
         cost = _new_tuple(VictimCost, fields)
         queue, node_set = charge.queue, charge.node_set
-        return VictimGroup((pod,), queue, node_set, cost, held, held, self._budgets, None, key)
+        frees = pod.stated_requests if pod.devices and self._shares_a_claim(pod) else held
+        return VictimGroup((pod,), queue, node_set, cost, held, frees, self._budgets, None, key)
+
+    def _shares_a_claim(self, pod: Pod) -> bool:
+        """If so, the charge for its devices passes to another pod when it goes."""
+        users = self._ledger.devices.usage.users
+        return any(len(users[each.key]) > 1 for each in (pod.devices.claims if pod.devices else ()))
 
     def _has_overstayed(self, charge: Charge) -> bool:
         lent = charge.node in self._lent and charge.lent_until <= self._ledger.now

@@ -8,7 +8,7 @@ from berth.ledger.index.node_table import Mask
 from berth.ledger.index.queue_tree import Limit
 from berth.ledger.ledger import Ledger
 from berth.model.flavors import ALL_NODES, NodeSet
-from berth.model.resources import Resources, describe, largest
+from berth.model.resources import Resources, describe
 from berth.model.tasks import Reason, ScheduledCondition
 from berth.placement.base import View
 
@@ -26,11 +26,7 @@ class PassedLimit(NamedTuple):
 
 
 def left_under(ledger: Ledger, limit: Limit, view: View) -> dict[str, int]:
-    """It is negative where the limit has been lowered below what is in use."""
-    used = ledger.usage.from_future.of(limit.queue, limit.scope)
-    if view is View.IDLE:
-        used = largest((used, ledger.usage.from_idle.of(limit.queue, limit.scope)))
-    return {name: amount - used.get(name, 0) for name, amount in limit.amounts.items()}
+    return ledger.usage.left_under(limit, now=view is View.IDLE)
 
 
 def passed(ledger: Ledger, queue: str, requests: Resources, view: View) -> Iterator[PassedLimit]:

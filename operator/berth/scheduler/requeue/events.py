@@ -11,6 +11,7 @@ from berth.ledger.events import (
     NodeCapacityChanged,
     QueueChanged,
     QuotaFreed,
+    ResourceClaimChanged,
     StorageCapacityChanged,
     WakeEvent,
 )
@@ -91,7 +92,8 @@ class Requeue:
 
 
 def _effects(context: Context, changes: Changes) -> _Effects:
-    found = _Effects(set(changes.events), set(changes.nodes), set(changes.nodes), set())
+    nodes, devices = changes.nodes | changes.devices_freed, context.ledger.devices
+    found = _Effects(set(changes.events), nodes, set(nodes), set())
     for uid, old in changes.charges.items():
         new = context.ledger.charges.get(uid)
         if old == new:
@@ -100,6 +102,8 @@ def _effects(context: Context, changes: Changes) -> _Effects:
         if old and (new is None or _frees_capacity(old, new)):
             found.freed.add(old.node)
             found.shrunk.add(old.queue)
+            if old.task.devices and devices.inventory.remote.members:
+                found.freed.update(devices.nodes_reaching(devices.usage.devices_of(old)))
         if new and new.presence is Presence.STUCK:  # A promise under a limit may have awaited it.
             found.shrunk.add(new.queue)
         if context.queue.unschedulable and _constraint_fields(old) != _constraint_fields(new):
@@ -127,6 +131,7 @@ def _frees_capacity(old: Charge, new: Charge) -> bool:
         != (new.node, new.node_set, new.queue, new.ports)
         or (old.from_start, old.start) != (new.from_start, new.start)
         or new.end < old.end
+        or (old.devices != new.devices and bool(old.task.node) == bool(new.task.node))
         or (old.from_idle is not new.from_idle and not fits(old.from_idle, new.from_idle))
         or (old.from_future is not new.from_future and not fits(old.from_future, new.from_future))
     )
@@ -136,7 +141,8 @@ def _constraint_fields(charge: Charge | None) -> object:
     """All that the rules other than resources see of a charge."""
     if charge is None:
         return None
-    return charge.node, charge.presence, charge.counted, charge.preemptibility, charge.task.labels
+    kept = charge.counted, charge.preemptibility, charge.devices
+    return charge.node, charge.presence, kept, charge.task.labels
 
 
 def _events_of(context: Context, charge: Charge) -> Iterator[WakeEvent]:
@@ -146,6 +152,7 @@ def _events_of(context: Context, charge: Charge) -> Iterator[WakeEvent]:
     for selector in context.queue.selectors.candidates(charge.task):
         if ledger.pod_counts.selects(selector, charge.task):
             yield selector
+    yield from (ResourceClaimChanged(each.key) for each in charge.devices)
     for choice in charge.volumes:
         if claim := ledger.storage.claims.by_uid.get(choice.claim.uid):
             yield StorageCapacityChanged(claim.storage_class)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from berth.kube.parse import gang_options, limits, requests, schemas
+from berth.kube.parse import claims, gang_options, limits, requests, schemas
 from berth.kube.parse.constraints import constraints
 from berth.kube.parse.pods import checked_requests
 from berth.kube.parse.values import EMPTY, Json, checked, typed
@@ -52,6 +52,7 @@ def role(raw: Json, name: str, template: Json, replicas: int, **more: Any) -> Ro
         requests=checked_requests(requests.effective(spec, EMPTY)),
         labels=labels,
         constraints=constraints(spec, namespace, name, labels, template=True),
+        claim_refs=claims.references(spec, EMPTY),
         options=found.options,
     )
     return found._replace(template=pod)

@@ -1,0 +1,121 @@
+"""A pool's devices, as its slices, the classes and the taint rules define them."""
+
+from collections.abc import Collection, Iterable, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+from berth.model import cel
+from berth.model.claims import Quantities
+from berth.model.constraints import Taint
+from berth.model.devices import Device, DeviceClass, DeviceTaintRule, Reach, ResourceSlice
+from berth.model.resources import MEMORY, MILLI
+
+PoolKey = tuple[str, str]
+"""The driver and the pool's name."""
+
+
+class CounterKey(NamedTuple):
+    pool: PoolKey
+    counter_set: str
+    name: str
+
+
+class Draw(NamedTuple):
+    """What a partition takes of one shared counter while it is in use."""
+
+    counter: CounterKey
+    amount: int
+    whole: int
+
+
+class PoolDevice(NamedTuple):
+    device: Device
+    taints: tuple[Taint, ...]
+    draws: tuple[Draw, ...]
+    counter_sets: tuple[tuple[PoolKey, str], ...]
+    weight: int
+    """How much of a device it is, in thousandths. A partition is less than one."""
+    resources: tuple[str, ...]
+    """The names of all its classes, under each of which it counts."""
+    problem: str
+    """Why it is not allocated, though it keeps the allocations that it has."""
+
+    def part(self, consumed: Quantities | None) -> tuple[int, int]:
+        """The thousandths of a device that a result takes, by its largest and smallest capacity."""
+        capacity, taken = self.device.capacity, dict(consumed or ())
+        if consumed is None:
+            return self.weight, self.weight
+        parts = [self.weight * taken.get(k, 0) // e.value for k, e in capacity.items() if e.value]
+        return max(parts, default=0), min(parts, default=0)
+
+
+class Pool(NamedTuple):
+    devices: tuple[PoolDevice, ...]
+    incomplete_for: frozenset[Reach]
+    """Where devices may be missing from it."""
+
+
+def build(
+    slices: Collection[ResourceSlice],
+    classes: Iterable[tuple[DeviceClass, tuple[str, ...]]],
+    rules: Collection[DeviceTaintRule],
+) -> Pool:
+    """`classes` has each with the resource names that it gives."""
+    generation = max(each.generation for each in slices)
+    current = sorted((e for e in slices if e.generation == generation), key=lambda e: e.name)
+    listed = [device for each in current for device in each.devices]
+    named_sets = [pair for each in current for pair in each.counter_sets]
+    devices, sets = {each.id: each for each in listed}, dict(named_sets)
+    uses = (use for each in listed for use in each.counters)
+    problem, incomplete_for = "", set[Reach]()
+    if len(current) != current[0].slice_count:
+        problem = "their pool is incomplete"
+        incomplete_for = {e.reach for e in current if e.reach} | {e.reach for e in listed}
+    elif len(devices) < len(listed) or len(sets) < len(named_sets):
+        problem = "their pool repeats a name"
+    elif any(use.counter not in sets.get(use.counter_set, ()) for use in uses):
+        problem = "their pool lacks a counter that a device names"
+    classes = list(classes)
+    built = (_device(each, sets, classes, rules, problem) for each in devices.values())
+    return Pool(tuple(built), frozenset(incomplete_for))
+
+
+def _device(
+    device: Device,
+    sets: Mapping[str, Mapping[str, int]],
+    classes: list[tuple[DeviceClass, tuple[str, ...]]],
+    rules: Collection[DeviceTaintRule],
+    problem: str,
+) -> PoolDevice:
+    pool = device.id[:2]
+    draws = tuple(
+        Draw(CounterKey(pool, name, counter), amount, sets.get(name, {}).get(counter, 0))
+        for name, counter, amount in device.counters
+    )
+    names = dict.fromkeys(use.counter_set for use in device.counters)
+    weight = sum(_weight(device, name, sets.get(name, {})) for name in names) if names else MILLI
+    resources = (
+        name
+        for each, given in classes
+        if all(cel.evaluate(selector, device) is True for selector in each.selectors)
+        for name in given
+    )
+    ruled = sorted(rule.taint for rule in rules if rule.covers(device.id))
+    taints = (e for e in (*device.taints, *ruled) if e.effect in ("NoSchedule", "NoExecute"))
+    if device.unsupported:
+        problem = problem or f"Berth does not support their field {device.unsupported}"
+    counter_sets = tuple((pool, name) for name in names)
+    return PoolDevice(
+        device, tuple(taints), draws, counter_sets, weight, tuple(sorted(resources)), problem
+    )
+
+
+def _weight(device: Device, name: str, counters: Mapping[str, int]) -> int:
+    """A counter set is one device. A partition has its part of the memory, or its mean part.
+
+    Unlike its largest part, either adds up to at most one for partitions that fit together.
+    """
+    taken = {use.counter: use.amount for use in device.counters if use.counter_set == name}
+    measured = [MEMORY] if counters.get(MEMORY) else [k for k, whole in counters.items() if whole]
+    parts = [Fraction(taken.get(key, 0), counters[key]) for key in measured]
+    return int(MILLI * sum(parts) / max(len(parts), 1))

@@ -1,0 +1,1 @@
+"""DRA devices: counted on all nodes at once, and searched exactly on one."""
