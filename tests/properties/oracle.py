@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from berth.model.devices import DeviceClass
 from berth.model.holds import PipelineCause, TaskStatus
 from berth.model.objects import Node
 from berth.model.pods import Pod
@@ -31,13 +32,21 @@ def summed(amounts):
     return sum(map(Counter, amounts), Counter())
 
 
+def _has_enough(world, node, used):
+    """What DRA devices serve is judged device by device, elsewhere."""
+    classes = world.all(DeviceClass)
+    served = {name for each in classes for name in (each.resource, each.extended_resource)}
+    counted = used.keys() - (served - node.allocatable.keys())
+    return all(used[name] <= node.allocatable.get(name, 0) for name in counted)
+
+
 def assert_kubelet_accepts(world, pod):
     """Invariant 1, against the cluster as it really is, however far behind Berth's view may be."""
     node = world.find(pod.node, Node)
     others = [p for p in world.all() if p.node == pod.node and not p.finished and p.uid != pod.uid]
     if node:
         used = summed(each.requests for each in (pod, *others))
-        assert all(used[name] <= node.allocatable.get(name, 0) for name in pod.requests), used
+        assert _has_enough(world, node, {name: used[name] for name in pod.requests}), used
         for term in pod.constraints.nodes.affinity or ():
             assert all(node.labels.get(key) in values for key, _, values in term)
     for other in others:
@@ -92,7 +101,7 @@ def assert_nothing_is_promised_twice(world):
             if held and each.status.node == node.name:
                 inside = summed(pod.requests for pod in staying if sources[pod.uid] == each.uid)
                 used += Counter(each.status.allocatable) - inside
-        assert all(used[name] <= node.allocatable.get(name, 0) for name in used), (node.name, used)
+        assert _has_enough(world, node, used), (node.name, used)
 
 
 def assert_every_hold_will_end(world):
@@ -139,6 +148,8 @@ def assert_nobody_waits_who_fits(world):
         if pod.constraints.claims and cannot_read(ledger, CSI_NODES):
             continue
         job = members(ledger, pod) or [pod]
+        if any(each.devices for each in job):
+            continue
         if any(each.node or each.uid in ledger.holds or backs_off(world, each) for each in job):
             continue
         if pod.gang and (pod.gang.api_group or pod.gang.workload):  # It needs more than its size.

@@ -262,6 +262,7 @@ class Cluster(RuleBasedStateMachine):
         if catch_up:
             world.catch_up()
         before = dict(ledger.holds)
+        self.shaken |= self.may_be_shaken()
         made = world.cycle()
         oracle.assert_nothing_rests_on_an_unavailable_kind(ledger, before, made)
         # One who is outranked may in turn outrank another on the same node.
@@ -292,6 +293,9 @@ class Cluster(RuleBasedStateMachine):
                 oracle.assert_minimum_has_room(ledger, each.pod)
             elif isinstance(each, decisions.Evict):
                 self.check_eviction(each)
+
+    def may_be_shaken(self):
+        return False
 
     def check_eviction(self, decision):
         ledger = self.world.ledger
@@ -361,10 +365,14 @@ class Cluster(RuleBasedStateMachine):
     @rule()
     def restart(self):
         # A promise that was not written yet is lost, and so is the certainty that they all fit.
-        self.shaken = bool(self.evictions or self.world.writes or self.world.events)
-        self.evictions.clear()
+        self.shaken = bool(self.world.writes or self.world.events)
+        self.forget_writes()
         self.world.restart()
         self.paid &= self.world.ledger.holds.keys()
+
+    def forget_writes(self):
+        self.shaken |= bool(self.evictions)
+        self.evictions.clear()
 
     # What must hold once things have calmed down
 
@@ -383,23 +391,30 @@ class Cluster(RuleBasedStateMachine):
         world.refuses_bind = lambda pod: pod.name in self.unbindable
         self.relist()
         for _ in range(100):
-            while world.writes:
-                self.carry_out(world.writes.popleft())
-            while self.evictions:
-                self.an_eviction_goes_on(1)
+            self.write_everything()
             world.catch_up()
             if world.scheduler.next_cycle_at > world.now:
                 break
             self.cycle(catch_up=False)
         else:
             raise AssertionError(f"it does not come to rest: {world.decided[-3:]}")
+        self.check_at_rest()
+        self.take_notes()
+
+    def write_everything(self):
+        while self.world.writes:
+            self.carry_out(self.world.writes.popleft())
+        while self.evictions:
+            self.an_eviction_goes_on(1)
+
+    def check_at_rest(self):
+        world = self.world
         world.assert_ledger_is_sound()
         oracle.assert_nothing_is_promised_twice(world)
         oracle.assert_everybody_says_why(world)
         oracle.assert_every_hold_will_end(world)
         oracle.assert_nobody_waits_who_fits(world)
         oracle.assert_no_false_mark_stays(world)
-        self.take_notes()
 
     def take_notes(self):
         """What Berth has had the time to write down, and must not forget."""
