@@ -180,7 +180,7 @@ class Ledger(Observation):
             self._holds.pop(uid, None)
         self._derive(uid)
         if uid in self._depends_on or (task and self._may_have_devices(task)):
-            self._follow_claims(uid, old)
+            self._follow_claims(uid)
 
     def _announce_expected(self, uid: str, old: ExpectedMember | None) -> None:
         self.changes.tasks[uid] = None

@@ -228,7 +228,7 @@ class Observation(DeviceObservation):
         elif (old := self._expected.get(uid)) and (member := needs.resolve(self, old)) is not old:
             self._expected[uid], self.changes.tasks[uid] = member, None
             self._derive(uid)
-            self._follow_claims(uid, old)
+            self._follow_claims(uid)
 
     def _task_changed(self, uid: str, old: Task | None, new: Task | None) -> None:
         if not (new and self.is_pending_for_us(new)):
@@ -249,8 +249,9 @@ class Observation(DeviceObservation):
                 self.changes.events.update(map(GangChanged, keys))
                 self.changes.events.update(chain(_subgroup_events(old), _subgroup_events(new)))
         self._derive(uid)
-        if (either := new or old) and (uid in self._depends_on or self._may_have_devices(either)):
-            self._follow_claims(uid, old)
+        is_known = uid in self._depends_on or uid in self.devices.usage.reserved_for._members
+        if is_known or (new and self._may_have_devices(new)):
+            self._follow_claims(uid)
 
     def _pod_group_changed(self, old: Gang | None, new: Gang | None, either: Gang) -> None:
         key: GangKey = either.namespace, either.name

@@ -14,7 +14,6 @@ from berth.model.claims import (
     ClaimName,
     ResourceClaim,
     ResourceClaimTemplate,
-    own_key,
 )
 from berth.model.devices import DeviceClass, DeviceId, Reach
 from berth.model.objects import Node, Object
@@ -75,7 +74,7 @@ class DeviceObservation(Derivation):
             stale.append([each.uid for each in self._tasks() if _asks_for_devices(each)])
         for uid in dict.fromkeys(chain.from_iterable(stale)):
             self._resolve_task(uid)
-            self._follow_claims(uid, None)
+            self._follow_claims(uid)
             self._derive(uid)
 
     def set_claim_write(self, key: str, pod: str, allocation: ClaimAllocation | None) -> None:
@@ -129,7 +128,7 @@ class DeviceObservation(Derivation):
         owners = [each.owner_uid for each in (old, new) if each and each.for_extended]
         self._resolve_all([*self.dependents[ClaimName(either.namespace, either.name)], *owners])
 
-    def _follow_claims(self, uid: str, old: Task | None) -> None:
+    def _follow_claims(self, uid: str) -> None:
         """Index what a task depends on, and resolve again those who share a claim with it."""
         task, before = self.task(uid), self._depends_on.pop(uid, ())
         if after := needs.dependencies(self, task) if task else ():
@@ -146,9 +145,9 @@ class DeviceObservation(Derivation):
                     # A claim counts as shared from its second pod on.
                     is_few = (key in before) != (key in after) and len(self.dependents[key]) <= 2
                     stale += self.dependents[key] if is_few else ()
-        named = (need.key for e in (old, task) if e and e.devices for need in e.devices.claims)
-        for key in {*named, own_key(uid)} & self.devices.usage.with_key.members.keys():
-            self._follow_consumers(key)
+        usage = self.devices.usage
+        for each in usage.reserved_for[uid]:
+            self._follow_consumers(usage.claims.by_uid[each].allocation_key)
         self._resolve_all(stale)
 
     def _elect_payer(self, name: ClaimName, changed: str) -> list[str]:
@@ -177,11 +176,16 @@ class DeviceObservation(Derivation):
             stuck_at <= self.now
             or not (claim and claim.protected and claim.reserved_for)
             or claim.has_other_consumer
-            or any(each.pending and not self.is_responsible_for(each.scheduler) for each in live)
+            or not all(self._accounts_for(each, claim) for each in live)
         )
         if self.devices.usage._set_kept(key, kept):
             self._announce_claim(key, freed=() if kept else (each.device for each in results))
             self._announce_taken(each.device for each in results)
+
+    def _accounts_for(self, pod: Pod, claim: ResourceClaim) -> bool:
+        """Whether the pod's charge or hold tells how long it keeps the claim."""
+        names_it = claim.for_extended or any(each.claim == claim.name for each in pod.claim_refs)
+        return names_it and (not pod.pending or self.is_pending_for_us(pod))
 
     def _announce_claim(self, key: str, freed: Iterable[DeviceId]) -> None:
         self.changes.claims.add(key)

@@ -37,6 +37,8 @@ class DeviceUsage:
         self.templates: Store[ResourceClaimTemplate] = Store()
         self.with_key: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
         """The UIDs of the claims. Only those for one pod's extended resources can be several."""
+        self.reserved_for: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
+        """By a pod's UID, the claims that list it."""
         self.users: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
         """The bound pods that name a claim."""
         self.held_for: ReadOnlyMultiMap[str, str] = ReadOnlyMultiMap()
@@ -171,6 +173,8 @@ class DeviceUsage:
 
     def _index(self, claim: ResourceClaim, sign: int) -> None:
         self.with_key._apply(claim.allocation_key, claim.uid, sign)
+        for uid in claim.reserved_for:
+            self.reserved_for._apply(uid, claim.uid, sign)
         self._use(claim.allocation_key, Source(claim.uid), claim.results or (), sign)
 
     def _set_write(self, key: str, pod: str, allocation: ClaimAllocation | None) -> None:

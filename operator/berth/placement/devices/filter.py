@@ -34,7 +34,7 @@ from berth.placement.base import FilterFailure, any_in
 from berth.placement.devices import counts, reasons
 from berth.placement.devices.allocator import Allocator, Headroom, Terms
 from berth.placement.devices.reasons import Asked, Refusal
-from berth.placement.devices.refutations import Refutations
+from berth.placement.devices.refutations import FIRST_STEPS, Refutations
 
 _TRIED_SINGLY = 3
 _COMPARED = 16
@@ -181,7 +181,7 @@ class DeviceFilter:
         is_usual = window in (IDLE, FUTURE) and not (terms.without or terms.only_preferred)
         if is_usual and known.covers(node_info.row, version):
             return None
-        needs = [*claims.open, *self._for_extended(claims.extended, node)]
+        needs = [*claims.open, *self.for_extended(claims.extended, node)]
         limits = [e for e in headroom if e.limit.scope.covers(node_info.node_set)]
         allocator = Allocator(self._ledger, node, terms, limits, known.steps)
         if isinstance(found := allocator.allocate(claims.settled, needs), Refusal):
@@ -195,7 +195,23 @@ class DeviceFilter:
         self._last = question, (*joined, *fresh)
         return self._last[1]
 
-    def _for_extended(self, extended: Sequence[SubRequest], node: Node) -> list[ClaimNeed]:
+    def allocate_beside(
+        self, others: Sequence["DeviceFilter"], node_info: NodeInfo, window: Window
+    ) -> list[Devices]:
+        """Devices for the others that leave enough for this task too. Empty if there are none."""
+        node, tasks = node_info.node, [(each, each.claims()) for each in (*others, self)]
+        if node is None or self.problem or any(claims.settled for _, claims in tasks):
+            return []
+        needs = [[*e.open, *each.for_extended(e.extended, node)] for each, e in tasks]
+        limits = [e for e in self._headroom(window) if e.limit.scope.covers(node_info.node_set)]
+        allocator = Allocator(self._ledger, node, Terms(window), limits, FIRST_STEPS)
+        found = allocator.allocate((), [need for each in needs for need in each])
+        if isinstance(found, Refusal):
+            return []
+        rest = iter(found)
+        return [tuple(islice(rest, len(each))) for each in needs[:-1]]
+
+    def for_extended(self, extended: Sequence[SubRequest], node: Node) -> list[ClaimNeed]:
         """One claim for the extended resources that the node has from no device plugin."""
         plugins = node.allocatable.keys() - node.from_devices if extended else ()
         requests = tuple((each,) for each in extended if each.name not in plugins)

@@ -9,7 +9,7 @@ from berth.ledger.index.node_table import Mask
 from berth.model.times import NEVER
 from berth.placement.devices.reasons import GAVE_UP, Refusal
 
-_FIRST_STEPS, _MOST_STEPS = 4096, 65536
+FIRST_STEPS, _MOST_STEPS = 4096, 65536
 _WASTED_A_ROUND = 16384
 _STEPS_A_SECOND = 4096
 
@@ -27,7 +27,7 @@ class Refutations:
         self._refusals: dict[Refusal, int] = {GAVE_UP: 0}
         self._is_empty = True
         self._wasted = 0
-        self.steps = _FIRST_STEPS
+        self.steps = FIRST_STEPS
         self.next_round = NEVER
 
     def __bool__(self) -> bool:

@@ -142,7 +142,10 @@ def _with_misfit(context: Context, job: Job, shortfall: Shortfall, cause: Cause)
         diagnosis = PodFilter(context.ledger, misfit.task, misfit.within).diagnose(View.FUTURE)
     reasons = [each for each, _ in diagnosis.reasons.most_common() if each != OUTSIDE_DOMAIN]
     why = f": {', '.join(sorted(reasons[:_REASONS_SHOWN]))}" if reasons else ""
-    cause, task = cause._replace(wake_events=diagnosis.wake_events), misfit.task
+    cause, task = (
+        cause._replace(reason=diagnosis.reason, wake_events=diagnosis.wake_events),
+        misfit.task,
+    )
     if not isinstance(task, ExpectedMember):
         return _and(cause, f"{_where(misfit)} {task.name} does not fit{why}.")
     # The pods that exist do fit, so an autoscaler would add no node for them.

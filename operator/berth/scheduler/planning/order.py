@@ -28,7 +28,7 @@ def sort(ledger: Ledger, root: Group, capacity: Capacity, promises: Mapping[str,
     depths, nominated = _affinity_depths(shapes), _promises_with_room(ledger, root, promises)
 
     @cache
-    def ease(kind: int) -> tuple[int, float]:
+    def ease(kind: int) -> tuple[int, float, float]:
         task = shapes.kinds[kind]
         shape = shapes.shape_of[task.uid]
         nodes = capacity.allowed[shape]
@@ -37,7 +37,9 @@ def sort(ledger: Ledger, root: Group, capacity: Capacity, promises: Mapping[str,
         size = max(
             (amount / whole.get(name, 1) for name, amount in task.requests.items()), default=0
         )
-        return int(np.count_nonzero(nodes)), -size
+        # Of members with devices, those with the least choice of them go first.
+        choice = float(capacity.places()[shape].sum()) if task.devices else np.inf
+        return int(np.count_nonzero(nodes)), choice, -size
 
     def key(item: Task | Group) -> tuple[object, ...]:
         tasks = item.members if isinstance(item, Group) else [item]

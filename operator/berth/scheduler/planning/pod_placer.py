@@ -24,7 +24,7 @@ from berth.placement.base import View
 from berth.placement.devices import held as held_devices
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation
-from berth.scheduler.planning import backfill, reservation_match
+from berth.scheduler.planning import backfill, device_exchange, reservation_match
 from berth.scheduler.planning.reservation_match import MatchedReservation
 from berth.scheduler.preemption.cost import TotalCost
 from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor, has_cross_node_constraints
@@ -63,6 +63,8 @@ class PodPlacer:
         self._tier = tier
         self._preemptor = preemptor
         self._may_evict, self._reserved_only = may_evict, reserved_only
+        self._with_devices: dict[str, None] = {}
+        """The members that it has given devices, though the search may have gone back on some."""
         self.hand_overs: list[tuple[Pod, Task]] = []
 
     @property
@@ -82,6 +84,8 @@ class PodPlacer:
             hold = self._find(pod_filter)
         if hold:
             self._transaction.hold(task.uid, hold)
+            if hold.allocation.devices:
+                self._with_devices[task.uid] = None
         return hold is not None
 
     def confirm(self, members: list[Task]) -> bool:
@@ -149,6 +153,8 @@ class PodPlacer:
                 if hold := self._try_reservation(pod_filter, source, view):
                     return hold
             if anywhere and (hold := self._try_free_nodes(pod_filter, view)):
+                return hold
+            if anywhere and self._with_devices and (hold := self._try_exchange(pod_filter, view)):
                 return hold
         if self._preemptor is None:
             return None
@@ -219,6 +225,14 @@ class PodPlacer:
             lending = backfill.backfill_nodes(ledger, pod_filter)
             node_info = None if lending is None else choose(lending)
         return self._hold(pod_filter, node_info, view, None) if node_info else None
+
+    def _try_exchange(self, pod_filter: PodFilter, view: View) -> Hold | None:
+        transaction, savepoint = self._transaction, self._transaction.savepoint()
+        changed = device_exchange.make_room(transaction, pod_filter, view, self._with_devices)
+        if changed and (hold := self._try_free_nodes(pod_filter, view)):
+            return hold
+        transaction.roll_back(savepoint)
+        return None
 
     def _try_preemption(
         self,

@@ -1,9 +1,11 @@
-"""Ordering victims by the device that they are on, since freeing a device takes all its shares."""
+"""Victims that free a device only together: those with shares of it, or with one claim."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from berth.ledger.ledger import Ledger
-from berth.scheduler.preemption.cost import TotalCost
+from berth.model.resources import total
+from berth.scheduler.preemption.cost import TotalCost, of_all
 from berth.scheduler.preemption.victims import VictimGroup
 from berth.util.containers import MultiMap
 
@@ -20,3 +22,31 @@ def by_device(ledger: Ledger, groups: list[VictimGroup]) -> list[VictimGroup]:
         return []
     devices = sorted(on.members.values(), key=lambda each: TotalCost.of([g.cost for g in each], 0))
     return list(dict.fromkeys((*(group for each in devices for group in each), *groups)))
+
+
+def by_shared_claim(ledger: Ledger, groups: list[VictimGroup]) -> list[VictimGroup]:
+    """Join the lone pods that share claims, since their queue is charged until the last is gone."""
+    lone = {each.tasks[0].uid: each for each in groups if not (each.gang or each.hold)}
+    users, joined = ledger.devices.usage.users, dict[VictimGroup, VictimGroup | None]()
+
+    def sharing(uid: str) -> set[str]:
+        needs = ledger.charges[uid].task.devices
+        return {each for claim in (needs.claims if needs else ()) for each in users[claim.key]}
+
+    for uid, group in lone.items():
+        if group in joined or len(uids := sharing(uid)) < 2 or not uids <= lone.keys():
+            continue
+        parts = [lone[each] for each in sorted(uids)]
+        if all(sharing(each) <= uids for each in uids) and len({e.queue for e in parts}) == 1:
+            held = total(each.held for each in parts)
+            joined |= dict.fromkeys(parts)
+            joined[group] = replace(
+                group,
+                tasks=tuple(each.tasks[0] for each in parts),
+                cost=of_all([each.cost for each in parts]),
+                held=held,
+                frees=held,
+                budgets=total(each.disrupts for each in parts),
+            )
+    kept = filter(None, (joined.get(each, each) for each in groups))
+    return sorted(kept, key=lambda each: each.cost)

@@ -11,6 +11,7 @@ from berth.model.resources import excess, fits
 from berth.model.tasks import Task
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
+from berth.scheduler.preemption.devices import by_shared_claim
 from berth.scheduler.preemption.policy import Preemptible
 from berth.scheduler.preemption.selection import ResourceOnlyDryRun, VictimSelector
 from berth.scheduler.preemption.victims import VictimFinder, VictimGroup
@@ -66,6 +67,8 @@ class LimitRelief:
             if selected is None:
                 newest = chain.from_iterable(map(index.newest_first, below.cheapest_first()))
                 groups = self._finder.among(ledger.charges[uid] for uid in islice(newest, count))
+                if not short.keys().isdisjoint(ledger.devices.inventory.served_by):
+                    groups = by_shared_claim(ledger, groups)
                 self._recent = deque(each.tasks[0].uid for each in groups if dry_run.helps(each))
                 selected = self._selector.select(groups, dry_run)
         taken = {each.tasks[0].uid for each in selected.groups} if selected else set()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from berth.model.devices import ResourceSlice
 from berth.model.queues import Queue
 from berth.model.reservations import Phase
 from berth.model.times import timestamp
@@ -235,3 +236,21 @@ def test_a_minimum_run_time_holds_the_device_until_it_ends():
         one_by_one(world, pod("high", priority=9, **of("t"))).report("high").reason == "Pipelined"
     )
     assert (world.wait(599).victims, world.wait(2).victims) == ([], ["p"])
+
+
+def test_pods_that_share_a_claim_all_go_to_bring_their_queue_under_its_limit():
+    sharing = [dra.pod(name, "c", **of("t")) for name in "pqr"]
+    world = cluster(queue("t", limit={CLASS: 1}), dra.claim("c"), *sharing)
+    assert sorted(one_by_one(world, pod("high", priority=9, **of("t"))).victims) == [*"pqr"]
+    assert world.remove("p").settle().node("high") == ""
+    assert world.remove("q", "r").settle().node("high") == "a"
+
+
+def test_a_reservation_keeps_its_devices_while_slices_cannot_be_read():
+    world = cluster(reserving())
+    before = world.status("r")
+    world.remove(f"a-{dra.DRIVER}", kind=ResourceSlice).restart()
+    assert (
+        world.cannot_read("resourceslices.resource.k8s.io", listed=False).settle().status("r")
+        == before
+    )

@@ -1,6 +1,7 @@
 """No device is given twice, and none stays allocated without a reason."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 
@@ -9,7 +10,7 @@ from berth.model.devices import ResourceSlice
 from berth.scheduler.decisions import AllocateDevices, Bind, DeallocateDevices
 from tests import devices as dra
 from tests import objects
-from tests.unit.scheduler.devices.scenes import allocated, asking, cluster, gang, pod
+from tests.unit.scheduler.devices.scenes import allocated, asking, cluster, gang, numbered, pod
 
 
 def until_decided(world, kind):
@@ -198,3 +199,27 @@ def test_pods_with_claims_wait_while_slices_cannot_be_read_and_others_do_not():
     world.add(pod("p"), objects.pod("plain")).settle()
     assert (world.report("p").reason, world.node("plain")) == ("KindUnavailable", "a")
     assert world.cannot_read().settle().node("p") == "a"
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_gangs_earlier_members_leave_the_devices_that_later_ones_need(order):
+    declared = {"berth.dev/gang": "g", "berth.dev/gang-min": "3"}
+    choices = [(0, 1), (0, 2), (2, 0)]
+    members = [
+        asking(
+            f"g-{n}",
+            dra.request("gpu", 1, " || ".join(map(numbered, choices[each]))),
+            annotations=declared,
+        )
+        for n, each in enumerate(order)
+    ]
+    world = cluster(*(each for pair in members for each in pair), gpus=3)
+    assert world.devices(f"g-{order.index(0)}") == ["gpu-1"]
+    assert len(allocated(world)) == 3
+
+
+def test_a_claim_that_is_reserved_for_a_pod_which_does_not_name_it_is_not_waited_for():
+    world = cluster(objects.pod("other", node="a"), gpus=1)
+    other = {"metadata": {"name": "other", "uid": world.get("other").uid}}
+    world.add(dra.allocated(dra.claim("c"), "a", "gpu-0", pods=[other]), pod("p", priority=9))
+    assert (world.settle().report("p").reason, world.victims) == ("Unschedulable", [])
