@@ -10,7 +10,7 @@ from berth.ledger.transaction import Transaction
 from berth.model.claims import own_key
 from berth.model.holds import Allocation, Hold, TaskStatus
 from berth.model.pods import Pod
-from berth.model.tasks import FOR_ROOM, Task
+from berth.model.tasks import FOR_ROOM, Reason, Task
 from berth.model.times import NEVER
 from berth.placement.devices import held as held_devices
 from berth.placement.filter import PodFilter
@@ -46,10 +46,13 @@ def recover(context: Context) -> None:
 
 def recover_demand(ledger: Ledger) -> None:
     """Leave out the pods that were not demand, or shares would shift until all had been tried."""
+    starting = {task.gang_key for task, _ in recorded_holds(ledger) if task.gang}
     for pod in ledger.pods:
         if pod.pending and pod.condition and not pod.record.hold:
             reason = pod.condition.reason
             is_for_room = reason in FOR_ROOM or reason in ("", "SchedulingGated")
+            # An elastic member that waits for its gang's minimum to bind is demand too.
+            is_for_room |= reason == Reason.GANG and pod.gang_key in starting
             ledger.set_blocked(pod.uid, pod.record.too_large or not is_for_room)
 
 

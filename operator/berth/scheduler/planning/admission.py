@@ -67,7 +67,8 @@ def _pre_enqueue(context: Context, job: Job) -> WaitCondition | None:
         some = " and ".join(sorted(queues)[:2])
         return job.wait(Reason.INVALID, f"Gang {name}: its members are in several queues, {some}.")
     if not job.missing:
-        return job.wait(Reason.GANG, f"Gang {name} is binding its minimum first.")
+        wait = job.wait(Reason.GANG, f"Gang {name} is binding its minimum first.")
+        return wait._replace(is_demand=True)
     if not job.is_complete:
         if culprit and (condition := blocked[culprit.uid].condition):
             message = f"Gang {name} waits for its member {culprit.name}: {condition.message}"

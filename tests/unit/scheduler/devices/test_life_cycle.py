@@ -223,3 +223,12 @@ def test_a_claim_that_is_reserved_for_a_pod_which_does_not_name_it_is_not_waited
     other = {"metadata": {"name": "other", "uid": world.get("other").uid}}
     world.add(dra.allocated(dra.claim("c"), "a", "gpu-0", pods=[other]), pod("p", priority=9))
     assert (world.settle().report("p").reason, world.victims) == ("Unschedulable", [])
+
+
+def test_an_elastic_member_stays_demand_over_a_restart_while_its_gang_waits_for_devices():
+    declared = {"berth.dev/gang": "g", "berth.dev/gang-min": "2"}
+    gpus = dra.resource_slice("a", [dra.gpu(n, **dra.binding()) for n in range(3)])
+    world = cluster(gpus, *(pod(f"g-{n}", annotations=declared) for n in range(3)), gpus=0)
+    assert world.report("g-2").reason == "WaitingForGang"
+    assert not world.restart().ledger.blocked
+    assert not world.settle().ledger.blocked
