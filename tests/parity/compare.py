@@ -9,19 +9,38 @@ from berth.model.settings import Settings
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.sandbox.control_plane import ControlPlane
-from tests.parity import differences, oracle
+from tests import objects
+from tests.parity import differences, oracle, pods
 from tests.parity.rules import GATED, RULES
 from tests.parity.scenes import Scene
 from tests.parity.stage import Stage
 
 SCENE_SIZE = 100
+_KINDS = (
+    *("Node", "Pod", "PersistentVolume", "PersistentVolumeClaim", "StorageClass"),
+    *("CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment"),
+)
+
+
+def new_ledger():
+    return Ledger(Settings.model_validate({"schedulerNames": ["default-scheduler"]}))
+
+
+def load(ledger, values):
+    """Make the values all that the ledger has."""
+    uids = {value.uid for value in values}
+    for kind, store in ledger.stores.items():
+        for uid in store.by_uid.keys() - uids:
+            ledger.remove(kind, uid)
+    for value in values:
+        ledger.put(value)
 
 
 class Comparison:
     """One ledger serves all scenes, so its indexes are tested as they are kept up to date."""
 
     def __init__(self):
-        self._ledger = Ledger(Settings.model_validate({"schedulerNames": ["default-scheduler"]}))
+        self._ledger = new_ledger()
         self.cases = 0
         self.verdicts = 0
         self.disagreements = []
@@ -33,13 +52,8 @@ class Comparison:
         """By rule: both refused, and Berth had no other reason."""
 
     def add(self, scene, stored, verdicts):
-        ledger, values = self._ledger, [kinds.parse(raw) for raw in stored]
-        uids = {value.uid for value in values}
-        for kind, store in ledger.stores.items():
-            for uid in store.by_uid.keys() - uids:
-                ledger.remove(kind, uid)
-        for value in values:
-            ledger.put(value)
+        values = [kinds.parse(raw) for raw in stored]
+        load(self._ledger, values)
         for raw, value in zip(stored, values, strict=True):
             if raw["kind"] == "Pod" and value.name in scene.cases:
                 self._compare(scene, raw, value, *verdicts[value.name])
@@ -90,8 +104,9 @@ class Comparison:
 async def observe(seeds):
     """Yields each scene, its objects as they were stored, and kube-scheduler's verdicts."""
     async with ControlPlane(controller_manager=False) as plane, plane.connect() as api:
-        stage = Stage(api)
-        await stage.open()
+        stage = Stage(api, _KINDS)
+        namespaces = [objects.namespace(*each) for each in pods.NAMESPACES.items()]
+        await stage.open([*namespaces, pods.SANDBOXED])
         for seed in seeds:
             scene = Scene(seed, SCENE_SIZE)
             await stage.put(scene.manifests)

@@ -14,8 +14,12 @@ from tests.e2e.cluster import condition
 _TIMEOUT = 120
 
 
-async def verdicts(plane, stage):
-    """For each pending pod's name: the nodes where it may go, and kube-scheduler's message."""
+async def verdicts(plane, stage, *flags, ungate=False):
+    """For each pending pod's name: the nodes where it may go, and kube-scheduler's message.
+
+    `ungate` removes the pods' scheduling gates once kube-scheduler is ready. Its caches of devices
+    are filled from its lists in the background, and this gives them time.
+    """
     feasible = {}
 
     async def note(request):
@@ -31,9 +35,11 @@ async def verdicts(plane, stage):
     try:
         await web.TCPSite(runner, LOOPBACK, port).start()
         # A fresh process lists everything before it schedules, so it cannot be behind.
-        process = await plane.start_kube_scheduler(_configuration(port))
+        process = await plane.start_kube_scheduler(_configuration(port), *flags)
         try:
-            messages = await asyncio.wait_for(_messages(stage), _TIMEOUT)
+            if ungate:
+                await stage.ungate()
+            messages = await asyncio.wait_for(_messages(stage, process), _TIMEOUT)
         finally:
             process.kill()
     finally:
@@ -52,11 +58,19 @@ def _configuration(port):
     return {"extenders": [extender], "profiles": [{"plugins": no_preemption}]}
 
 
-async def _messages(stage):
+async def _messages(stage, process):
     """The extender never hears of a pod that fits nowhere, but every attempt leaves a condition."""
     while True:
+        process.check()
         pending = [pod for pod in await stage.stored(["Pod"]) if "nodeName" not in pod["spec"]]
-        found = {pod["metadata"]["name"]: condition(pod, "PodScheduled") for pod in pending}
+        found = {pod["metadata"]["name"]: _outcome(pod) for pod in pending}
         if all(found.values()):
             return {name: each["message"] for name, each in found.items()}
         await asyncio.sleep(0.1)
+
+
+def _outcome(pod):
+    """The pod's condition, unless it is left from a gate that has been removed."""
+    found = condition(pod, "PodScheduled")
+    outdated = found.get("reason") == "SchedulingGated" and "schedulingGates" not in pod["spec"]
+    return {} if outdated else found

@@ -3,47 +3,52 @@
 import asyncio
 
 from berth.kube.client.api import MERGE_PATCH
-from tests import objects
 from tests.e2e.kinds import discover
-from tests.parity import pods
-
-_KINDS = (
-    *("Node", "Pod", "PersistentVolume", "PersistentVolumeClaim", "StorageClass"),
-    *("CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment"),
-)
 
 
 class Stage:
     """No controller and no kubelet runs, so every object stays exactly as it is put."""
 
-    def __init__(self, api):
+    def __init__(self, api, kinds):
+        """`kinds` are those that scenes are made of."""
         self._api = api
+        self._used = kinds
+        self._namespaces = []
         self._kinds = {}
         self._uids = {}
         self._finalized = []
 
-    async def open(self):
+    async def open(self, lasting):
+        """`lasting` are the objects that all scenes share, with their namespaces."""
         self._kinds = await discover(self._api)
-        namespaces = [objects.namespace(*each) for each in pods.NAMESPACES.items()]
-        await self.put([*namespaces, pods.SANDBOXED])
+        self._namespaces = [e["metadata"]["name"] for e in lasting if e["kind"] == "Namespace"]
+        await self.put(lasting)
 
     async def put(self, manifests):
         for owned in (False, True):
             batch = [each for each in manifests if ("ownerReferences" in each["metadata"]) == owned]
             await asyncio.gather(*map(self._create, batch))
 
-    async def stored(self, kinds=("Namespace", *_KINDS)):
+    async def stored(self, kinds=None):
         found = []
-        for name in kinds:
+        for name in kinds or ("Namespace", *self._used):
             kind = self._kinds[name]
             names = {"apiVersion": f"{kind.group}/{kind.version}".lstrip("/"), "kind": name}
             found += [names | item for item in await self._api.items(kind.path())]
         return found
 
+    async def ungate(self):
+        """Remove every pod's scheduling gates."""
+        found = [pod["metadata"] for pod in await self.stored(["Pod"])]
+        paths = [self._kinds["Pod"].path(each["namespace"], each["name"]) for each in found]
+        await asyncio.gather(
+            *(self._patch(at, {"spec": {"schedulingGates": None}}) for at in paths)
+        )
+
     async def clear(self):
         while self._finalized:
             await self._patch(self._finalized.pop(), {"metadata": {"finalizers": None}})
-        paths = {self._kinds[kind].path(each) for kind in _KINDS for each in pods.NAMESPACES}
+        paths = {self._kinds[kind].path(each) for kind in self._used for each in self._namespaces}
         now = {"gracePeriodSeconds": 0}
         await asyncio.gather(*(self._api.send("DELETE", each, now, timeout=60) for each in paths))
 

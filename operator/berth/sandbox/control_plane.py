@@ -161,7 +161,7 @@ class ControlPlane:
         )
 
     async def start_kube_scheduler(
-        self, config: Json | None = None, *, kubeconfig: Path | None = None
+        self, config: Json | None = None, *flags: str, kubeconfig: Path | None = None
     ) -> Process:
         """Start kube-scheduler. `config` replaces top-level keys of its configuration."""
         settings = {
@@ -176,7 +176,9 @@ class ControlPlane:
         }
         file = self.folder / "kube-scheduler.yaml"
         file.write_text(yaml.safe_dump(settings | (config or {})))
-        return await self._serve("kube-scheduler", free_port(), "/readyz", f"--config={file}")
+        return await self._serve(
+            "kube-scheduler", free_port(), "/readyz", f"--config={file}", *flags
+        )
 
     async def _start_etcd(self) -> None:
         clients, peers = f"unix://{ETCD_SOCKET}", f"unix://{ETCD_PEER_SOCKET}"
@@ -223,11 +225,10 @@ class ControlPlane:
             f"--secure-port={port}",
             f"--tls-cert-file={self.credentials.certificate}",
             f"--tls-private-key-file={self.credentials.serving_key}",
-            *flags,
         ]
         if self.dra_alpha:
             command.append(f"--feature-gates={','.join(f'{on}=true' for on in DRA_ALPHA_GATES)}")
-        process = self.supervisor.spawn(program, command)
+        process = self.supervisor.spawn(program, [*command, *flags])
         trust = ssl.create_default_context(cafile=self.credentials.certificate)
         await process.until(lambda: answers(f"https://{LOOPBACK}:{port}{probe}", trust))
         return process

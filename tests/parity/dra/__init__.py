@@ -1,0 +1,1 @@
+"""The differential test for DRA. It compares where a pod fits, not which devices it gets."""
