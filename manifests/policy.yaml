@@ -90,15 +90,21 @@ spec:
   matchConditions:
     - name: by-berth
       expression: request.userInfo.username == 'system:serviceaccount:berth-system:berth'
+  variables:
+    - name: otherFinalizers
+      expression: >-
+        [oldObject, object].map(claim, claim.metadata.?finalizers.orValue([])
+          .filter(name, name != 'resource.kubernetes.io/delete-protection'))
   validations:
     - message: Berth may create and delete only the claims of a pod's extended resources
       expression: >-
         request.operation == 'UPDATE' ||
         (request.operation == 'CREATE' ? object : oldObject).metadata
           .?annotations['resource.kubernetes.io/extended-resource-claim'].hasValue()
-    - message: Berth may change only a claim's finalizers
+    - message: Berth may change only a claim's delete-protection finalizer
       expression: >-
         request.operation != 'UPDATE' || (
+          variables.otherFinalizers[0] == variables.otherFinalizers[1] &&
           object.metadata.?labels == oldObject.metadata.?labels &&
           object.metadata.?annotations == oldObject.metadata.?annotations &&
           object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)

@@ -102,7 +102,7 @@ rules:
   # Its finalizer, and the claims of extended resources. policy.yaml allows nothing else with these.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
-    verbs: [create, patch, delete]
+    verbs: [create, update, patch, delete]
   # Evicting. The Eviction API is used when disruption budgets are strict.
   - apiGroups: [""]
     resources: [pods]

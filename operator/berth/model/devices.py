@@ -114,6 +114,9 @@ class DeviceTaintRule(Object):
     taint: Taint
     selects: DeviceId | None
     """An empty field matches any device. None matches no device."""
+    device_class: str = ""
+    selectors: tuple[str, ...] = ()
+    """In Kubernetes 1.34 these two narrow it further."""
 
     def covers(self, device: DeviceId) -> bool:
         wanted = self.selects

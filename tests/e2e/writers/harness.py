@@ -16,11 +16,15 @@ from berth.kube.write.context import WriteContext
 from berth.kube.write.dispatch import dispatch
 from berth.kube.write.queue import WriteQueue
 from berth.ledger.ledger import Ledger
+from berth.model.claims import ResourceClaim
+from berth.model.devices import DeviceClass, ResourceSlice
 from berth.model.settings import Election, Settings
 from berth.scheduler.decisions import InternalError, UpdatePodCondition
 from berth.scheduler.scheduler import Scheduler
 from berth.service.metrics import Metrics
 from tests.e2e.cluster import TIMEOUT
+
+DRA = (DeviceClass, ResourceSlice, ResourceClaim)
 
 
 @asynccontextmanager
@@ -52,7 +56,7 @@ class Writers:
     async def look(self):
         """Take in what the API server has now, without using the proxy."""
         self._cache = self._cache or Ingest(Ledger(Settings(**self.config), time.time()))
-        kinds = [kind for kind in KINDS if not kind.optional]
+        kinds = [kind for kind in KINDS if not kind.optional or kind.model in DRA]
         lists = await asyncio.gather(*(self._cluster.api.items(kind.path()) for kind in kinds))
         for kind, items in zip(kinds, lists, strict=True):
             uids = {item["metadata"]["uid"] for item in items}

@@ -74,7 +74,11 @@ def taint_rule(raw: Json) -> DeviceTaintRule:
     if wanted is not None:
         selects = DeviceId._make(wanted.get(key) or "" for key in ("driver", "pool", "device"))
     return DeviceTaintRule(
-        **identity(raw), taint=selectors.taints([spec["taint"]])[0], selects=selects
+        **identity(raw),
+        taint=selectors.taints([spec["taint"]])[0],
+        selects=selects,
+        device_class=(wanted or EMPTY).get("deviceClassName") or "",
+        selectors=device_selectors(wanted or EMPTY)[0],
     )
 
 

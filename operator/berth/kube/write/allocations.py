@@ -98,14 +98,21 @@ class ExtendedClaim(NamedTuple):
     mappings: list[Json]
 
 
+class _Asker(NamedTuple):
+    """A container that asks for an extended resource."""
+
+    container: str
+    place: int
+    lasts: bool
+    request: str
+    devices: int
+
+
 def for_extended(pod: Pod, raw_spec: Json, results: Results) -> ExtendedClaim:
     """Divide the devices among the containers. Each result is named after its resource.
 
     An init container has ended before the later ones start, so it uses their devices.
     """
-    inits = raw_spec.get("initContainers") or []
-    containers = list(enumerate([*inits, *raw_spec["containers"]]))
-    lasting = [(i, each) for i, each in containers if i >= len(inits) or is_sidecar(each)]
     classes = {e.name: e.query.device_class for e in (pod.devices.extended if pod.devices else ())}
     requests: list[Json] = []
     named: list[DeviceResult] = []
@@ -114,25 +121,18 @@ def for_extended(pod: Pod, raw_spec: Json, results: Results) -> ExtendedClaim:
         if resource not in classes:
             raise ChangedError(f"no class serves {resource} any more")
         left = [each for each in results if each.request == resource]
-        made: list[tuple[int, str, int]] = []
-        for index, container in (*lasting, *(e for e in containers if e not in lasting)):
-            asked = (container.get("resources") or EMPTY).get("requests") or EMPTY
-            missing = amounts(asked, "requests").get(resource, 0) // MILLI
-            names = []
-            for owner, name, count in made if (index, container) not in lasting else ():
-                if missing > 0 and (owner > index or (owner, containers[owner][1]) not in lasting):
-                    names.append(name)
-                    missing -= count
-            if missing > 0:
-                name = f"container-{index}-request-{sorted(asked).index(resource)}"
+        made: list[_Asker] = []
+        for asker in _askers(raw_spec, resource):
+            used = _reused(asker, made)
+            if (missing := asker.devices - sum(each.devices for each in used)) > 0:
                 exactly = {"deviceClassName": classes[resource], "count": missing}
-                requests.append({"name": name, "exactly": exactly})
-                named += (each._replace(request=name) for each in left[:missing])
+                requests.append({"name": asker.request, "exactly": exactly})
+                named += (each._replace(request=asker.request) for each in left[:missing])
                 del left[:missing]
-                made.append((index, name, missing))
-                names.append(name)
-            about = {"containerName": container["name"], "resourceName": resource}
-            mappings += (about | {"requestName": name} for name in names)
+                made.append(asker._replace(devices=missing))
+                used.append(asker)
+            about = {"containerName": asker.container, "resourceName": resource}
+            mappings += (about | {"requestName": each.request} for each in used)
     if not len(named) == len(results) == sum(each["exactly"]["count"] for each in requests):
         raise ChangedError("its containers ask for other devices than were chosen")
     reference = {
@@ -150,6 +150,31 @@ def for_extended(pod: Pod, raw_spec: Json, results: Results) -> ExtendedClaim:
     }
     manifest = {"metadata": metadata, "spec": {"devices": {"requests": requests}}}
     return ExtendedClaim(manifest, tuple(named), mappings)
+
+
+def _askers(raw_spec: Json, resource: str) -> list[_Asker]:
+    """Those that last first, and then the init containers from the largest down."""
+    inits, found = raw_spec.get("initContainers") or [], []
+    for place, container in enumerate([*inits, *raw_spec["containers"]]):
+        asked = (container.get("resources") or EMPTY).get("requests") or EMPTY
+        if devices := amounts(asked, "requests").get(resource, 0) // MILLI:
+            request = f"container-{place}-request-{sorted(asked).index(resource)}"
+            lasts = place >= len(inits) or is_sidecar(container)
+            found.append(_Asker(container["name"], place, lasts, request, devices))
+    return sorted(found, key=lambda each: (not each.lasts, -each.devices))
+
+
+def _reused(asker: _Asker, made: list[_Asker]) -> list[_Asker]:
+    """One request if that is enough, since Kubernetes 1.34 maps a container to no more."""
+    if asker.lasts:
+        return []
+    idle = [each for each in made if not each.lasts or each.place > asker.place]
+    if enough := [each for each in idle if each.devices >= asker.devices]:
+        return [min(enough, key=lambda each: each.devices)]
+    used: list[_Asker] = []
+    while idle and sum(each.devices for each in used) < asker.devices:
+        used.append(idle.pop(0))
+    return used
 
 
 def extended_claim_name(pod: Pod) -> str:

@@ -13,10 +13,9 @@ from weakref import WeakValueDictionary
 
 import structlog
 
-from berth.kube.client.api import STRATEGIC_PATCH, ApiError, Json
-from berth.kube.kinds import PODS, RESOURCE_CLAIMS, path_of
-from berth.kube.parse.claims import FINALIZER
-from berth.kube.write import allocations, pod_status
+from berth.kube.client.api import ApiError, Json
+from berth.kube.kinds import RESOURCE_CLAIMS, path_of
+from berth.kube.write import allocations, claim_edits, pod_status
 from berth.kube.write.allocations import ChangedError
 from berth.kube.write.context import LONGEST_REQUEST, WriteContext
 from berth.model.claims import ClaimAllocation, ResourceClaim, Results, own_key, same_devices
@@ -29,6 +28,11 @@ log = structlog.get_logger()
 _TRIES = 4
 _MOST_WRITES = 16
 _PAUSE_SECONDS = 0.2
+_EXTENDED = "extendedResourceClaimStatus"
+_ONE_REQUEST = (
+    "this API server lets an init container reuse the devices of only one other container, "
+    "so it must ask for no more than one of them does"
+)
 _locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 """The pods that share a claim write it one after another, or all but one would meet a conflict."""
 
@@ -77,13 +81,19 @@ class _Allocation:
             await self._retrying(partial(self._reserve, self._held.results))
 
     async def settle(self) -> None:
-        """Return once no allocation that was sent can land any more."""
+        """Return once no allocation that was sent can land any more.
+
+        Taking the finalizer off moves the claim's version on. If that cannot be done, time tells.
+        """
         context = self._context
         while self._in_doubt and not context.has_moved_on(self._in_doubt[0]):
             claim, sent_at = self._in_doubt
             is_over = time.monotonic() - sent_at > LONGEST_REQUEST
             try:
-                await context.ingest.refresh(context.api, claim)
+                if is_over:
+                    await context.ingest.refresh(context.api, claim)
+                else:
+                    await claim_edits.unprotect(context, claim)
             except ApiError as error:
                 log.warning("the outcome of an allocation is not known yet", error=str(error))
             else:
@@ -111,7 +121,6 @@ class _Allocation:
     async def _reserve(self, results: Results) -> None:
         """The finalizer, and then the allocation together with the pod's entry."""
         context, pod = self._context, self._pod
-        entry = {"reservedFor": [{"resource": "pods", "name": pod.name, "uid": pod.uid}]}
         for _ in range(_MOST_WRITES):
             if not self._is_wanted:
                 return
@@ -122,18 +131,19 @@ class _Allocation:
                     raise ChangedError("it has been given other devices")
                 if pod.uid in claim.reserved_for:
                     return
-                await self._write_status(claim, entry)
+                # If this lands late it takes no device, and is undone like any leftover.
+                await claim_edits.reserve(context, claim, pod)
             elif not claim.protected:
-                await _patch(context, claim, {"finalizers": [FINALIZER]})
+                await claim_edits.protect(context, claim)
             else:
                 inventory = context.ingest.ledger.devices.inventory
                 body = allocations.allocation(inventory, claim.spec, results, self._hold.node)
-                await self._write_status(claim, entry | {"allocation": body})
+                await self._write_allocation(claim, body)
         raise ChangedError("it kept changing")
 
-    async def _write_status(self, claim: ResourceClaim, status: Json) -> None:
+    async def _write_allocation(self, claim: ResourceClaim, body: Json) -> None:
         try:
-            await _patch(self._context, claim, {}, status)
+            await claim_edits.allocate(self._context, claim, self._pod, body)
         except ApiError as error:
             if not error.refused:
                 self._in_doubt = claim, time.monotonic()
@@ -149,16 +159,21 @@ class _Allocation:
         if self.claim is None:
             await self._create(plan.manifest)
         await self._reserve(plan.results)
-        if not (self._is_wanted and (claim := self.claim)):
-            return
-        status = {"resourceClaimName": claim.name, "requestMappings": plan.mappings}
-        body = {"metadata": {"uid": pod.uid}, "status": {"extendedResourceClaimStatus": status}}
-        reply = await context.api.request(
-            "PATCH", f"{path_of(pod)}/status", body, content_type=STRATEGIC_PATCH
-        )
-        context.ingest.put(PODS, reply)
-        if "extendedResourceClaimStatus" not in reply["status"]:
-            raise ChangedError("the API server does not have DRAExtendedResource turned on")
+        for _ in range(_MOST_WRITES):
+            if not (self._is_wanted and (claim := self.claim) and (latest := context.pod(pod.uid))):
+                return
+            status = {"resourceClaimName": claim.name, "requestMappings": plan.mappings}
+            try:
+                reply = await pod_status.patch(context, latest, {_EXTENDED: status})
+            except ApiError as error:
+                if error.status == 422 and "Duplicate value" in str(error):
+                    raise ChangedError(_ONE_REQUEST) from None
+                raise
+            if reply:
+                if _EXTENDED not in reply["status"]:
+                    raise ChangedError("the API server does not have DRAExtendedResource turned on")
+                return
+        raise ChangedError("its pod kept changing")
 
     def _results_by_resource(self) -> Results:
         """After a restart they are those of the claim, which are named after its requests."""
@@ -188,6 +203,8 @@ async def deallocate(context: WriteContext, decision: DeallocateDevices) -> None
     pod, uid = decision.pod, decision.claim.uid
     claims = context.ingest.ledger.devices.usage.claims.by_uid
     if await _fence(context, pod.uid):
+        if decision.claim.for_extended:
+            await _forget_extended(context, pod.uid)
         while (claim := claims.get(uid)) and await _undo_one_step(context, pod, claim):
             pass
         context.metrics.claims_written("undo", failed=False)
@@ -203,16 +220,23 @@ async def _fence(context: WriteContext, uid: str) -> bool:
     return not ((pod := context.pod(uid)) and pod.node)
 
 
+async def _forget_extended(context: WriteContext, uid: str) -> None:
+    """A kubelet would look for the claim, even where a device plugin serves the pod."""
+    while (pod := context.pod(uid)) and not pod.node:
+        if await pod_status.patch(context, pod, {_EXTENDED: None}):
+            return
+
+
 async def _undo_one_step(context: WriteContext, pod: Pod, claim: ResourceClaim) -> bool:
     """False if nothing is left to do. Without the finalizer, the allocation is somebody else's."""
     if claim.results is not None and claim.protected and {*claim.reserved_for} <= {pod.uid}:
-        await _patch(context, claim, {}, dict.fromkeys(("allocation", "reservedFor", "devices")))
+        await claim_edits.deallocate(context, claim)
     elif pod.uid in claim.reserved_for:
-        await _patch(context, claim, {}, {"reservedFor": [{"uid": pod.uid, "$patch": "delete"}]})
+        await claim_edits.unreserve(context, claim, pod)
     elif not claim.for_extended:
         return False
     elif claim.protected:
-        await _patch(context, claim, {"$deleteFromPrimitiveList/finalizers": [FINALIZER]})
+        await claim_edits.unprotect(context, claim)
     else:
         try:
             body = {"preconditions": {"uid": claim.uid}}
@@ -225,19 +249,3 @@ async def _undo_one_step(context: WriteContext, pod: Pod, claim: ResourceClaim) 
     if not context.has_moved_on(claim):
         raise ApiError(0, f'resourceclaim "{claim.name}" was left as it was')
     return True
-
-
-async def _patch(
-    context: WriteContext, claim: ResourceClaim, metadata: Json, status: Json | None = None
-) -> None:
-    """If the claim had changed, the ledger then shows how."""
-    body: Json = {"metadata": metadata | {"resourceVersion": str(claim.version)}}
-    path = path_of(claim)
-    if status:
-        body["status"], path = status, f"{path}/status"
-    try:
-        reply = await context.api.request("PATCH", path, body, content_type=STRATEGIC_PATCH)
-    except ApiError as error:
-        await context.resolve_conflict(claim, error)
-    else:
-        context.ingest.put(RESOURCE_CLAIMS, reply)

@@ -79,6 +79,11 @@ async def clear_nomination(context: WriteContext, pod: Pod) -> None:
 
 
 async def _patch(context: WriteContext, pod: Pod, status: Json) -> bool:
+    return await patch(context, pod, status) is not None
+
+
+async def patch(context: WriteContext, pod: Pod, status: Json) -> Json | None:
+    """Returns the pod as it is stored. None if it had changed, which the ledger then knows."""
     body = {"metadata": {"resourceVersion": str(pod.version)}, "status": status}
     try:
         reply = await context.api.request(
@@ -86,6 +91,6 @@ async def _patch(context: WriteContext, pod: Pod, status: Json) -> bool:
         )
     except ApiError as error:
         await context.resolve_conflict(pod, error)
-        return False
+        return None
     context.ingest.put(PODS, reply)
-    return True
+    return reply

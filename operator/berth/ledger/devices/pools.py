@@ -94,13 +94,15 @@ def _device(
     )
     names = dict.fromkeys(use.counter_set for use in device.counters)
     weight = sum(_weight(device, name, sets.get(name, {})) for name in names) if names else MILLI
-    resources = (
-        name
-        for each, given in classes
-        if all(cel.evaluate(selector, device) is True for selector in each.selectors)
-        for name in given
+    own = {each.name: given for each, given in classes if _passes(device, each.selectors)}
+    resources = (name for given in own.values() for name in given)
+    ruled = sorted(
+        rule.taint
+        for rule in rules
+        if rule.covers(device.id)
+        and (not rule.device_class or rule.device_class in own)
+        and _passes(device, rule.selectors)
     )
-    ruled = sorted(rule.taint for rule in rules if rule.covers(device.id))
     taints = (e for e in (*device.taints, *ruled) if e.effect in ("NoSchedule", "NoExecute"))
     if device.unsupported:
         problem = problem or f"Berth does not support their field {device.unsupported}"
@@ -108,6 +110,10 @@ def _device(
     return PoolDevice(
         device, tuple(taints), draws, counter_sets, weight, tuple(sorted(resources)), problem
     )
+
+
+def _passes(device: Device, selectors: Iterable[str]) -> bool:
+    return all(cel.evaluate(each, device) is True for each in selectors)
 
 
 def _weight(device: Device, name: str, counters: Mapping[str, int]) -> int:
