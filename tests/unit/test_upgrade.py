@@ -9,11 +9,13 @@ import yaml
 
 from berth.explain.usage import report
 from berth.kube import kinds
+from berth.model.claims import ResourceClaim
 from berth.model.holds import PipelineCause
 from berth.model.queues import Queue
 from berth.model.times import parse_instant
 from berth.model.usage import Usage, part_of
-from berth.scheduler.decisions import WriteStatus
+from berth.scheduler.decisions import DeallocateDevices, WriteStatus
+from tests import devices as dra
 from tests.objects import GPU, gang, pod
 from tests.workloads import LWS, lws_pods
 from tests.world import World
@@ -182,3 +184,46 @@ def test_a_budget_stays_spent_until_it_renews():
     world = load("v4", "usage", lambda world: world.add(gpu_pod("next", "lab")))
     assert world.report("next").reason == "QueueBudgetSpent"
     assert world.wait(parse_instant("2027-01-04T00:00:01Z") - world.now).node("next")
+
+
+def asking(name, memory, **options):
+    return dra.claim(name, dra.request(capacity={"memory": memory})), dra.pod(name, name, **options)
+
+
+def test_a_promised_share_of_a_device_is_kept():
+    world = load("v5", "promise-devices")
+    [claim] = hold_of(world, "preemptor").allocation.devices
+    assert claim == world.get("preemptor").record.hold.allocation.devices[0]
+    world.add(*asking("rival", "30Gi")).remove("victim").settle()
+    assert (world.devices("preemptor"), world.node("rival"), world.victims) == (["gpu-0"], "", [])
+
+
+def test_a_wait_for_binding_conditions_goes_on_until_its_first_deadline():
+    world = load("v5", "binding-devices")
+    assert hold_of(world, "waiter").since == world.get("waiter").record.hold.since < world.now
+    [claim] = world.all(ResourceClaim)
+    assert (claim.awaited, world.node("waiter")) == (("Attached",), "")
+    assert world.change(claim.name, ResourceClaim, awaited=()).settle().node("waiter") == "n1"
+
+
+def test_a_reservations_devices_go_to_its_owner():
+    world = load("v5", "reservation-devices", lambda world: world.add(*asking("rival", "20Gi")))
+    assert [each for each in world.decided if isinstance(each, WriteStatus)] == []
+    world.add(*asking("owner", "30Gi", labels={"owner": "room"})).settle()
+    assert (world.devices("owner"), world.node("rival")) == (["gpu-0"], "")
+
+
+@pytest.mark.parametrize(
+    ("sample", "name"), [("allocated-unbound", "unbound"), ("extended-resource", "second")]
+)
+def test_the_allocated_claim_of_an_unbound_pod_is_finished_or_undone(sample, name):
+    world = load("v5", sample)
+    assert (world.node(name), world.devices(name)) == ("n1", ["gpu-1"])
+    assert not any(isinstance(each, DeallocateDevices) for each in world.decided)
+    world = load("v5", sample, lambda world: world.add(pod("filler", 4, node="n1")))
+    assert (world.node(name), world.devices(name)) == ("", [])
+
+
+def test_a_running_pods_extended_resource_keeps_its_device():
+    world = load("v5", "extended-resource", lambda world: world.add(pod("rival", gpu=1)))
+    assert (world.devices("first"), world.node("rival")) == (["gpu-0"], "")

@@ -22,7 +22,8 @@ from tests.objects import container, node, pod, reservation
 from tests.reserving import says
 from tests.world import World, stored
 
-STORED = (Path(__file__).parents[2] / "stored" / "reservations-v1alpha1.yaml").read_text()
+SAMPLES = Path(__file__).parents[2] / "stored"
+STORED = (SAMPLES / "reservations-v1alpha1.yaml").read_text()
 RESERVATION, SET, OPERATING, ASKING, PLACEHOLDER = yaml.safe_load_all(STORED)
 MONDAY = parse_instant("2027-01-04T09:00:00Z")
 
@@ -108,7 +109,9 @@ def test_the_stored_objects_have_every_field_and_each_is_described():
     ] == []
     member = several["properties"]["spec"]["properties"]["template"]["properties"].pop("spec")
     assert member == single["properties"]["spec"]
-    assert [path for path, _ in fields(single) if not has(RESERVATION, path)] == []
+    later = (SAMPLES / "v5" / "reservation-devices.yaml").read_text()
+    samples = [RESERVATION, *(e for e in yaml.safe_load_all(later) if e["kind"] == "Reservation")]
+    assert [path for path, _ in fields(single) if not has(samples, path)] == []
     assert [path for path, _ in fields(several) if not has(SET, path)] == []
 
 
