@@ -24,7 +24,7 @@ async def test_berth_allows_the_nodes_that_kube_scheduler_allows(monkeypatch):
 
 
 async def test_berth_finds_devices_where_kube_scheduler_does(monkeypatch):
-    observations = [each async for each in device_scenes.observe(range(6, 8))]
+    observations = [each async for each in device_scenes.observe(range(3, 5))]
     result = compared(observations, device_compare.Comparison(coverage=False))
     assert result.cases + result.unjudged == 100
     assert 0 < result.admitted < result.verdicts

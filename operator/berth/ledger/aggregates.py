@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from berth.ledger.changes import Changes
-from berth.ledger.charges import Charge
+from berth.ledger.charges import Charge, Presence
 from berth.ledger.devices.index import DeviceIndex
 from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.index.ending import EndingIndex
@@ -69,12 +69,24 @@ class Aggregates:
             self._apply_pending(entry, 1)
         if old or new:
             self.changes.charges.setdefault(uid, old)
+        if old and new and _differ_in_preemptibility(old, new):
+            self._set_preemptibility(old, new)
+            return set()
         if old:
             self._apply(old, -1)
         if new:
             self._charges[uid] = new
             self._apply(new, 1)
         return {each.reservation_uid for each in (old, new) if each and each.reservation_uid}
+
+    def _set_preemptibility(self, old: Charge, new: Charge) -> None:
+        """No amount changes. This happens twice to each pod that waits for a write."""
+        self._charges[new.task.uid] = self.nodes.by_name[new.node]._charges[new.task.uid] = new
+        for charge, sign in ((old, -1), (new, 1)):
+            self.protected._apply(charge, sign)
+            self.preemptible._apply(charge, sign)
+        self.changes.usage.add(new.queue)
+        self.changes.demand.add((new.queue, None))
 
     def _apply_pending(self, asked: PendingRequest, sign: int) -> None:
         self.usage._apply_pending(asked, sign)
@@ -95,3 +107,14 @@ class Aggregates:
             self.devices.usage._apply(charge, sign)
         if charge.reservation_uid:
             self.reservations.consumers._apply(charge.reservation_uid, charge.task.uid, sign)
+
+
+def _differ_in_preemptibility(old: Charge, new: Charge) -> bool:
+    """Whether they are of one assumed pod, and differ in nothing else."""
+    return (
+        old.preemptibility is not new.preemptibility
+        and new.presence is Presence.LIVE
+        and not new.task.node
+        and old.task is new.task
+        and old._replace(preemptibility=new.preemptibility) == new
+    )

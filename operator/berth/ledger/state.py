@@ -66,7 +66,7 @@ class LedgerState(Aggregates):
         self.dependents: ReadOnlyMultiMap[ClaimName, str] = ReadOnlyMultiMap()
         """By the name of a DRA claim or a claim template, the tasks that name it."""
         self._estimates: ReadOnlyMultiMap[Any, str] = ReadOnlyMultiMap()
-        """By some requests for devices, the tasks that ask for the least that those come to."""
+        """By a request for devices, the tasks that ask for the least that it comes to."""
         self._payer_of: dict[ClaimName, str] = {}
         self.payer_of: Mapping[ClaimName, str] = MappingProxyType(self._payer_of)
         """By the name of a DRA claim, the one of its pods that is charged for it."""

@@ -3,10 +3,13 @@
 A free device, such as a GPU, is usable by a kind of request only if the node has enough free
 devices, cpu and memory for that request. A node's usable devices are averaged over the kinds of
 request seen recently. The best node is the one where the placement lowers that average least.
+
+DRA devices can be shared, so whole requests say little of them. For those, a node's free devices
+are stranded as far as it lacks the cpu or memory that recent requests have had beside a device.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -40,6 +43,24 @@ class DeviceDemand:
         asked = np.array([group[:, 0].sum() for group in groups])
         self._per_unit = (1 / np.maximum(sizes, 1e-3)).T.astype(np.float32)[:, :, np.newaxis]
         self._devices = (sizes[:, 0] * asked / asked.sum()).astype(np.float32)
+        _, *totals = np.concatenate(groups).sum(axis=0)
+        self._served_per_unit = {
+            name: np.float32(asked.sum() / amount)
+            for name, amount in zip(self._names[1:], totals, strict=True)
+            if amount
+        }
+
+    def stranding(self, nodes: NodeTable, requests: Resources) -> Scores:
+        """How many more devices the requests leave stranded on each node. It may be negative."""
+        device, (before, after) = self._names[0], np.zeros((2, nodes.size), np.float32)
+        free = nodes.column(device).future.astype(np.float32) / MILLI
+        for name, served in self._served_per_unit.items():
+            short = free - nodes.column(name).future.astype(np.float32) * served
+            np.maximum(before, short, out=before)
+            short += requests.get(name, 0) * served - requests.get(device, 0) / MILLI
+            np.maximum(after, short, out=after)
+        stranded: Scores = after - before
+        return stranded
 
     def loss(self, nodes: NodeTable, requests: Resources, among: Mask) -> Scores | None:
         """Each node's loss of usable devices, scaled to 0..1 over `among`. None if all equal."""
@@ -88,12 +109,17 @@ class WorkloadProfile:
             if self._unlearnt >= len(self._recent) * _RELEARN_AFTER:
                 self._demands, self._unlearnt = {}, 0
 
-    def losses(self, nodes: NodeTable, requests: Resources, among: Mask) -> Iterator[Scores]:
+    def demand(self, device: str) -> DeviceDemand | None:
+        if device not in self._demands:
+            recent = [each for each in self._recent if device in each]
+            self._demands[device] = DeviceDemand(device, recent) if recent else None
+        return self._demands[device]
+
+    def losses(
+        self, nodes: NodeTable, requests: Resources, among: Mask, without: Collection[str] = ()
+    ) -> Iterator[Scores]:
         """For each recently requested device, each node's loss of usable devices."""
         for device in filter(is_extended, nodes.capacity) if self._recent else ():
-            if device not in self._demands:
-                recent = [each for each in self._recent if device in each]
-                self._demands[device] = DeviceDemand(device, recent) if recent else None
-            demand = self._demands[device]
+            demand = None if device in without else self.demand(device)
             if demand and (loss := demand.loss(nodes, requests, among)) is not None:
                 yield loss

@@ -27,7 +27,10 @@ def best(ledger: Ledger, task: Task, among: Mask, profile: WorkloadProfile) -> N
     """
     nodes, scoring = ledger.nodes, ledger.settings.scoring
     weights = scoring.weights
-    losses = list(profile.losses(nodes, task.requests, among)) if weights.fragmentation else []
+    losses = []
+    if weights.fragmentation:
+        packed = packing.resources(ledger, task) if task.devices else ()
+        losses = list(profile.losses(nodes, task.requests, among, packed))
     # Spreading fragments the nodes that large requests need, so when there is a fragmentation
     # score, the resource score only breaks ties.
     packs = bool(task.devices and weights.fragmentation)
@@ -35,8 +38,8 @@ def best(ledger: Ledger, task: Task, among: Mask, profile: WorkloadProfile) -> N
     for loss in losses:
         loss *= weights.fragmentation * (packing.FRAGMENTATION / len(losses) if packs else 1)
         total -= loss
-    if task.devices and packs:
-        total -= packing.costs(ledger, task.devices) * weights.fragmentation
+    if packs:
+        total -= packing.costs(ledger, task, profile) * weights.fragmentation
     for weight, scores in (
         (weights.taints, taints.score(nodes, task, among)),
         (weights.node_affinity, node_affinity.score(nodes, task, among)),

@@ -1,18 +1,19 @@
 """The devices that could serve a request if they were free, and the least that it is charged."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
-from typing import NamedTuple, TypeVar
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from berth.ledger.devices.pools import PoolDevice
 from berth.ledger.devices.table import ERROR, TRUE, DeviceTable, Indexes, State
+from berth.ledger.devices.window import Window
 from berth.model.claims import DeviceQuery, Quantities, Request
 from berth.model.constraints import untolerated
 from berth.model.devices import DeviceClass, qualified
-from berth.model.resources import Resources, total
+from berth.model.resources import Resources
 from berth.util.store import Store
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ T = TypeVar("T")
 TAINTED = "they have a taint that it does not tolerate"
 _MOST_REMEMBERED = 512
 _ROUNDING = 1 + 1e-12
+_ALL = slice(None)
 
 
 class Offer(NamedTuple):
@@ -53,30 +55,54 @@ class Match:
         self.usable: Indexes = usable[table.place[usable].argsort(kind="stable")]
         self.places: Indexes = table.place[self.usable]
         """Those of the usable devices."""
-        self._distinct, self._firsts = np.unique(self.places, return_index=True)
+        self._sizes = np.bincount(self.places, minlength=len(table.places))
+        self._ends = self._sizes.cumsum()
+        self._summaries: dict[Hashable, tuple[NDArray[Any], Indexes]] = {}
 
     def stopped_by(self, obstacle: str) -> Indexes:
         """The selected devices that have this obstacle."""
         has_it = self._by_kind(lambda offer: offer.obstacle == obstacle) > 0
         return self.selected[has_it[self._table.kind[self.selected]]]
 
-    def by_place(self, chosen: NDArray[np.bool_]) -> Indexes:
-        """How many of some usable devices each place has."""
-        counts = np.zeros(len(self._table.places), np.intp)
-        if len(chosen):
-            counts[self._distinct] = np.add.reduceat(chosen, self._firsts, dtype=np.int32)
-        return counts
+    def free_by_place(self, window: Window) -> Indexes:
+        """How many usable devices of each place have room. For IDLE or FUTURE."""
+        return self.by_place(window, partial(self.free, self._table.state(window)), np.add, 0)
+
+    def by_place(
+        self,
+        key: Hashable,
+        values: Callable[[Indexes], NDArray[Any]],
+        combine: np.ufunc,
+        default: float,
+    ) -> NDArray[Any]:
+        """For each place, its devices' values combined. `values` takes positions in `usable`.
+
+        The result is kept under `key`, and computed again only where a device's use has changed.
+        """
+        count = len(self._sizes)
+        if key not in self._summaries:
+            self._summaries[key] = np.full(count, default), np.full(count, -1, np.intp)
+        (result, seen), versions = self._summaries[key], self._table.versions()[:count]
+        (changed,) = (seen != versions).nonzero()
+        seen[changed] = versions[changed]
+        if len(changed := changed[self._sizes[changed] > 0]):
+            sizes = self._sizes[changed]
+            ends = sizes.cumsum()
+            positions = np.arange(ends[-1]) + (self._ends[changed] - ends).repeat(sizes)
+            result[changed] = combine.reduceat(values(positions), ends - sizes, dtype=result.dtype)
+        return result
 
     def offer(self, found: PoolDevice) -> Offer | None:
         slot = self._table.slot_of[found.device.id]
         return self.offers[self._table.kind.item(slot)] if self._is_selected[slot] else None
 
-    def free(self, state: State) -> NDArray[np.bool_]:
-        """For each usable device, whether it has room."""
-        free = state.free.take(self.usable)
+    def free(self, state: State, positions: Indexes | slice = _ALL) -> NDArray[np.bool_]:
+        """For each usable device, or those at some positions, whether it has room."""
+        slots = self.usable[positions]
+        free = state.free.take(slots)
         for name, most in self._most_taken.items():
             if name in state.taken:
-                free &= state.taken[name].take(self.usable) <= most
+                free &= state.taken[name].take(slots) <= most[positions]
         return free
 
     def of_usable(self, value: Callable[[Offer], float]) -> NDArray[np.float64]:
@@ -87,6 +113,12 @@ class Match:
         """What any one of the devices is charged as, at least."""
         offers = self.offers.values()
         return _least(dict.fromkeys(e.model.resources, e.model.part(e.consumed)[0]) for e in offers)
+
+    @cached_property
+    def least_on_node(self) -> Resources:
+        """The same without the overlap."""
+        offers = self.offers.values()
+        return _least(dict.fromkeys(e.model.resources, e.model.part(e.consumed)[1]) for e in offers)
 
     @cached_property
     def _is_selected(self) -> bytes:
@@ -122,18 +154,20 @@ class Matches:
             query, lambda: Match(self._table, self._classes.get_by_key(query.device_class), query)
         )
 
-    def least(self, requests: tuple[Request, ...]) -> Resources:
-        """A lower bound on what the requests are charged as, wherever they are met."""
+    def least(self, request: Request) -> tuple[Resources, Resources]:
+        """Lower bounds on what a request costs its queue, and on what it takes from its node."""
 
-        def of_request(request: Request) -> Resources:
+        def bound(of_one: Callable[[Match], Resources]) -> Resources:
             offered = ((each, self.of(each.query)) for each in request)
             return _least(
-                {} if each.admin else {k: n * (each.devices or 1) for k, n in match.least.items()}
+                {} if each.admin else {k: n * (each.devices or 1) for k, n in of_one(match).items()}
                 for each, match in offered
                 if match.offers
             )
 
-        return self.remembered(requests, lambda: total(map(of_request, requests)))
+        return self.remembered(
+            request, lambda: (bound(lambda e: e.least), bound(lambda e: e.least_on_node))
+        )
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For what depends on the inventory alone."""

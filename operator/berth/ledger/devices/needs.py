@@ -24,14 +24,14 @@ from berth.model.claims import (
     own_key,
 )
 from berth.model.pods import ExpectedMember, Pod
-from berth.model.resources import MILLI, NOTHING, Resources, total
+from berth.model.resources import MILLI, NOTHING, Resources, excess, largest, total
 from berth.model.tasks import Task
 
 T = TypeVar("T", bound=Task)
 
 
 class Estimate(NamedTuple):
-    requests: tuple[Request, ...]
+    request: Request
 
 
 class _Problem(Exception):
@@ -49,7 +49,8 @@ def resolve(ledger: LedgerState, task: T, held: tuple[ClaimAllocation, ...] = ()
         requests, overlap = ledger.devices.amounts(task, stated, given)
         needs = needs._replace(overlap=overlap or NOTHING)
     elif needs:
-        requests = in_order(_asked(ledger, task, needs), stated)
+        asked, overlap = _asked(ledger, needs)
+        needs, requests = needs._replace(overlap=overlap or NOTHING), in_order(asked, stated)
     if (needs, requests) == (task.devices, task.requests):
         return task
     return replace(task, devices=needs, requests=requests)
@@ -62,8 +63,8 @@ def dependencies(ledger: LedgerState, task: Task) -> tuple[Hashable, ...]:
     found: list[Hashable] = [name for ref in task.claim_refs if (name := _name(task, ref))]
     if not (task.node and type(task) is Pod):
         claims = task.devices.claims if task.devices else ()
-        found += (Estimate(each.spec.requests) for each in claims)
-        found += (Estimate(((each,),)) for each in _served(ledger, task.stated_requests))
+        found += (Estimate(request) for each in claims for request in each.spec.requests)
+        found += (Estimate((each,)) for each in _served(ledger, task.stated_requests))
     return tuple(dict.fromkeys(found))
 
 
@@ -163,17 +164,23 @@ def _given(ledger: LedgerState, needs: DeviceNeeds) -> Iterator[ClaimAllocation]
             yield ClaimAllocation(each.key, claim.results, charged=each.charged)
 
 
-def _asked(ledger: LedgerState, task: Task, needs: DeviceNeeds) -> Resources:
+def _asked(ledger: LedgerState, needs: DeviceNeeds) -> tuple[Resources, Resources]:
+    """A waiting task's requests, and the overlap in them.
+
+    Shares that are large in different capacities fit on one device, so only one counts in full.
+    """
     devices, asked = ledger.devices, dict(needs.stated)
+    bounds: list[tuple[Resources, Resources]] = []
     for each in needs.extended:
-        least = devices.matches.least(((each,),))
+        least, _ = devices.matches.least((each,))
         # Where a device plugin may meet it instead, it counts under no other name.
         names = [each.name] if devices.inventory.has_plugin(each.name) else [each.name, *least]
         asked |= {k: min(least.get(k, 0), asked.get(k, least.get(k, 0))) for k in names}
-    parts: list[Resources] = [asked]
     for need in (each for each in needs.claims if each.charged):
         if need.shared and (claim := devices.usage.claim(need.key)) and claim.results is not None:
-            parts.append(devices.inventory.amounts(claim.results)[0])
+            given = (devices.inventory.amounts([each]) for each in claim.results)
+            bounds += ((amounts, excess(amounts, overlap)) for amounts, overlap in given)
         elif not needs.problem:
-            parts.append(devices.matches.least(need.spec.requests))
-    return total(parts)
+            bounds += map(devices.matches.least, need.spec.requests)
+    overlap = largest(excess(*each) for each in bounds)
+    return total((asked, overlap, *(on_node for _, on_node in bounds))), overlap

@@ -14,6 +14,7 @@ from berth.model.claims import (
     ClaimName,
     ResourceClaim,
     ResourceClaimTemplate,
+    same_devices,
 )
 from berth.model.devices import DeviceClass, DeviceId, Reach
 from berth.model.objects import Node, Object
@@ -47,7 +48,7 @@ class DeviceObservation(Derivation):
         if not (inventory._stale or self._classes_changed):
             return
         estimates = {
-            key: None if self._classes_changed else devices.matches.least(key.requests)
+            key: None if self._classes_changed else devices.matches.least(key.request)
             for key in self._estimates.members
         }
         reaches: set[Reach] = set()
@@ -120,13 +121,19 @@ class DeviceObservation(Derivation):
         for key in {each.allocation_key for each in (old, new) if each}:
             self._announce_claim(key, freed=before - after)
             self._follow_consumers(key)
-        if after - before and either.allocation_key not in usage.held_for:
+        if after - before and not (new and self._is_as_held(new)):
             self.outside_changes += 1
             self._announce_taken(after)
         elif old and old.results is not None:
             self.outside_changes += 1
         owners = [each.owner_uid for each in (old, new) if each and each.for_extended]
         self._resolve_all([*self.dependents[ClaimName(either.namespace, either.name)], *owners])
+
+    def _is_as_held(self, claim: ResourceClaim) -> bool:
+        """Whether a hold has chosen the devices that the claim has been given."""
+        key, results = claim.allocation_key, claim.results or ()
+        held = (e for uid in self.devices.usage.held_for[key] for e in self._charges[uid].devices)
+        return any(each.key == key and same_devices(each.results, results) for each in held)
 
     def _follow_claims(self, uid: str) -> None:
         """Index what a task depends on, and resolve again those who share a claim with it."""

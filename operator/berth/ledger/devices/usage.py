@@ -143,6 +143,8 @@ class DeviceUsage:
 
     def _sum(self, there: Mapping[str, Results]) -> Mapping[str, int]:
         """What some claims take of one device. A Reservation's owners take theirs out of its."""
+        if len(there) == 1 and len(results := next(iter(there.values()))) == 1:
+            return takes(results[0].consumed)
         sums: dict[tuple[str, bool], dict[str, int]] = {}
         for key, results in there.items():
             part = sums.setdefault(self._reservation_of(key) if len(there) > 1 else ("", False), {})

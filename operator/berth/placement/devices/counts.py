@@ -47,11 +47,15 @@ def remembered(ledger: Ledger, key: Hashable, compute: Callable[[], T]) -> T:
 
 
 def places(ledger: Ledger) -> Places:
-    def compute() -> Places:
+    def own_places() -> Indexes:
         numbers, own = ledger.devices.table.places, np.zeros(ledger.nodes.size, np.intp)
         for each in ledger.nodes:
             own[each.row] = numbers.get(Reach(each.name), 0)
-        remote = ledger.devices.inventory.remote.members
+        return own
+
+    def compute() -> Places:
+        numbers, remote = ledger.devices.table.places, ledger.devices.inventory.remote.members
+        own = ledger.nodes.memo((Places, len(numbers)), own_places)  # A place keeps its number.
         return Places(own, [(numbers[each], reached(ledger, each)) for each in remote])
 
     return remembered(ledger, Places, compute)
@@ -85,8 +89,7 @@ def free(ledger: Ledger, request: SubRequest, window: Window) -> Indexes:
     """For IDLE or FUTURE. Devices that cannot all be had at once still count each."""
     if request.admin:
         return usable(ledger, request.query)
-    table, match = ledger.devices.table, ledger.devices.matches.of(request.query)
-    return places(ledger).sums(match.by_place(match.free(table.state(window))))
+    return places(ledger).sums(ledger.devices.matches.of(request.query).free_by_place(window))
 
 
 def needed(ledger: Ledger, request: SubRequest) -> Indexes | int:

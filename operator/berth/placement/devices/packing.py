@@ -1,7 +1,11 @@
 """Packing devices: used ones first, then those on used nodes, and small ones before large.
 
-The same order chooses the node, by a score, and then the devices on it.
+The same order chooses the node, by a score, and then the devices on it. A node is passed over,
+even for an empty one, if the task would leave its devices without cpu or memory.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +13,26 @@ from numpy.typing import NDArray
 from berth.ledger.devices.load import Load
 from berth.ledger.devices.matches import Match, Offer
 from berth.ledger.devices.pools import PoolDevice
+from berth.ledger.devices.table import Indexes, State
 from berth.ledger.devices.window import FUTURE
 from berth.ledger.index.node_table import Scores
 from berth.ledger.ledger import Ledger
-from berth.model.claims import DeviceNeeds, Request, SubRequest
+from berth.model.claims import Request, SubRequest
 from berth.model.devices import qualified
 from berth.model.resources import MEMORY
+from berth.model.tasks import Task
 from berth.placement.devices import counts
+from berth.placement.fragmentation import WorkloadProfile
 
 # Each outweighs all that follow it.
-_ALTERNATIVE, _OPENS, _EMPTY, _SIZE, _LEFT_ON_DEVICE = 1.0, 0.5, 0.25, 0.125, 0.02
-FRAGMENTATION = 0.06
-"""What is left for the fragmentation score."""
-_LEFT_ON_NODE = 0.002
+_ALTERNATIVE, _OPENS = 1.2, 0.6
+_STRANDS = 0.22
+"""For one device stranded, or one less, and no more than that."""
+_EMPTY = _STRANDS / 4
+_SIZE, _LEFT_ON_DEVICE, _LEFT_ON_NODE = 0.03, 0.02, 0.002
+FRAGMENTATION = 0.02
+"""For the fragmentation score of the other extended resources."""
+_WORST = _OPENS + _SIZE + _LEFT_ON_DEVICE
 
 
 def rank(found: PoolDevice, load: Load) -> tuple[float, ...]:
@@ -37,43 +48,57 @@ def size(found: PoolDevice) -> int:
     return memory.value if memory else sum(each.value for each in capacity.values())
 
 
-def costs(ledger: Ledger, needs: DeviceNeeds) -> Scores:
+def resources(ledger: Ledger, task: Task) -> list[str]:
+    """Those that the task can get only as DRA devices. `costs` is their fragmentation score."""
+    inventory = ledger.devices.inventory
+    return [e for e in task.requests if e in inventory.served_by and not inventory.has_plugin(e)]
+
+
+def costs(ledger: Ledger, task: Task, profile: WorkloadProfile) -> Scores:
     """For each node, how badly the task's devices would pack there: the mean of its requests."""
-    requests = [each for need in needs.claims for each in need.spec.requests]
-    requests += ((each,) for each in needs.extended)
-    parts = [_of_request(ledger, each) for each in requests]
-    return np.asarray(sum(parts, np.zeros(ledger.nodes.size)) / max(len(parts), 1), np.float32)
-
-
-def _of_request(ledger: Ledger, request: Request) -> NDArray[np.float64]:
-    """A node is judged by the first alternative that it has enough for."""
-    result = _of_alternative(ledger, request[-1])
-    for each in request[-2::-1]:
-        enough = counts.free(ledger, each, FUTURE) >= counts.needed(ledger, each)
-        result = np.where(enough, _of_alternative(ledger, each), result + _ALTERNATIVE)
+    assert task.devices is not None
+    requests = [each for need in task.devices.claims for each in need.spec.requests]
+    requests += ((each,) for each in task.devices.extended)
+    cost = partial(_of_alternative, ledger, task, profile)
+    result = np.zeros(ledger.nodes.size, np.float32)
+    for each in requests:
+        result += _of_request(ledger, each, cost) / len(requests)
     return result
 
 
-def _of_alternative(ledger: Ledger, request: SubRequest) -> NDArray[np.float64]:
-    table, match = ledger.devices.table, ledger.devices.matches.of(request.query)
+def _of_request(ledger: Ledger, request: Request, cost: Callable[[SubRequest], Scores]) -> Scores:
+    """A node is judged by the first alternative that it has enough for."""
+    result = cost(request[-1])
+    for each in request[-2::-1]:
+        enough = counts.free(ledger, each, FUTURE) >= counts.needed(ledger, each)
+        result = np.where(enough, cost(each), result + _ALTERNATIVE)
+    return result
+
+
+def _of_alternative(
+    ledger: Ledger, task: Task, profile: WorkloadProfile, request: SubRequest
+) -> Scores:
+    match = ledger.devices.matches.of(request.query)
     names = (name for each in match.offers.values() for name in each.model.resources)
-    cost = _of_nodes(ledger, next(iter(match.least), None) or next(names, ""))
-    sizes = ledger.devices.matches.remembered((size, request.query), lambda: _size_costs(match))
-    if not len(sizes):
-        return cost
-    state = table.state(FUTURE)
-    (free,) = match.free(state).nonzero()
-    fill = state.fill[match.usable[free]]
-    by_device = sizes[free] + _OPENS * (fill == 0) + _LEFT_ON_DEVICE * (1 - fill)
-    by_place = np.full(len(table.places), _OPENS + _SIZE + _LEFT_ON_DEVICE)
-    np.minimum.at(by_place, match.places[free], by_device)
-    return np.asarray(cost + counts.places(ledger).least(by_place))
-
-
-def _of_nodes(ledger: Ledger, resource: str) -> NDArray[np.float64]:
+    resource = next(iter(match.least), None) or next(names, "")
     column = ledger.nodes.column(resource)
-    left = column.future / np.maximum(column.allocatable, 1)
-    return np.asarray(_EMPTY * (left >= 1) + _LEFT_ON_NODE * left)
+    left = column.future.astype(np.float32) / np.maximum(column.allocatable.astype(np.float32), 1)
+    cost: Scores = _LEFT_ON_NODE * left + _EMPTY * (left >= 1).astype(np.float32)
+    if resource in task.requests and (demand := profile.demand(resource)):
+        cost += _STRANDS * demand.stranding(ledger.nodes, task.requests).clip(-1, 1)
+    sizes = ledger.devices.matches.remembered((size, request.query), lambda: _size_costs(match))
+    if len(sizes):
+        of_devices = partial(_of_devices, match, sizes, ledger.devices.table.state(FUTURE))
+        cost += counts.places(ledger).least(match.by_place(costs, of_devices, np.minimum, _WORST))
+    return cost
+
+
+def _of_devices(
+    match: Match, sizes: NDArray[np.float64], state: State, positions: Indexes
+) -> NDArray[np.float64]:
+    fill = state.fill[match.usable[positions]]
+    cost = sizes[positions] + _OPENS * (fill == 0) + _LEFT_ON_DEVICE * (1 - fill)
+    return np.where(match.free(state, positions), cost, _WORST)
 
 
 def _size_costs(match: Match) -> NDArray[np.float64]:

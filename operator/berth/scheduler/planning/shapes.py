@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import Constraints
 from berth.model.pods import Pod
-from berth.model.resources import Resources
+from berth.model.resources import Resources, excess, largest
 from berth.model.selectors import PodSelector
 from berth.model.tasks import Task
 
@@ -54,9 +54,13 @@ class Shapes:
         }
         self.shape_of = {uid: shape_of_kind[kind] for uid, kind in self.kind_of.items()}
         self.resources = list({name: None for task in self.kinds for name in task.requests})
+        sizes = [each.requests for each in self.shapes]
+        # Shares of different kinds may overlap on a device, so their sum would overstate them.
+        if len(self.kinds) > 1:
+            overlap = largest(task.devices.overlap for task in self.kinds if task.devices)
+            sizes = [excess(each, overlap) for each in sizes] if overlap else sizes
         self.requests = np.array(
-            [[each.requests.get(name, 0) for name in self.resources] for each in self.shapes],
-            np.float64,
+            [[each.get(name, 0) for name in self.resources] for each in sizes], np.float64
         )
 
     def count(self, tasks: Iterable[Task]) -> Counts:

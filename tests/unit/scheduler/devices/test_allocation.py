@@ -208,6 +208,17 @@ def test_shares_that_are_large_in_different_capacities_fit_together():
     assert world.ledger.usage.from_idle.of("default")[CLASS] == 1600
 
 
+@pytest.mark.parametrize("as_gang", [False, True])
+def test_so_do_those_of_one_job(as_gang):
+    sizes = {"p": {"memory": "32Gi", "cores": 10}, "q": {"memory": "4Gi", "cores": 80}}
+    requests = {name: dra.request(name, capacity=each) for name, each in sizes.items()}
+    declared = {"berth.dev/gang": "g", "berth.dev/gang-min": "2"}
+    members = [e for k, one in requests.items() for e in asking(k, one, annotations=declared)]
+    device = dra.resource_slice("a", [dra.shareable_gpu(capacity={"cores": 100})])
+    world = cluster(device, *members if as_gang else asking("q", *requests.values()), gpus=0)
+    assert world.node("q") == "a"
+
+
 @pytest.mark.parametrize(
     ("name", "asked", "gibibytes"),
     [("memory", "15Gi", 16), (f"{dra.DRIVER}/memory", "1Gi", 2), ("memory", "21Gi", None)],
