@@ -22,6 +22,11 @@ PODS = (
     "custom-columns=NAME:.metadata.name,NODE:.spec.nodeName,"
     'NOMINATED:.status.nominatedNodeName,WHY:.status.conditions[?(@.type=="PodScheduled")].reason'
 )
+CLAIMS = (
+    "custom-columns=POD:.status.reservedFor[*].name,NODE:.status.allocation.devices.results[*].pool,"
+    "DEVICE:.status.allocation.devices.results[*].device,"
+    "MEMORY:.status.allocation.devices.results[*].consumedCapacity.memory"
+)
 
 
 class Tour:
@@ -34,7 +39,8 @@ class Tour:
 
     async def kubectl(self, *args):
         """Examples are named as they are in a checkout."""
-        self.say(f"$ kubectl {' '.join(args)}".replace(PODS, "custom-columns=..."), "cyan")
+        shown = ["custom-columns=..." if each in (PODS, CLAIMS) else each for each in args]
+        self.say(f"$ kubectl {' '.join(shown)}", "cyan")
         root = shipped("manifests").parent
         real = [str(root / each) if each.startswith("manifests/") else each for each in args]
         self.say((await self.sandbox.plane.kubectl(*real)).rstrip(), "dim")
@@ -151,24 +157,55 @@ async def reclaim(tour):
     )
 
 
+async def share(tour):
+    """Four notebooks share one GPU"""
+    await tour.kubectl("delete", "deployments", "vision", "speech")
+    await tour.until("pods", lambda pods: not pods)
+    await tour.apply("gpu-node")
+    await tour.apply("notebooks")
+    await tour.until("pods", lambda pods: [*map(phase, pods.values())] == ["Running"] * 4)
+    await tour.kubectl("get", "resourceclaims", "-o", CLAIMS)
+    claims = await tour.until("resourceclaims", lambda found: len(found) == 4)
+    results = [each["status"]["allocation"]["devices"]["results"][0] for each in claims.values()]
+    used = sorted({f"{each['pool']}/{each['device']}" for each in results})
+    tour.say(f"Berth allocated {len(results)} DRA claims, all on {' and '.join(used)}.")
+
+
+async def preempt(tour):
+    """A training pod preempts for a device"""
+    await tour.apply("training")
+    await tour.until(
+        "pods", lambda p: phase(p["training"]) == "Running" and all(map(scheduled, p.values()))
+    )
+    await tour.kubectl("get", "pods", "-o", PODS)
+    events = await tour.until("events", lambda found: len(_preempted(found, "notebook")) >= 2)
+    victims = _preempted(events, "notebook")
+    for event in victims:
+        tour.say(f"{event['involvedObject']['name']}: {event['message']}")
+    tour.say(f"It needed half of the GPU, so {len(victims)} notebooks went and the others stay.")
+
+
 def _gpus(queue):
     """By flavor, those that it has."""
     flavors = queue.get("status", {}).get("flavors", [])
     return {each["name"]: each["allocated"][GPU] for each in flavors if GPU in each["allocated"]}
 
 
-def _preempted(events):
-    return [each for each in events.values() if each["reason"] == "Preempted"]
+def _preempted(events, prefix=""):
+    return [
+        e for name, e in events.items() if e["reason"] == "Preempted" and name.startswith(prefix)
+    ]
 
 
 async def main(console):
     console.print("Starting etcd, kube-apiserver, kube-controller-manager and Berth on loopback...")
-    async with open_sandbox(2) as sandbox:
+    async with open_sandbox(2, dra_alpha=True) as sandbox:
         tour = Tour(sandbox, console)
-        for number, step in enumerate((bind, pipeline, reserve, operate, reclaim), 1):
+        steps = bind, pipeline, reserve, operate, reclaim, share, preempt
+        for number, step in enumerate(steps, 1):
             tour.say(f"\n{number}. {step.__doc__}", "bold")
             await step(tour)
-    console.print("\nTo try things yourself: .venv/bin/berth sandbox")
+    console.print("\nTo try things yourself: .venv/bin/berth sandbox --dra-alpha")
 
 
 if __name__ == "__main__":
