@@ -85,6 +85,7 @@ class Aggregates:
         for charge, sign in ((old, -1), (new, 1)):
             self.protected._apply(charge, sign)
             self.preemptible._apply(charge, sign)
+            self.ending._apply(charge, sign)
         self.changes.usage.add(new.queue)
         self.changes.demand.add((new.queue, None))
 

@@ -88,7 +88,7 @@ Results = tuple[DeviceResult, ...]
 
 def same_devices(one: Results, other: Results) -> bool:
     """Whether the two take the same, whatever their requests are called."""
-    return Counter(e._replace(request="") for e in one) == Counter(
+    return one == other or Counter(e._replace(request="") for e in one) == Counter(
         e._replace(request="") for e in other
     )
 

@@ -46,6 +46,7 @@ def start_binding(context: Context, members: list[Pod]) -> None:
     waits = False
     for pod in members:
         waits |= allocation.pre_bind(context.ledger, context.sink, pod)
+        context.queue.info(pod).checked_at = context.ledger.outside_changes
     if not (waits or members[0].gang):
         _bind(context, members[0])
         return
@@ -78,7 +79,7 @@ def try_bind(context: Context, pod: Pod, *, just_placed: bool = False) -> None:
                 return
     if is_writing and not awaited:
         _wait(context, group, deadline)
-    elif not just_placed and (misfit := _recheck(ledger, group, pod, ready=not awaited)):
+    elif not just_placed and (misfit := _recheck(context, group, pod, ready=not awaited)):
         _fail(context, group, misfit[0], "AssumePodError", misfit[1])
     elif awaited:
         _wait(context, group, deadline, awaited)
@@ -143,8 +144,16 @@ def _with_its_subgroup(gang_info: GangInfo, pod: Pod) -> list[Pod]:
     return [pod]
 
 
-def _recheck(ledger: Ledger, group: BindGroup, pod: Pod, *, ready: bool) -> tuple[Pod, str] | None:
+def _recheck(
+    context: Context, group: BindGroup, pod: Pod, *, ready: bool
+) -> tuple[Pod, str] | None:
     """Spread and affinity may yet come right during the wait, so they count only at its end."""
+    ledger, rules = context.ledger, pod.constraints
+    # Berth's own later placements can break these rules. Only an outside change breaks the others.
+    is_exposed = pod.gang or rules.spread or rules.affinity or rules.claims
+    if not is_exposed and context.queue.info(pod).checked_at == ledger.outside_changes:
+        problem = recheck.admission_error(ledger, pod)
+        return (pod, problem) if problem else None
     misfit = recheck.first_misfit(ledger, group.members, peers=ready)
     if misfit is None and ready and (key := pod.gang_key):
         return recheck.outside_domain(get_gang_info(ledger, key), group.members)
