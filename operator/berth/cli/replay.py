@@ -1,6 +1,7 @@
 """`berth replay`: try configurations on a list of jobs, in virtual time and with no cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from functools import cache, partial
 from pathlib import Path
@@ -14,8 +15,9 @@ from berth.model.text import printable
 if TYPE_CHECKING:
     from berth.model.flavors import Flavor
     from berth.model.queues import Queue
+    from berth.model.settings import Settings
     from berth.replay.comparison import Comparison, Policy
-    from berth.replay.workload import Workload
+    from berth.replay.workload import Member, Workload
 
 
 class Mix(StrEnum):
@@ -49,7 +51,17 @@ def replay(
     keep_nodes: Annotated[
         int | None, typer.Option(min=1, help="Use only this many nodes, sampled evenly.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="The seed of the mix and of --overstate.")] = 1,
+    shares: Annotated[
+        bool,
+        typer.Option("--shares", help="Fill the nodes with the pods, sharing GPUs by gpu_milli."),
+    ] = False,
+    inflate: Annotated[
+        float | None,
+        typer.Option(
+            min=0.01, max=10, help="With --shares: resample the pods to this multiple of the GPUs."
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The seed of the mix, --overstate and --inflate.")] = 1,
     seeds: Annotated[int, typer.Option(min=1, help="How many mixes, from --seed up.")] = 1,
     html: Annotated[
         Path, typer.Option(dir_okay=False, help="Where to write the page with the timeline.")
@@ -65,7 +77,13 @@ def replay(
         fail("give both --nodes and --jobs, or neither for a synthetic mix")
     if jobs and mix:
         fail("give either --mix or the lists, not both")
-    if jobs and seeds > 1:
+    if inflate and not shares:
+        fail("--inflate needs --shares")
+    if shares and (not jobs or queues or flavors or baselines or overstate > 1):
+        fail("--shares needs the lists, and no --queues, --flavors, --baselines or --overstate")
+    if shares and seeds > 1 and not inflate:
+        fail("--seeds needs --inflate here; a job list is the same every time")
+    if jobs and seeds > 1 and not shares:
         fail("--seeds is for the synthetic mix; a job list is the same every time")
     if not html.parent.is_dir():
         fail(f"cannot write {html}: there is no folder {html.parent}")
@@ -75,6 +93,12 @@ def replay(
         fail(f"--html would overwrite {html}, which is an input")
     try:
         configs = {str(path): load(path) for path in config or ()} or {"Berth": load(None)}
+        if shares and nodes and jobs:
+            listed = Workload(jobs.name, traces.nodes(str(nodes), nodes.read_bytes()), ())
+            kept = listed.keeping(keep_nodes or len(listed.nodes))
+            pods = traces.pods(str(jobs), jobs.read_bytes())
+            _fill(kept, pods, configs, inflate, range(seed, seed + seeds), html)
+            return
         policies = comparison.policies(configs, baselines=baselines, overstate=overstate)
         declared, results = _manifests(queues, flavors), []
         for each in range(seed, seed + seeds):
@@ -159,11 +183,51 @@ def _spec_schema(kind: str) -> Any:
     return crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
 
 
-def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comparison":
+def _fill(
+    cluster: "Workload",
+    pods: Sequence["Member"],
+    configs: dict[str, "Settings"],
+    inflate: float | None,
+    seeds: range,
+    html: Path,
+) -> None:
+    from berth.replay import page, shares, summary
+
+    nodes, capacity = cluster.nodes, shares.capacity(cluster.nodes)
+    if not (capacity and shares.asked(pods)):
+        fail("--shares needs a node that has a GPU, and a pod that asks for one")
+    if large := [node.name for node in nodes if shares.capacity([node]) > shares.MOST_ON_A_NODE]:
+        fail(f"node {large[0]} has more GPUs than one ResourceSlice can list")
+    offers = [shares.inflated(pods, inflate * capacity, e) for e in seeds] if inflate else [pods]
+    rules: list[tuple[str, Callable[[], shares.Rule]]] = [
+        ("First fit", partial(shares.Baseline, nodes, best=False)),
+        ("Best fit", partial(shares.Baseline, nodes, best=True)),
+        *((name, partial(shares.Cycle, nodes, settings)) for name, settings in configs.items()),
+    ]
+    columns = []
+    for name, rule in rules:
+        with _progress(name, sum(map(len, offers))) as offered:
+            columns.append((name, [shares.fill(nodes, each, rule(), offered) for each in offers]))
+    caption, table = shares.caption(nodes, columns[0][1]), shares.table(columns)
+    _show([cluster.name, caption], table, summary.LEGEND if len(offers) > 1 else ())
+    html.write_text(page.of_table(cluster.name, caption, table), encoding="utf-8", errors="replace")
+    typer.echo(f"The table is in {printable(str(html))}.", err=True)
+
+
+@contextmanager
+def _progress(name: str, total: int) -> Iterator[Callable[[], object]]:
+    """Shows a bar, and yields the function that advances it."""
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+        task = progress.add_task(escape(f"{printable(name):20}"), total=total)
+        yield partial(progress.advance, task)
+
+
+def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comparison":
     from berth.replay import quota
     from berth.replay.comparison import Comparison, Outcome
     from berth.replay.simulation import simulate, without_misfits
@@ -174,12 +238,10 @@ def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comp
     workload, misfits = without_misfits(workload, policies[0].settings)
     if not workload.jobs:
         fail(f"no job of {workload.name} fits these nodes and queues, even when they are empty")
-    outcomes, console = [], Console(stderr=True)
+    outcomes = []
     for name, settings, in_order, overstate in policies:
-        columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
-        with Progress(*columns, console=console) as progress:
-            task = progress.add_task(escape(f"{printable(name):20}"), total=len(workload.jobs))
-            told, finished = workload.overstated(overstate, seed), partial(progress.advance, task)
+        with _progress(name, len(workload.jobs)) as finished:
+            told = workload.overstated(overstate, seed)
             runs = simulate(told, settings, in_order=in_order, finished=finished)
         outcomes.append(Outcome(name, runs))
     return Comparison(workload, misfits, outcomes, warnings)

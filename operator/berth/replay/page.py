@@ -29,6 +29,11 @@ def page(comparisons: Sequence[Comparison]) -> str:
     return f"{_HEAD}{''.join([*parts, *map(_section, comparisons)])}</html>\n"
 
 
+def of_table(title: str, caption: str, table: list[list[str]]) -> str:
+    """A page with no timeline."""
+    return f"{_HEAD}<h2>{escape(title)}</h2>\n<p>{escape(caption)}</p>\n{_table(table)}</html>\n"
+
+
 def _summary(comparisons: Sequence[Comparison]) -> str:
     return (
         f"<h2>{summary.title(comparisons)}</h2>\n{_table(summary.table(comparisons))}"

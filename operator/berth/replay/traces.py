@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from berth.model.objects import Node
+from berth.model.resources import MILLI
 from berth.model.times import NEVER, parse_duration
 from berth.replay import tables
 from berth.replay.tables import Row
@@ -10,6 +11,7 @@ from berth.replay.workload import Job, Member, node
 
 _STATED = "expected_runtime"
 _JOB_COLUMNS = ("name", "cpu_milli", "memory_mib", "num_gpu", "creation_time", "deletion_time")
+_POD_COLUMNS = ("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli")
 _OPTIONAL_JOB_COLUMNS = ("scheduled_time", "gpu_spec", "gang", "queue", "priority", _STATED)
 
 
@@ -43,10 +45,30 @@ def jobs(file: str, data: bytes) -> tuple[Job, ...]:
     return tuple(found.values())
 
 
-def _job(row: Row) -> Job:
-    name = row.required("name")
+def pods(file: str, data: bytes) -> tuple[Member, ...]:
+    """Each row as a pod by itself, with its share of a GPU."""
+    return tuple(map(_sharing, tables.read(file, data, _POD_COLUMNS, ("gpu_spec",))))
+
+
+def _sharing(row: Row) -> Member:
+    row.required("name")
+    member = _member(row)
+    if not (member.gpus and row.text("gpu_milli")):
+        return member
+    if (share := row.whole("gpu_milli", least=1)) > MILLI:
+        raise row.error("gpu_milli", f"it is more than {MILLI}, which is a whole GPU")
+    if share < MILLI and member.gpus > 1:
+        raise row.error("gpu_milli", "a pod with several GPUs must take them whole")
+    return member._replace(share=share)
+
+
+def _member(row: Row) -> Member:
     models = frozenset(each.strip() for each in row.text("gpu_spec").casefold().split("|")) - {""}
-    member = Member(row.whole("cpu_milli"), row.whole("memory_mib"), row.whole("num_gpu"), models)
+    return Member(row.whole("cpu_milli"), row.whole("memory_mib"), row.whole("num_gpu"), models)
+
+
+def _job(row: Row) -> Job:
+    name, member = row.required("name"), _member(row)
     began = "scheduled_time" if row.text("scheduled_time") else "creation_time"
     submitted, duration = row.real("creation_time"), row.real("deletion_time") - row.real(began)
     if duration < 0:

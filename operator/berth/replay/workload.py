@@ -22,6 +22,8 @@ class Member(NamedTuple):
     gpus: int
     models: frozenset[str] = frozenset()
     """The GPU models that it may run on; none means any."""
+    share: int = MILLI
+    """The thousandths of each GPU that it needs. Only `shares` reads it."""
 
     @property
     def requests(self) -> Resources:
