@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from berth.cli import placed_devices
 from berth.cli.errors import fail
 from berth.cli.manifests import defaults, dry_apply, load
 from berth.cli.manifests.load import BadManifest, Document
@@ -16,7 +17,10 @@ from berth.kube import kinds
 from berth.kube.client.api import Client, Json
 from berth.kube.informer import list_once
 from berth.ledger.ledger import Ledger
+from berth.model.claims import DEVICE_MODELS
+from berth.model.resources import is_extended
 from berth.model.settings import Settings
+from berth.model.tasks import Reason, Task
 
 _NAME = re.compile(r"[a-z0-9](?:[-.a-z0-9]*[a-z0-9])?")
 _KINDS = {
@@ -50,17 +54,25 @@ def for_name(target: Target, argument: str, namespace: str | None) -> Answer:
         pod = alone.task(value.uid)
         assert pod is not None
         if not pod.pending:
-            return Answer([("", recorded(pod))], [])
+            found, notes = await placed_devices.add(api, recorded(pod), value, raw)
+            return Answer([("", found)], notes)
         try:
             ledger = await list_once.load_ledger(api, settings)
         except list_once.Forbidden as error:
-            note = f"This is only what the scheduler last recorded, since {error}."
-            return Answer([("", recorded(pod))], [note])
+            return _only_recorded(pod, str(error))
         if (pod := ledger.task(value.uid)) is None:
             raise SetupError(f"{kind.name} {name} has just been deleted")
-        return Answer([("", Explainer(DryRunScheduler(ledger)).explain(pod))], [])
+        return for_task(ledger, pod)
 
     return read(target, reader)
+
+
+def for_task(ledger: Ledger, task: Task) -> Answer:
+    found = Explainer(DryRunScheduler(ledger)).explain(task)
+    why = list_once.without_devices(ledger)
+    if why and (found.reason == Reason.UNAVAILABLE or _needs_dra(ledger, task)):
+        return _only_recorded(task, why)
+    return Answer([("", found)], _left_out(why, [task]))
 
 
 def for_files(target: Target, paths: list[Path], namespace: str | None) -> Answer:
@@ -78,10 +90,35 @@ def for_files(target: Target, paths: list[Path], namespace: str | None) -> Answe
     if not applied.tasks:
         names = ", ".join("standard input" if str(each) == "-" else str(each) for each in paths)
         fail(" ".join([f"nothing in {names} makes a pod or a Reservation.", *applied.notes]))
+    return for_draft(ledger, applied)
+
+
+def for_draft(ledger: Ledger, applied: dry_apply.DryApplyResult) -> Answer:
+    tasks, why = [task for _, task in applied.tasks], list_once.without_devices(ledger)
+    has_dra = any(isinstance(each, DEVICE_MODELS) for each in applied.objects)
+    if why and (has_dra or any(each.claim_refs for each in tasks)):
+        fail(f"{why}: ask an administrator for the ClusterRole berth-viewer")
     dry_run = DryRunScheduler(ledger)
     dry_run.add(applied.objects)
     explainer = Explainer(dry_run)
-    return Answer([(title, explainer.explain(pod)) for title, pod in applied.tasks], applied.notes)
+    items = [(title, explainer.explain(task)) for title, task in applied.tasks]
+    return Answer(items, [*applied.notes, *_left_out(why, tasks)])
+
+
+def _only_recorded(task: Task, why: str) -> Answer:
+    note = f"This is only what the scheduler last recorded, since {why}."
+    return Answer([("", recorded(task))], [note])
+
+
+def _needs_dra(ledger: Ledger, task: Task) -> bool:
+    """It has claims, or asks for a device that no device plugin offers."""
+    names = filter(is_extended, task.stated_requests)
+    return bool(task.claim_refs) or not all(map(ledger.devices.inventory.has_plugin, names))
+
+
+def _left_out(why: str, tasks: list[Task]) -> list[str]:
+    asks = any(is_extended(name) for task in tasks for name in task.stated_requests)
+    return [f"DRA devices are left out, since {why}."] if why and asks else []
 
 
 def _documents(path: Path) -> list[Document]:

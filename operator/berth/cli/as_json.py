@@ -1,21 +1,21 @@
 """The output of `-o json`. Programs depend on these fields: add to them, and change none."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import typer
 
+from berth.cli import device_json
 from berth.cli.answers import Answer
-from berth.cli.words import kind_of, owner
+from berth.cli.words import identity, owner
 from berth.explain.cluster import Awaited, HoldView, NodeView, QueueView
+from berth.explain.devices import DeviceView
 from berth.explain.tasks import Explanation
 from berth.explain.usage import UsageReport
 from berth.kube.client.api import Json
 from berth.model.objects import ObjectRef
-from berth.model.pods import Pod
 from berth.model.queues import QueueAmounts, Quota
 from berth.model.resources import Resources, as_number, in_base_units, is_extended
-from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
 
@@ -23,8 +23,8 @@ def explanations(answer: Answer) -> None:
     _print((_explanation(*each) for each in answer.items), notes=answer.notes)
 
 
-def nodes(found: list[NodeView]) -> None:
-    _print(
+def nodes(found: list[NodeView], remote: Sequence[DeviceView] = ()) -> None:
+    items = (
         {
             "name": node.name,
             "cordoned": node.cordoned,
@@ -32,9 +32,12 @@ def nodes(found: list[NodeView]) -> None:
                 name: {part: as_number(name, amount) for part, amount in split._asdict().items()}
                 for name, split in resources.items()
             },
+            **({} if devices is None else {"devices": device_json.views(devices)}),
         }
-        for node, resources in found
+        for node, resources, devices in found
     )
+    has_dra = remote or any(each.devices is not None for each in found)
+    _print(items, **({"remoteDevices": device_json.views(remote)} if has_dra else {}))
 
 
 def holds(found: list[HoldView]) -> None:
@@ -57,7 +60,7 @@ def queues(found: list[QueueView]) -> None:
                 for name, amounts in status.flavors.items()
             ],
         }
-        for queue, _, status in found
+        for queue, _, status, _ in found
     )
 
 
@@ -83,14 +86,14 @@ def _print(items: Iterable[Json], **more: object) -> None:
 
 def _explanation(document: str, found: Explanation) -> Json:
     task, gang, limit = found.task, found.gang, found.limit
-    return _identity(task) | {
+    fields: Json = identity(task) | {
         "document": document or None,
         "verdict": found.verdict,
         "reason": found.reason or None,
         "message": found.message,
         "recorded": task.condition
         and {"reason": task.condition.reason, "message": task.condition.message},
-        "requests": _amounts(task.requests),
+        "requests": _amounts(task.stated_requests),
         "priority": task.priority,
         "queue": found.queue or None,
         "gang": gang and gang._asdict(),
@@ -100,7 +103,7 @@ def _explanation(document: str, found: Explanation) -> Json:
         "awaits": [_awaited(each) for each in found.awaits],
         "nodes": found.nodes,
         "blockers": [{"reason": reason, "nodes": count} for reason, count in found.blockers],
-        "nearestMisses": [{"node": node, "short": _amounts(short)} for node, short in found.misses],
+        "nearestMisses": [{"node": e.node, "short": _amounts(e.short)} for e in found.misses],
         "holdsInTheWay": [_hold(each) for each in found.in_the_way],
         "queueLimit": limit
         and {
@@ -113,13 +116,20 @@ def _explanation(document: str, found: Explanation) -> Json:
             "requested": as_number(limit.resource, limit.requested),
         },
     }
+    if found.devices is not None:
+        fields["devices"] = device_json.given(found.devices)
+        fields["deviceRequests"] = device_json.requests(found.requests)
+        fields["missingTemplates"] = found.missing_templates
+        for item, miss in zip(fields["nearestMisses"], found.misses, strict=True):
+            item["taken"] = device_json.views(miss.taken)
+    return fields
 
 
 def _hold(held: HoldView) -> Json:
     return {
         "kind": held.kind,
         "why": held.why,
-        "holder": _identity(held.holder),
+        "holder": identity(held.holder),
         "owners": [owner(each) for each in held.owners],
         "node": held.node,
         "queue": held.queue,
@@ -127,21 +137,17 @@ def _hold(held: HoldView) -> Json:
         "expectedStart": _time(held.start),
         "expires": _time(held.expires),
         "awaits": [_awaited(each) for each in held.awaits],
+        **({} if held.devices is None else {"devices": device_json.given(held.devices)}),
     }
 
 
 def _awaited(awaited: Awaited) -> Json:
     pod = awaited.pod
-    return _identity(pod) | {
+    return identity(pod) | {
         "node": pod.node,
         "state": awaited.activity,
         "until": _time(awaited.until),
     }
-
-
-def _identity(task: Task) -> Json:
-    namespace = task.namespace if isinstance(task, Pod) else None
-    return {"kind": kind_of(task), "namespace": namespace, "name": task.name}
 
 
 def _source(ref: ObjectRef) -> Json:

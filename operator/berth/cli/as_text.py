@@ -1,22 +1,24 @@
 """The text output. Every string goes through `_text`, so none is markup or a control code."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, groupby, zip_longest
+from textwrap import wrap
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from berth.cli import words
+from berth.cli import device_words, words
 from berth.cli.answers import Answer
-from berth.cli.words import amount, amounts, counted, moment
+from berth.cli.words import amount, amounts, counted, moment, some
 from berth.explain.cluster import HoldView, NodeView, QueueView, ResourceBreakdown
+from berth.explain.devices import DeviceView
 from berth.explain.tasks import Explanation, GangProgress, Verdict
 from berth.explain.usage import UsageReport
 from berth.model.pods import Pod
 from berth.model.queues import QueueAmounts, Quota
-from berth.model.resources import CPU, MEMORY, PODS, hours_text, is_extended
+from berth.model.resources import CPU, DEVICE_CLASS, MEMORY, PODS, hours_text, is_extended
 from berth.model.text import printable
 from berth.model.times import NEVER, timestamp
 
@@ -49,14 +51,14 @@ def explanations(answer: Answer) -> None:
         heading = _text(_subject(document, alike), "bold") + _text(" ")
         heading += _text(verb + (f": {first.reason}" if _adds_to_verdict(first) else ""), colour)
         console.print(heading)
-        places = _some(list(dict.fromkeys(each.node for each in alike)))
+        places = some(list(dict.fromkeys(each.node for each in alike)))
         message = first.message.replace(f" on {first.node}", f" on {places}", 1)
         _print(console, Padding(_text(message), (0, 0, 0, 2)))
         grid = Table.grid(padding=(0, 2))
         grid.add_column(style="dim", no_wrap=True)
         grid.add_column(overflow="fold")
-        for label, lines in _evidence(first):
-            if len(lines) > _MOST_LISTED:
+        for label, lines in _evidence(alike):
+            if len(lines) > _MOST_LISTED and label != "Requests":
                 lines[_MOST_LISTED:] = [f"and {len(lines) - _MOST_LISTED} more"]
             for number, line in enumerate(lines):
                 grid.add_row(_text("" if number else label), _text(line))
@@ -65,7 +67,7 @@ def explanations(answer: Answer) -> None:
         _print(console, _text(f"Note: {note}", "dim"))
 
 
-def nodes(found: list[NodeView]) -> None:
+def nodes(found: list[NodeView], remote: Sequence[DeviceView] = ()) -> None:
     console = _console()
     if not found:
         console.print("There are no nodes.")
@@ -73,13 +75,13 @@ def nodes(found: list[NodeView]) -> None:
     style = 1 if console.options.ascii_only else 0
     header = ["NODE", "RESOURCE", "", "USED", "REL.", "HELD", "IDLE", "TOTAL"]
     rows = [
-        ([node.name + " (cordoned)" * node.cordoned if not index else "", name], resources[name])
-        for node, resources in found
-        for index, name in enumerate(_worth_showing(resources))
+        ("" if index else view.node.name + " (cordoned)" * view.node.cordoned, *row)
+        for view in found
+        for index, row in enumerate(_node_rows(view))
     ]
     cells = [
-        [*row, "", *(amount(row[1], n) for n in (*breakdown[1:], breakdown[0]))]
-        for row, breakdown in rows
+        [title, label, "", *(amount(unit, n) for n in (*breakdown[1:], breakdown[0]))]
+        for title, label, unit, breakdown in rows
     ]
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     widths[2] = max(8, min(32, console.width - sum(widths) - 2 * (len(widths) - 1)))
@@ -93,11 +95,12 @@ def nodes(found: list[NodeView]) -> None:
     lines = [line(header, _text(" " * widths[2]), "bold")]
     lines += [
         line(row, _bar(breakdown, widths[2], style))
-        for row, (_, breakdown) in zip(cells, rows, strict=True)
+        for row, (*_, breakdown) in zip(cells, rows, strict=True)
     ]
     legend = (_text(f"{marks[style]} {part}", colour) for part, (marks, colour) in _PARTS.items())
     for each in (*lines, _text("  ").join(legend)):
         console.print(each, soft_wrap=True)
+    _devices(console, [*((e.node.name, e.devices or ()) for e in found), ("(several)", remote)])
 
 
 def holds(found: list[HoldView]) -> None:
@@ -109,12 +112,12 @@ def holds(found: list[HoldView]) -> None:
     for held in found:
         why = [_purpose(held), words.until(held)]
         if held.awaits:
-            why.append(f"awaits {_some([each.pod.path for each in held.awaits], 3)}")
+            why.append(f"awaits {some([each.pod.path for each in held.awaits], 3)}")
         holder = words.name_of(held.holder)
         table.add_row(
             _text(held.node),
             _lines([_text(holder, "bold"), _text(held.kind, "magenta")]),
-            _lines(map(_text, amounts(held.amounts).split(", "))),
+            _lines(map(_text, device_words.room(held))),
             _lines(map(_text, why)),
         )
     _print(console, table)
@@ -127,7 +130,7 @@ def queues(found: list[QueueView]) -> None:
     for column in table.columns[-len(numbers) :]:
         column.justify, column.no_wrap = "right", True
     notes = []
-    for queue, path, status in found:
+    for queue, path, status, served_by in found:
         indent = "  " * (len(path) - 1)
         titles = [_text(indent + queue.name, "bold")]
         titles += [_text(f"{indent}(weight {queue.weight})", "dim")] * (queue.weight != 1)
@@ -137,7 +140,7 @@ def queues(found: list[QueueView]) -> None:
         rows = [
             [*[_text("" if index else flavor)] * has_flavors, *cells]
             for flavor, quota, each in parts
-            for index, cells in enumerate(_quota_rows(quota, each))
+            for index, cells in enumerate(_quota_rows(quota, each, served_by))
         ]
         for title, cells in zip_longest(titles, rows):
             table.add_row(title, *cells or ())
@@ -156,7 +159,8 @@ def usage(found: UsageReport) -> None:
         console.print(f"No usage is stored {period}.")
         return
     names = sorted({name for each in found.items for name in each.hours})
-    table = _table("QUEUE", "FLAVOR", *map(printable, names))
+    headers = (printable(name).replace(DEVICE_CLASS, "class/\n") for name in names)
+    table = _table("QUEUE", "FLAVOR", *headers)
     for column in table.columns[2:]:
         column.justify, column.no_wrap = "right", True
     for queue, flavor, hours in found.items:
@@ -166,13 +170,56 @@ def usage(found: UsageReport) -> None:
     _print(console, table)
 
 
-def _quota_rows(quota: Quota, status: QueueAmounts) -> Iterator[list[Text]]:
-    for name in sorted({name for each in (*status, *quota) for name in each}):
+def _node_rows(view: NodeView) -> Iterator[tuple[str, str, ResourceBreakdown]]:
+    """Each with its label, and a resource in whose unit it is. Devices have a row a driver."""
+    for name in _worth_showing(view.resources):
+        if name not in view.node.from_devices:
+            yield name, name, view.resources[name]
+    for driver, breakdown in view.drivers().items():
+        yield driver, DEVICE_CLASS, breakdown
+
+
+def _devices(console: Console, places: list[tuple[str, Sequence[DeviceView]]]) -> None:
+    rows = [
+        ("" if index else place, printable(name), state, details)
+        for place, views in places
+        for index, (name, state, details) in enumerate(device_words.rows(views, place))
+    ]
+    if not rows:
+        return
+    rows.insert(0, ("NODE", "DEVICE", "STATE", ["DETAIL"]))
+    widths = [max(len(row[column]) for row in rows) + 2 for column in range(3)]
+    rest = max(console.width - sum(widths), 24)
+    console.print()
+    for number, (place, name, state, details) in enumerate(rows):
+        left = f"{place:{widths[0]}}{name:{widths[1]}}{state:{widths[2]}}"
+        lines = (
+            line
+            for each in map(printable, details)
+            for line in wrap(each, rest, subsequent_indent="  ", break_on_hyphens=False)
+        )
+        for start, line in zip_longest([left], lines, fillvalue=""):
+            text = _text(f"{start:{len(left)}}{line}".rstrip(), "" if number else "bold")
+            console.print(text, soft_wrap=True)
+
+
+def _quota_rows(
+    quota: Quota, status: QueueAmounts, served_by: Mapping[str, str]
+) -> Iterator[list[Text]]:
+    names = {name for each in (*status, *quota) for name in each}
+    # Of a class's two names, one that has no quota is left out if it has the other's figures.
+    for name in sorted(names & served_by.keys()):
+        if (other := DEVICE_CLASS + served_by[name]) == name or other not in names:
+            continue
+        if all(each.get(name) == each.get(other) for each in status[:3]):
+            spare = [e for e in (other, name) if not any(e in stated for stated in quota)]
+            names.difference_update(spare[:1])
+    for name in sorted(names):
         cells = [_text(amount(name, each.get(name, 0))) for each in status]
         if status.allocated.get(name, 0) > status.share.get(name, 0):
             cells[0].stylize("red")
         stated = (amount(name, each[name]) if name in each else "-" for each in quota)
-        yield [_text(name), *cells, *map(_text, stated)]
+        yield [_text(words.resource(name)), *cells, *map(_text, stated)]
 
 
 def _console() -> Console:
@@ -206,10 +253,6 @@ def _table(*headers: str) -> Table:
     return table
 
 
-def _some(names: Sequence[str], most: int = _MOST_LISTED) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
 def _grouped(answer: Answer) -> Iterator[tuple[str, list[Explanation]]]:
     """Group consecutive pods of one workload or gang that have the same result."""
 
@@ -218,7 +261,8 @@ def _grouped(answer: Answer) -> Iterator[tuple[str, list[Explanation]]]:
         if document.startswith("Pod ") and found.task.gang:
             document = f"Gang {found.task.gang.name}"
         message = found.message.replace(f" on {found.node}", "", 1)
-        return document, (found.verdict, found.reason, message, found.task.requests)
+        asks = found.task.stated_requests, found.requests
+        return document, (found.verdict, found.reason, message, asks)
 
     for (document, _), items in groupby(answer.items, likeness):
         yield document, [found for _, found in items]
@@ -237,11 +281,17 @@ def _adds_to_verdict(found: Explanation) -> bool:
     return bool(found.reason) and found.verdict is Verdict.WAITING
 
 
-def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
-    task = found.task
+def _evidence(alike: list[Explanation]) -> Iterator[tuple[str, list[str]]]:
+    found, task = alike[0], alike[0].task
     queue = f", queue {found.queue}" if found.queue else ""
     priority = f"; priority {task.priority}" if isinstance(task, Pod) else ""
-    yield "Asks for", [f"{amounts(task.requests)}{priority}{queue}"]
+    yield "Asks for", [f"{amounts(task.stated_requests)}{priority}{queue}"]
+    yield "Requests", [line for each in found.requests for line in device_words.request(each)]
+    yield (
+        "Missing",
+        [f"ResourceClaimTemplate {task.namespace}/{e}" for e in found.missing_templates],
+    )
+    yield "Devices", device_words.given(alike)
     if found.gang:
         yield "Gang", [_gang_progress(found.gang)]
     if found.verdict is Verdict.PIPELINED and found.nodes is not None:
@@ -256,12 +306,13 @@ def _evidence(found: Explanation) -> Iterator[tuple[str, list[str]]]:
     )
     of = counted(found.nodes or 0, "node")
     yield "Blocked on", [f"{count} of {of}: {reason}" for reason, count in found.blockers]
-    yield "Nearest", [f"{node} is short of {amounts(short)}" for node, short in found.misses]
+    yield "Nearest", [f"{e.node} is short of {device_words.shortage(e)}" for e in found.misses]
+    yield "Taken", device_words.taken(found.misses)
     yield (
         "In the way",
         [
-            f"{words.title(held.holder)} holds {amounts(held.amounts)} on {held.node}: "
-            f"{_purpose(held)}; {words.until(held)}"
+            f"{words.title(held.holder)} holds {', '.join(device_words.room(held))} "
+            f"on {held.node}: {_purpose(held)}; {words.until(held)}"
             for held in found.in_the_way
         ],
     )
@@ -282,7 +333,7 @@ def _gang_progress(gang: GangProgress) -> str:
 
 
 def _purpose(held: HoldView) -> str:
-    owners = _some([words.owner(each) for each in held.owners], 3)
+    owners = some([words.owner(each) for each in held.owners], 3)
     return words.HOLD_CAUSES[held.why] + (f", for {owners}" if owners else "")
 
 

@@ -24,10 +24,11 @@ def nodes(
 ) -> None:
     """Show each node's used, releasing, held and idle room."""
     from berth.cli import as_json, as_text
-    from berth.explain import cluster
+    from berth.explain import cluster, devices
 
-    found = cluster.nodes(_ledger(kubeconfig, context, scheduler_name, config))
-    (as_json if output is Format.JSON else as_text).nodes(found)
+    ledger = _ledger(kubeconfig, context, scheduler_name, config)
+    how = as_json if output is Format.JSON else as_text
+    how.nodes(cluster.nodes(ledger), devices.remote(ledger))
 
 
 def holds(
@@ -81,5 +82,7 @@ def _ledger(
     ledger = read(
         target, lambda api, settings: list_once.load_ledger(api, settings, for_filters=False)
     )
+    if why := list_once.without_devices(ledger):
+        typer.echo(f"Note: DRA devices are left out, since {why}.", err=True)
     cluster.recover_holds(ledger)
     return ledger

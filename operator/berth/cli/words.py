@@ -1,13 +1,14 @@
 """Format model values as human-readable text."""
 
 import time
+from collections.abc import Sequence
 
 from berth.explain.cluster import HoldCause, HoldView, PodActivity
 from berth.model.holds import HoldKind
 from berth.model.objects import ObjectRef
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservation_terms import Owner
-from berth.model.resources import MILLI, PODS, Resources, quantity, unit
+from berth.model.resources import DEVICE_CLASS, MILLI, PODS, Resources, quantity, unit
 from berth.model.selectors import Requirement
 from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
@@ -28,6 +29,7 @@ HOLD_CAUSES = {
     HoldCause.RECLAIM: "reclaims from another queue",
     HoldCause.HAND_OVER: "is being handed the room",
     HoldCause.VOLUMES: "awaits its volumes",
+    HoldCause.DEVICES: "awaits its devices",
     HoldCause.GANG: "for members that do not exist yet",
 }
 
@@ -44,12 +46,27 @@ def name_of(task: Task) -> str:
     return task.path if isinstance(task, Pod) else task.name
 
 
+def identity(task: Task) -> dict[str, object]:
+    namespace = task.namespace if isinstance(task, Pod) else None
+    return {"kind": kind_of(task), "namespace": namespace, "name": task.name}
+
+
 def title(task: Task) -> str:
     return f"{kind_of(task)} {name_of(task)}"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 8, between: str = ", ") -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return between.join(names[:most]) + more
+
+
+def resource(name: str) -> str:
+    """A resource's name for a table, in which a class's full name is too wide."""
+    return name.replace(DEVICE_CLASS, "class/", 1)
 
 
 def amount(resource: str, value: int) -> str:
@@ -94,7 +111,8 @@ def until(held: HoldView) -> str:
         case HoldKind.OPERATING_POD:
             return "until it is handed over or ends"
         case HoldKind.ASSUMED:
-            return "until it is bound, or its volumes fail"
+            parts = "devices" if held.why is HoldCause.DEVICES else "volumes"
+            return f"until it is bound, or its {parts} fail"
         case HoldKind.EXPECTED:
             return "until they come, or gangs.holdTimeout passes"
         case HoldKind.PIPELINED:

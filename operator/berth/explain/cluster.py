@@ -1,10 +1,12 @@
 """Views of the ledger for the CLI: each node's capacity, every hold, and the queue tree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from berth.explain import devices, node_devices
+from berth.explain.devices import DeviceView, GivenDevice
 from berth.ledger.charges import Charge, Presence
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
@@ -37,6 +39,7 @@ class HoldCause(StrEnum):
     RECLAIM = "reclaim"
     HAND_OVER = "hand-over"
     VOLUMES = "volumes"
+    DEVICES = "devices"
     GANG = "gang"
 
 
@@ -74,6 +77,10 @@ class HoldView(NamedTuple):
     awaits: tuple[Awaited, ...] = ()
     start: float = NEVER
     expires: float = NEVER
+    devices: tuple[GivenDevice, ...] | None = None
+    """None in a cluster without DRA."""
+    from_devices: frozenset[str] = frozenset()
+    """The names under which the node's devices count in `amounts`."""
 
 
 class ResourceBreakdown(NamedTuple):
@@ -89,16 +96,25 @@ class ResourceBreakdown(NamedTuple):
 class NodeView(NamedTuple):
     node: Node
     resources: dict[str, ResourceBreakdown]
+    devices: tuple[DeviceView, ...] | None = None
+    """Its own. None in a cluster without DRA."""
+
+    def drivers(self) -> dict[str, ResourceBreakdown]:
+        found = node_devices.by_driver(self.devices or ())
+        return {driver: ResourceBreakdown(*parts) for driver, parts in found.items()}
 
 
 class QueueView(NamedTuple):
     queue: Queue
     path: tuple[str, ...]
     status: QueueStatus
+    served_by: Mapping[str, str]
+    """For each resource name that DRA serves, its class."""
 
 
 def recover_holds(ledger: Ledger) -> None:
     """Rebuild the scheduler's in-memory holds, as far as they are recorded on the pods."""
+    ledger.catch_up_devices()
     with Transaction(ledger) as transaction:
         for task, hold in list(recorded_holds(ledger)):
             transaction.hold(task.uid, hold)
@@ -109,8 +125,13 @@ def recover_holds(ledger: Ledger) -> None:
 def nodes(ledger: Ledger) -> list[NodeView]:
     pool = ledger.settings.node_selector
     node_infos = sorted(ledger.nodes, key=lambda node_info: natural_order(node_info.name))
+    on_node, has_dra = ledger.devices.inventory.on_node, devices.has_dra(ledger)
     return [
-        NodeView(node_info.node, _breakdown(node_info))
+        NodeView(
+            node_info.node,
+            _breakdown(node_info),
+            devices.views(ledger, on_node[node_info.name]) if has_dra else None,
+        )
         for node_info in node_infos
         if node_info.node and matches(pool, node_info.node.labels)
     ]
@@ -125,6 +146,8 @@ def holds(ledger: Ledger) -> list[HoldView]:
         if view := found.get(key):
             amounts = total((view.amounts, charge.from_start or charge.from_future))
             found[key] = view._replace(amounts=amounts)
+            if more := devices.of_hold(ledger, charge):
+                found[key] = found[key]._replace(devices=(*(view.devices or ()), *more))
         else:
             found[key] = hold_view(ledger, kind, charge)
     return sorted(found.values(), key=lambda each: (natural_order(each.node), each.holder.path))
@@ -140,6 +163,10 @@ def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
         charge.queue,
         charge.from_start or charge.from_future,
     )
+    if devices.has_dra(ledger):
+        node = ledger.nodes.by_name[charge.node].node
+        counted = node.from_devices if node else frozenset()
+        result = result._replace(devices=devices.of_hold(ledger, charge), from_devices=counted)
     if kind is HoldKind.RESERVATION:
         reservation = ledger.reservations.effective[task.uid]
         result = result._replace(owners=reservation.terms.owners, expires=reservation.expires)
@@ -154,6 +181,9 @@ def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
             why=HoldCause.OPERATING, owners=ledger.reservations.terms[task.uid].owners
         )
     if kind is HoldKind.ASSUMED:
+        awaited = devices.conditions(ledger, task, result.devices or ())
+        if awaited or (result.devices and not task.constraints.claims):
+            return result._replace(why=HoldCause.DEVICES)
         return result
     hold = ledger.holds[task.uid]
     awaits = tuple(sorted(_awaited(ledger, task, hold), key=lambda e: (e.until, e.pod.path)))
@@ -172,8 +202,9 @@ def tree(ledger: Ledger) -> list[QueueView]:
     """All queues, depth first: each is followed by its descendants."""
     recover_demand(ledger)
     queues, statuses = ledger.queues, QueueStatuses(ledger, FairShares(ledger))
+    served_by = ledger.devices.inventory.served_by
     return [
-        QueueView(queues.by_name[path[-1]], path, statuses.of(path[-1]))
+        QueueView(queues.by_name[path[-1]], path, statuses.of(path[-1]), served_by)
         for path in sorted(queues.ancestors.values())
     ]
 

@@ -4,23 +4,21 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-import numpy as np
-
-from berth.explain import cluster
+from berth.explain import cluster, device_requests, devices, misses
 from berth.explain.cluster import Awaited, HoldView
+from berth.explain.device_requests import RequestView
+from berth.explain.devices import GivenDevice
 from berth.explain.dry_run import DryRunScheduler
+from berth.explain.misses import NearMiss
+from berth.ledger.devices.window import FUTURE
 from berth.ledger.index.gang_members import MemberState
-from berth.ledger.index.node_table import Mask
-from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction, excluding
 from berth.model.flavors import QuotaScope
 from berth.model.holds import Hold, HoldKind
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
-from berth.model.resources import Resources, excess
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
-from berth.placement import resources
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning import bookings
@@ -30,8 +28,6 @@ from berth.scheduler.preemption.policy import passed_limit
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_info import STARTED
 
-_NEAREST = 3
-
 
 class Verdict(StrEnum):
     FITS = "fits"
@@ -40,11 +36,6 @@ class Verdict(StrEnum):
     PLACED = "placed"
     ENDED = "ended"
     OTHER_SCHEDULER = "other-scheduler"
-
-
-class NearMiss(NamedTuple):
-    node: str
-    short: Resources
 
 
 class Limit(NamedTuple):
@@ -85,6 +76,10 @@ class Explanation:
     limit: Limit | None = None
     awaits: tuple[Awaited, ...] = ()
     start: float = NEVER
+    devices: tuple[GivenDevice, ...] | None = None
+    """Those that it has, is promised or would get. None if neither it nor the cluster uses DRA."""
+    requests: tuple[RequestView, ...] = ()
+    missing_templates: tuple[str, ...] = ()
 
 
 def recorded(task: Task) -> Explanation:
@@ -101,7 +96,11 @@ def recorded(task: Task) -> Explanation:
         return Explanation(task, Verdict.WAITING, message, "SchedulingGated")
     condition = task.condition or ScheduledCondition("", "No scheduler has recorded a reason yet.")
     verdict = Verdict.PIPELINED if condition.node else Verdict.WAITING
-    return Explanation(task, verdict, condition.message, str(condition.reason), condition.node)
+    result = Explanation(task, verdict, condition.message, str(condition.reason), condition.node)
+    hold = task.record.hold if isinstance(task, Pod) else None
+    if hold and hold.allocation.devices:
+        return replace(result, devices=devices.given(task, hold.allocation.devices))
+    return result
 
 
 class Explainer:
@@ -115,6 +114,20 @@ class Explainer:
 
     def explain(self, asked: Task) -> Explanation:
         """`asked` is the task as it was before the dry run."""
+        ledger, result = self._ledger, self._explain(asked)
+        if not (asked.claim_refs or devices.has_dra(ledger)):
+            return result
+        task = ledger.task(asked.uid) or asked
+        given = devices.of_task(ledger, task)
+        if reservation := ledger.reservations.effective.get(task.uid):
+            given = given or devices.given(task, reservation.held_devices)
+        if result.verdict is Verdict.WAITING and isinstance(task, Pod):
+            missing = tuple(device_requests.missing_templates(ledger, task))
+            result = replace(result, missing_templates=missing)
+        requests = result.requests or (() if given else device_requests.asked(task))
+        return replace(result, devices=given, requests=requests)
+
+    def _explain(self, asked: Task) -> Explanation:
         ledger = self._ledger
         result = replace(
             recorded(asked), queue=ledger.requested_queue(asked), nodes=ledger.nodes.count
@@ -133,17 +146,30 @@ class Explainer:
             return self._settled(result, task)
         hold = ledger.holds.get(asked.uid)
         if hold and not hold.pipelined:
-            message = f"It fits on {hold.node}, and is bound once the volumes are ready."
+            message = f"It fits on {hold.node}, and is bound once {self._awaited(task)}."
             result = replace(result, node=hold.node, source=hold.source)
             return replace(result, verdict=Verdict.FITS, reason="", message=message)
         condition = self._context.sink.condition_of(task) or ScheduledCondition("", result.message)
-        key = condition, result.queue, task.gang_key, tuple(task.requests.items()), task.constraints
+        asks = tuple(task.requests.items()), task.devices and task.devices.signature
+        key = condition, result.queue, task.gang_key, asks, task.constraints
         if key not in self._evidence:
             result = replace(
                 result, reason=str(condition.reason), message=condition.message, node=""
             )
             self._evidence[key] = self._gather(result, task, hold)
         return replace(self._evidence[key], task=asked)
+
+    def _awaited(self, task: Task) -> str:
+        """What an assumed pod waits for."""
+        ledger = self._ledger
+        given = devices.of_task(ledger, task)
+        names = self._dry_run.conditions.get(task.uid) or devices.conditions(ledger, task, given)
+        if names:
+            volumes = " and the volumes are ready" * bool(task.constraints.claims)
+            return f"its devices report {', '.join(names)}{volumes}"
+        if given and task.gang and not task.constraints.claims:
+            return "the rest of its gang is ready"
+        return "the volumes are ready"
 
     def _settled(self, result: Explanation, task: Task) -> Explanation:
         # A Reservation may have been placed and consumed in one dry run, or have expired.
@@ -163,6 +189,8 @@ class Explainer:
             message += f" from {timestamp(start)}"
         if hold and hold.allocation.borrowed_until != NEVER:
             message += ", by borrowing room that is held for another"
+        if names := self._dry_run.conditions.get(task.uid):
+            message += f", and is bound once its devices report {', '.join(names)}"
         result = replace(result, node=node, source=source, start=start)
         return replace(result, verdict=Verdict.FITS, reason="", message=f"{message}.")
 
@@ -175,11 +203,20 @@ class Explainer:
             starts = [held.start for held in holds if held.awaits] or [holds[0].start]
             result = replace(result, awaits=tuple(awaits.values()), start=max(starts))
             return replace(result, verdict=Verdict.PIPELINED, node=hold.node, source=hold.source)
-        if result.reason == Reason.QUEUE_LIMIT:
-            return replace(result, limit=_limit(self._context, job))
-        if result.reason == Reason.UNSCHEDULABLE and not bookings.booking(self._ledger, job):
-            return self._diagnose_unschedulable(result, job)
-        return result
+        if result.reason == Reason.QUEUE_LIMIT and (limit := _limit(self._context, job)):
+            return replace(result, limit=limit)
+        by_device_filter = task.devices and result.reason in (Reason.DEVICES, Reason.QUEUE_LIMIT)
+        if result.reason != Reason.UNSCHEDULABLE and not by_device_filter:
+            return result
+        if task.devices:
+            own = PodFilter(self._ledger, task)
+            requests = device_requests.with_supply(self._ledger, task, own.eligible)
+            result = replace(result, requests=requests)
+            if own.devices and own.devices.problem:
+                return result
+        if bookings.booking(self._ledger, job):
+            return result
+        return self._diagnose_unschedulable(result, job)
 
     def _diagnose_unschedulable(self, result: Explanation, job: Job) -> Explanation:
         """Diagnose the task, or the first member that does not fit beside the others."""
@@ -192,11 +229,19 @@ class Explainer:
                 return result
             pod_filter = PodFilter(ledger, misfit.task, misfit.within)
             blockers = tuple(pod_filter.diagnose(View.FUTURE).reasons.most_common())
-            result = replace(result, blockers=blockers, misses=_misses(ledger, pod_filter))
+            result = replace(result, blockers=blockers, misses=misses.nearest(ledger, pod_filter))
+            if misfit.task.devices:
+                requests = device_requests.with_supply(ledger, misfit.task, pod_filter.eligible)
+                result = replace(result, requests=requests)
             result = replace(result, in_the_way=self._in_the_way(pod_filter))
+        result = replace(result, misses=misses.mark_planned(result.misses, self._is_planned))
         if result.gang and not job.elastic:
             return replace(result, gang=result.gang._replace(fitting=misfit.placed))
         return result
+
+    def _is_planned(self, task: Task) -> bool:
+        """It was bound by the dry run, or placed only to diagnose its gang."""
+        return task.uid in self._dry_run.bound or task.uid not in self._ledger.charges
 
     def _in_the_way(self, pod_filter: PodFilter) -> tuple[HoldView, ...]:
         """The holds on the nodes where the task would fit if there were no holds."""
@@ -207,8 +252,13 @@ class Explainer:
         excluded += ledger.expected
         rows = {each.node: ledger.nodes.by_name[each.node].row for each in holds}
         with excluding(ledger, excluded):
-            freed = pod_filter.nodes(View.FUTURE)
-        return tuple(each for each in holds if freed[rows[each.node]])
+            counted = pod_filter.nodes(View.FUTURE)
+            freed = {
+                name
+                for name, row in rows.items()
+                if counted[row] and pod_filter.finds_devices(ledger.nodes.at(row), FUTURE)
+            }
+        return tuple(each for each in holds if each.node in freed)
 
 
 def _gang_progress(job: Job) -> GangProgress | None:
@@ -232,21 +282,3 @@ def _limit(context: Context, job: Job) -> Limit | None:
     (queue, scope, amounts), resource = passed
     used = ledger.usage.from_future.of(queue, scope).get(resource, 0)
     return Limit(queue, resource, amounts[resource], used, dict(shape.requests)[resource], scope)
-
-
-def _misses(ledger: Ledger, pod_filter: PodFilter) -> tuple[NearMiss, ...]:
-    """Of the nodes that fail only on resources, those that lack the least of the request."""
-    requests = pod_filter.task.requests
-    free = resources.free(ledger.nodes, requests, View.FUTURE)
-    allowed: Mask = pod_filter.allowed(View.FUTURE, pod_filter.eligible)
-    # Prefer nodes whose allocatable covers the request: the others can never fit it.
-    if (large := resources.could_ever_fit(ledger, requests, allowed)).any():
-        allowed = large
-    lacking = np.sum([(1 - free[name] / n).clip(0) for name, n in requests.items()], axis=0)
-    rows = sorted(
-        map(int, np.flatnonzero(allowed)), key=lambda row: (lacking[row], ledger.nodes.at(row).name)
-    )
-    return tuple(
-        NearMiss(ledger.nodes.at(row).name, excess(requests, {k: int(free[k][row]) for k in free}))
-        for row in rows[:_NEAREST]
-    )

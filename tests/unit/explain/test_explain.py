@@ -5,7 +5,8 @@ import pytest
 from berth.explain import cluster
 from berth.explain.cluster import HoldCause, PodActivity, ResourceBreakdown
 from berth.explain.dry_run import DryRunScheduler
-from berth.explain.tasks import Explainer, GangProgress, Limit, NearMiss, Verdict, recorded
+from berth.explain.misses import NearMiss
+from berth.explain.tasks import Explainer, GangProgress, Limit, Verdict, recorded
 from berth.ledger.ledger import Ledger
 from berth.model.flavors import ALL_NODES
 from berth.model.reservations import Reservation

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from berth.cli.manifests import expand
+from berth.cli.manifests import claims, expand, validate_devices
 from berth.cli.manifests.defaults import POLICIES, Admission
 from berth.cli.manifests.load import Document
 from berth.cli.manifests.validate import review, suggest
@@ -14,6 +14,7 @@ from berth.kube.parse import workloads
 from berth.kube.parse.values import EMPTY, Invalid, Json
 from berth.kube.wellknown import REVISION
 from berth.ledger.ledger import Ledger
+from berth.model.claims import ResourceClaim, ResourceClaimTemplate
 from berth.model.objects import Object
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation, ReservationSet
@@ -31,10 +32,19 @@ _READ = {
 _KNOWN = {*_READ, *POLICIES, *expand.WORKLOADS}
 _NAMESPACED = {
     *("Pod", "PersistentVolumeClaim", "PodGroup", "PodDisruptionBudget", "LimitRange"),
+    *("ResourceClaim", "ResourceClaimTemplate"),
     *("CSIStorageCapacity", *(kind for _, kind in expand.WORKLOADS)),
 }
-_LEFT_AS_THEY_ARE = (Pod, PVC, PV, Reservation, ReservationSet)
-"""Kinds for which an existing object is kept, since reapplying does not undo a placement."""
+_LEFT_AS_THEY_ARE = (
+    Pod,
+    PVC,
+    PV,
+    Reservation,
+    ReservationSet,
+    ResourceClaim,
+    ResourceClaimTemplate,
+)
+"""Kinds for which an existing object is kept: reapplying undoes no placement, or is refused."""
 _NEWER_THAN_ANY = 2**62
 
 
@@ -56,6 +66,9 @@ def check(documents: list[Document]) -> None:
             continue
         # A group with a dot may be another project's, with a Job or a Queue of its own.
         group = api_version.rpartition("/")[0]
+        if group == validate_devices.GROUP and kind in validate_devices.SPECS:
+            message = f"explain reads {kind} as {group}/v1, not as {api_version}"
+            raise document.fault(message, "apiVersion")
         near = {
             name: version
             for version, name in sorted(_KNOWN)
@@ -104,6 +117,7 @@ def draft(
     own = (created(each.value) for each in documents if each.kind in POLICIES)
     admission = Admission([*policies, *own])
     seen: dict[object, Object] = {}
+    sources: list[tuple[Document, str, Object]] = []
     for document in documents:
         metadata = document.value.get("metadata")
         name = (
@@ -114,10 +128,17 @@ def draft(
             for value in _or_fault(document, title, values(document.value)):
                 if seen.setdefault((type(value), value.key), value) is value:
                     _enter(result, title, value, ledger)
+                    sources.append((document, title, value))
                 else:
                     result.notes.append(f"{title} is given twice, and the first counts.")
         elif _has_pods(document.value):
             result.notes.append(f"{title} is left out: explain cannot tell which pods it makes.")
+    for document, title, value in sources:
+        try:
+            claims.check_admin_access(value, result.objects, ledger)
+        except Invalid as error:
+            raise document.fault(f"{title}: {error}") from None
+    result.objects = claims.instantiate(result.objects, ledger)
     result.notes = list(dict.fromkeys(result.notes))
     return result
 

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import Any
 from unicodedata import normalize
 
+from berth.cli.manifests import validate_devices
 from berth.cli.manifests.load import Document
 from berth.kube.parse.schemas import OWNERS, QUANTITIES, SELECTOR, TEMPLATE
 from berth.kube.parse.values import Invalid, nanos, typed
@@ -81,6 +82,7 @@ _SPECS = {
         "namespaces": [str],
     },
     "LimitRange": {"limits": [{"type": str, "default": QUANTITIES, "defaultRequest": QUANTITIES}]},
+    **validate_devices.SPECS,
 }
 _BODIES: dict[str, Any] = {
     "PriorityClass": {"value": int, "globalDefault": bool, "preemptionPolicy": str},
@@ -99,6 +101,7 @@ def review(document: Document) -> None:
     try:
         typed(value, shape, "")
         _check_fields(value, shape, "")
+        validate_devices.review(kind, value)
     except Invalid as error:
         message = str(error).lstrip(".")
         hint = ": put it in quotes" if message.endswith("is not a string") else ""
@@ -121,10 +124,15 @@ def _check_fields(value: Any, shape: Any, path: str) -> None:
     if shape is QUANTITIES:
         for name, each in value.items():
             nanos(each, f"{path}.{name}")
+    elif shape is validate_devices.QUANTITY:
+        nanos(value, path)
     elif isinstance(shape, list):
         for index, each in enumerate(value):
             _check_fields(each, shape[0], f"{path}[{index}]")
-    elif isinstance(shape, dict) and str not in shape:
+    elif isinstance(shape, dict) and str in shape:
+        for key, each in value.items():
+            _check_fields(each, shape[str], f"{path}.{key}")
+    elif isinstance(shape, dict):
         for key, each in value.items():
             if key in shape:
                 _check_fields(each, shape[key], f"{path}.{key}")
@@ -132,3 +140,5 @@ def _check_fields(value: Any, shape: Any, path: str) -> None:
                 raise Invalid(f"{path}.{key}: no such field: did you mean {alike}?")
         if "containers" in shape and not value.get("containers"):
             raise Invalid(f"{path}: there are no containers")
+        if shape is _POD["spec"]:
+            validate_devices.review_pod(value, path)

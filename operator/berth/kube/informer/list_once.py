@@ -14,9 +14,10 @@ from berth.kube.informer.ingest import Ingest
 from berth.kube.kinds import USAGES, Kind, api_root, served, watched
 from berth.kube.parse.usage import usage as parse_usage
 from berth.ledger.ledger import Ledger
+from berth.model.claims import DEVICE_MODELS
 from berth.model.flavors import Flavor
 from berth.model.gangs import Gang
-from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, Node
+from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, Node, Object
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation
@@ -30,7 +31,7 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-_ACCOUNTED = (Node, Pod, Reservation, Queue, Flavor, Gang, Workload)
+_ACCOUNTED = (Node, Pod, Reservation, Queue, Flavor, Gang, Workload, *DEVICE_MODELS)
 """The kinds needed to account for capacity. Filtering nodes for a pod needs the others too."""
 _NEWER_GROUPS = (KOORDINATOR_GANGS, KUBERNETES_GANGS)
 
@@ -45,13 +46,17 @@ class Forbidden(Exception):
 async def load_ledger(api: Client, settings: Settings, *, for_filters: bool = True) -> Ledger:
     ingest = Ingest(Ledger(settings, time.time()))
     errors: dict[Kind, ApiError] = {}
+    of_devices: list[Object] = []
 
     async def read(kind: Kind) -> None:
         for each in kind.versions:
             try:
                 async for page in api.pages(each.path(), decoder=each.decoders.page):
                     for raw in page["items"]:
-                        ingest.put(each, raw)
+                        if kind.model not in DEVICE_MODELS:
+                            ingest.put(each, raw)
+                        elif value := ingest.parse(each, raw):
+                            of_devices.append(value)
                 return
             except ApiError as error:
                 if not await _is_absent(api, error, each):
@@ -62,12 +67,25 @@ async def load_ledger(api: Client, settings: Settings, *, for_filters: bool = Tr
     await gather_forbidden(map(read, kinds))
     unavailable = []
     for kind, error in errors.items():
-        log.warning("going on without a kind", kind=kind.resource, error=str(error))
-        if error.status != 403 or kind.model in (Workload, Flavor, Usage):
+        if error.status != 403 or kind.model not in DEVICE_MODELS:
+            log.warning("going on without a kind", kind=kind.resource, error=str(error))
+        if error.status != 403 or kind.model in (Workload, Flavor, Usage, *DEVICE_MODELS):
             unavailable.append((kind, False))
     ingest.mark((), unavailable)
+    # A part would mislead: without the claims, every device looks free.
+    if not without_devices(ingest.ledger):
+        for value in of_devices:
+            ingest.add(value)
     await _read_owners(api, ingest.ledger)
+    ingest.ledger.catch_up_devices()
     return ingest.ledger
+
+
+def without_devices(ledger: Ledger) -> str:
+    """Why `load_ledger` has left out all DRA objects, if it has."""
+    unread = (each for (model, _), each in ledger.unavailable.items() if model in DEVICE_MODELS)
+    names = sorted(each.name.partition(".")[0] for each in unread)
+    return f"you cannot list {', '.join(names)}" if names else ""
 
 
 async def _is_absent(api: Client, error: ApiError, kind: Kind) -> bool:
@@ -79,7 +97,7 @@ async def _is_absent(api: Client, error: ApiError, kind: Kind) -> bool:
     except Forbidden:
         # A role that was made for release 0.1.0 has none of these.
         if (
-            kind.model in (Topology, HyperNode, Workload, Flavor, Usage)
+            kind.model in (Topology, HyperNode, Workload, Flavor, Usage, *DEVICE_MODELS)
             or kind.group in _NEWER_GROUPS
         ):
             return False
