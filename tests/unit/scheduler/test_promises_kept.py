@@ -73,6 +73,14 @@ def test_room_stays_promised_until_the_detach(detaching, then):
     assert (world.settle().node("high"), world.victims) == (freed, [freed])
 
 
+@with_and_without_a_restart
+def test_so_it_does_if_the_attachment_is_that_of_its_own_volume(then):
+    world = World(node("a"), attach_limit("a", 1), *bound_claim("data"))
+    world.add(pod("old", node="a", claims=["data"]), attachment("pv-data", "a")).settle()
+    world.remove("old").add(pod("new", claims=["data"])).settle()
+    assert then(world).wait(30).report("new").node == "a"
+
+
 def test_a_detach_that_never_comes_does_not_keep_the_promise_for_ever(detaching):
     [stuck] = detaching.victims
     assert detaching.wait(361).report("high").node != stuck

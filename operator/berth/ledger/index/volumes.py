@@ -194,10 +194,13 @@ class VolumeIndex:
                 self._expect_detach(uid, now + DETACH_TIMEOUT)
 
     def _unused_attachments(self, node: str) -> Iterator[str]:
+        """Those that no bound pod uses. A promise may be waiting for its own volume's to go."""
+        node_info = self._nodes.by_name.get(node)
+        bound = {uid for uid, e in (node_info.charges if node_info else {}).items() if e.task.node}
         for uid in self._attached_to[node]:
             volume = self.volumes.get_by_key(self.attachments.by_uid[uid].volume)
             users = self.users[volume.claim[:2]] if volume and volume.claim else ()
-            if all(where != node for _, where in users):
+            if bound.isdisjoint(user for user, _ in users):
                 yield uid
 
     def _expect_detach(self, uid: str, until: float) -> None:
