@@ -20,6 +20,8 @@ def summary(plan, outcome):
     rows = {
         "Run": f"seed {plan.seed}, {plan.seconds:g} s, {plan.nodes} nodes, {os.cpu_count()} cores",
         "Pods": f"{outcome.pods:,} created, {outcome.bound:,} bound, {outcome.evictions:,} evicted",
+        "Devices": f"{outcome.allocations:,} claims allocated, "
+        f"{outcome.evictions_for_devices:,} pods evicted for them",
         "Faults": f"{outcome.faults.total()}: {kinds}",
         **{name.capitalize(): len(found) for name, found in outcome.violations.items()},
         "Memory, by quarter of the run": ", ".join(f"{each:.0f} MiB" for each in outcome.memory),

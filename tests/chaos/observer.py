@@ -7,11 +7,14 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from tests.chaos.claims import Claims
 from tests.chaos.meter import Meter
 from tests.e2e.cluster import condition
 
 GANG, GANG_MIN = "berth.dev/gang", "berth.dev/gang-min"
 CURRENT_OWNER = "berth.dev/reservation-current-owner"
+GIBIBYTES = "gibibytes"
+"""The label that says how much GPU memory a pod stands for. Such a pod asks for no CPU."""
 PARTLY_BOUND_SECONDS = 120
 """Room for a gang's start timeout to pass, with a few changes of leader in between."""
 
@@ -34,7 +37,8 @@ class Need:
 
     name: str
     members: int
-    cpu: int
+    size: int
+    for_devices: bool
 
 
 class Observer:
@@ -49,6 +53,7 @@ class Observer:
         self._segments = defaultdict(dict)
         self.split_segments = set()
         self.meter = Meter()
+        self.claims = Claims()
         self._needs = {}
         self._victims = defaultdict(dict)
         self._lingered = set()
@@ -70,6 +75,10 @@ class Observer:
     def evictions(self):
         return sum(map(len, self._victims.values()))
 
+    @property
+    def evictions_for_devices(self):
+        return sum(len(victims) for need, victims in self._victims.items() if need.for_devices)
+
     def is_marked(self, name):
         """Whether a pod runs on with the condition `DisruptionTarget`."""
         pod = self.pods.get(name)
@@ -90,10 +99,10 @@ class Observer:
         faults = []
         for need, victims in self._victims.items():
             sizes = defaultdict(list)
-            for node, cpu in victims.values():
+            for node, size in victims.values():
                 if node not in self.deleted_nodes:
-                    sizes[node].append(cpu)
-            wanted = need.members * need.cpu
+                    sizes[node].append(size)
+            wanted = need.members * need.size
             if len(sizes) > need.members or any(sum(s) - min(s) >= wanted for s in sizes.values()):
                 faults.append(f"{need.name} took {victims}")
         return faults
@@ -104,7 +113,10 @@ class Observer:
         over = not present or status["phase"] in ("Succeeded", "Failed")
         leaving = "deletionTimestamp" in metadata
         size = int(annotations.get(GANG_MIN, 1))
-        self._needs[metadata["uid"]] = Need(annotations.get(GANG, name), size, _cpu(pod))
+        for_devices = GIBIBYTES in metadata.get("labels", {})
+        need = Need(annotations.get(GANG, name), size, _size(pod), for_devices)
+        self._needs[metadata["uid"]] = need
+        self.claims.note_pod(pod, over=over)
         self.meter.note(pod, self.deleted_nodes, over=over)
         if node:
             self.bound.add(name)
@@ -116,7 +128,7 @@ class Observer:
         if GANG in annotations:
             self._note_member(annotations[GANG], size, name, node, not (over or leaving))
         elif leaving and not over and (need := self._needs.get(_beneficiary(pod))):
-            self._victims[need][name] = node, _cpu(pod)
+            self._victims[need][name] = node, _size(pod)
         if over and (waiter := self._waiters.pop(name, None)) and not waiter.done():
             waiter.set_result(None)
 
@@ -144,8 +156,9 @@ def leavers_first(pod):
     return int(not ended and "deletionTimestamp" not in pod["metadata"])
 
 
-def _cpu(pod):
-    return int(pod["spec"]["containers"][0]["resources"].get("requests", {}).get("cpu", 0))
+def _size(pod):
+    cpu = pod["spec"]["containers"][0]["resources"].get("requests", {}).get("cpu", 0)
+    return int(pod["metadata"].get("labels", {}).get(GIBIBYTES, cpu))
 
 
 def _beneficiary(victim):

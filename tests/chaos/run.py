@@ -10,14 +10,17 @@ from dataclasses import dataclass, field
 
 from berth.sandbox.berth_process import BerthProcess
 from berth.sandbox.control_plane import ControlPlane
+from berth.sandbox.driver import Driver
 from berth.sandbox.install import install
 from berth.sandbox.kubelets import Kubelets
 from berth.sandbox.mirror import Mirror
 from berth.sandbox.provisioner import Provisioner
+from tests.chaos.claims import ClaimWatch
 from tests.chaos.faults import Faults, until
+from tests.chaos.gpu_workload import RESOURCE_CLAIMS, GpuWorkload
 from tests.chaos.network import Network
 from tests.chaos.observer import Observer, leavers_first
-from tests.chaos.workload import PODS, Workload
+from tests.chaos.workload import PODS
 from tests.e2e.cluster import condition
 
 CONFIG = {
@@ -51,6 +54,8 @@ class Outcome:
     pods: int
     bound: int
     evictions: int
+    allocations: int
+    evictions_for_devices: int
     faults: Counter
     takeovers: dict[str, list[float]]
     memory: list[float]
@@ -62,12 +67,13 @@ class Outcome:
 async def run(plan, say=lambda _: None):
     async with contextlib.AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        plane = await enter(ControlPlane())
+        plane = await enter(ControlPlane(dra_alpha=True))
         await install(plane)
         await enter(Kubelets(await enter(plane.connect())))
         await enter(Provisioner(await enter(plane.connect())))
+        await enter(Driver(await enter(plane.connect()), dra_alpha=True))
         api, observer = await enter(plane.connect()), Observer()
-        workload = Workload(api, observer, plan.seed)
+        workload = GpuWorkload(api, observer, plan.seed)
         await workload.furnish(plan.nodes)
         proxies, config = {}, CONFIG | {"leaderElection": plan.election}
         for _ in range(2):
@@ -95,6 +101,7 @@ async def run(plan, say=lambda _: None):
                 relist_order=leavers_first,
             )
             watching = group.create_task(mirror.run())
+            counting = group.create_task(ClaimWatch(api, RESOURCE_CLAIMS, observer.claims).run())
             sampling = group.create_task(_sample(next(iter(proxies)), memory))
             tenants = group.create_task(workload.run(plan.pods_per_second, stop))
             breakdowns = []
@@ -119,6 +126,9 @@ async def run(plan, say=lambda _: None):
                 "false failures": await workload.false_failures(),
                 "pods that never ran": stuck,
                 "leaked holds": await _leaks(proxies) if tenants.done() else [],
+                "claims left allocated": await _left(observer.claims) if tenants.done() else [],
+                "devices given twice": sorted(observer.claims.given_twice),
+                "pods bound without their devices": observer.claims.bound_without(),
                 "flavor limits passed": sorted(observer.meter.passed_limits),
                 "breakdowns": breakdowns,
             }
@@ -128,12 +138,15 @@ async def run(plan, say=lambda _: None):
                 )
             tenants.cancel()
             watching.cancel()
+            counting.cancel()
         logs = [replica.log for replica in proxies]
         violations["drift or errors in the logs"] = _errors(logs)
         return Outcome(
             pods=workload.created,
             bound=len(observer.bound),
             evictions=observer.evictions,
+            allocations=observer.claims.allocations,
+            evictions_for_devices=observer.evictions_for_devices,
             faults=faults.counts,
             takeovers=faults.takeovers,
             memory=_quarters(memory),
@@ -170,6 +183,17 @@ async def _leaks(replicas):
     with contextlib.suppress(TimeoutError):
         await until(empty, "empty ledgers")
     return left
+
+
+async def _left(claims):
+    """With the workloads gone, every claim must come to be deallocated."""
+
+    async def none():
+        return not claims.left_allocated()
+
+    with contextlib.suppress(TimeoutError):
+        await until(none, "deallocated claims")
+    return claims.left_allocated()
 
 
 async def _miscounts(replicas, workload, meter, terms_when_calm):

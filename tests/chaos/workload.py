@@ -106,9 +106,8 @@ class Workload:
             objects.queue("thrifty", flavors=quotas, budget=budget),
         )
 
-    async def run(self, pods_per_second, stop):
-        """Start stories until `stop` is set, and return when all have ended."""
-        weights = {
+    def _weights(self):
+        return {
             self._lone_pod: 61,
             self._team_pod: 12,
             self._unbindable_pod: 1,
@@ -120,6 +119,10 @@ class Workload:
             self._operating_pod: 4,
             self._pod_with_volume: 5,
         }
+
+    async def run(self, pods_per_second, stop):
+        """Start stories until `stop` is set, and return when all have ended."""
+        weights = self._weights()
         async with asyncio.TaskGroup() as group:
             for model in MODELS:
                 group.create_task(self._resident(model, stop))
@@ -196,19 +199,19 @@ class Workload:
         options = {"nodeSelector": {"model": model}} if model else {}
         options |= {"priority_class": "urgent"} if dice.random() < 0.25 else {}
         if self._observer.meter.present[team] < BACKLOG * self._limit:
-            await self._live(_pod(name, 1, dice, labels={QUEUE: team}, **options))
+            await self._live(brief_pod(name, 1, dice, labels={QUEUE: team}, **options))
 
     async def _lone_pod(self, name, dice):
         ports = [8080] if dice.random() < 0.03 else []
-        await self._live(_pod(name, dice.choice((1, 1, 1, 2)), dice, ports=ports))
+        await self._live(brief_pod(name, dice.choice((1, 1, 1, 2)), dice, ports=ports))
 
     async def _urgent_pod(self, name, dice):
-        await self._live(_pod(name, dice.randint(2, 6), dice, priority_class="urgent"))
+        await self._live(brief_pod(name, dice.randint(2, 6), dice, priority_class="urgent"))
 
     async def _unbindable_pod(self, name, dice):
         """It may preempt, but a policy refuses its Binding. Its tenant gives up after a while."""
         name = f"unbindable-{name}"
-        life = asyncio.create_task(self._live(_pod(name, 4, dice, priority_class="urgent")))
+        life = asyncio.create_task(self._live(brief_pod(name, 4, dice, priority_class="urgent")))
         await asyncio.sleep(dice.uniform(2, 12))
         await self._remove(name, life)
 
@@ -228,7 +231,6 @@ class Workload:
             await asyncio.wait([life], timeout=4 * GLANCE_SECONDS)
 
     async def _gang(self, name, dice):
-        """Its members run until all are bound, so that a partly bound gang stays in sight."""
         rank = dice.choice(("urgent", "steady", "steady"))
         claims = [name] if dice.random() < 0.2 else []
         await self._create(
@@ -239,6 +241,10 @@ class Workload:
         members = objects.gang(name, size, 2, **options)
         if dice.random() < 0.5:
             members = fabric.ranked(name, size, 2, annotations=SEGMENTS, **options)
+        await self._start_gang(name, members, claims)
+
+    async def _start_gang(self, name, members, claims=()):
+        """Its members run until all are bound, so that a partly bound gang stays in sight."""
         lives = [asyncio.create_task(self._live(each)) for each in members]
         while True:
             await asyncio.sleep(2 * GLANCE_SECONDS)
@@ -277,7 +283,7 @@ class Workload:
         await asyncio.sleep(dice.uniform(0, 3))
         if dice.random() < 0.3:
             await self._delete(RESERVATIONS, name)
-        owners = [_pod(f"{name}-{n}", 1, dice, labels={"owner": name}) for n in range(2)]
+        owners = [brief_pod(f"{name}-{n}", 1, dice, labels={"owner": name}) for n in range(2)]
         await asyncio.gather(*map(self._live, owners))
 
     async def _operating_pod(self, name, dice):
@@ -287,14 +293,14 @@ class Workload:
         life = asyncio.create_task(self._live(warm))
         await asyncio.sleep(dice.uniform(1, 3))
         if (luck := dice.random()) < 0.6:
-            await self._live(_pod(f"{name}-owner", 2, dice, labels={"owner": name}))
+            await self._live(brief_pod(f"{name}-owner", 2, dice, labels={"owner": name}))
         elif luck < 0.8:
             await self._delete(PODS, name)
         await life
 
     async def _pod_with_volume(self, name, dice):
         await self._create(CLAIMS, objects.claim(name, "flaky"))
-        life = asyncio.create_task(self._live(_pod(name, 1, dice, claims=[name])))
+        life = asyncio.create_task(self._live(brief_pod(name, 1, dice, claims=[name])))
         while not (await asyncio.wait([life], timeout=10 * GLANCE_SECONDS))[0]:
             await self._unstick(name)
         await life
@@ -329,9 +335,13 @@ class Workload:
         labels = {"rack": str(number // 8 % 4), "model": MODELS[number // 2 % 2]}
         self._observer.domains[name] = number % 2, labels["rack"]
         self._observer.meter.flavors[name] = labels["model"]
+        metadata = {"labels": labels, "annotations": self._node_annotations(name)}
         await self._create(
-            NODES, objects.node(name, NODE_CPUS, zone=f"zone-{number % 2}", labels=labels)
+            NODES, objects.node(name, NODE_CPUS, zone=f"zone-{number % 2}", **metadata)
         )
+
+    def _node_annotations(self, name):
+        return None
 
     async def _create(self, path, *manifests):
         for manifest in manifests:
@@ -362,6 +372,6 @@ class Workload:
             del self._asked_at[asyncio.current_task()]
 
 
-def _pod(name, cpu, dice, **options):
+def brief_pod(name, cpu, dice, **options):
     script = {objects.RUN_FOR: f"{dice.randint(200, 3000)}ms"}
     return objects.pod(name, cpu, annotations=script, grace=1, **options)

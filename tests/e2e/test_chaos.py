@@ -10,3 +10,4 @@ async def test_one_deck_of_faults_breaks_no_invariant():
     assert "miscounted usage" in outcome.violations
     assert sum(map(len, outcome.takeovers.values())) == 2
     assert outcome.bound > outcome.pods / 2
+    assert outcome.allocations

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests import devices as dra
+from tests.chaos.claims import Claims
 from tests.chaos.meter import QUEUE, Meter
 from tests.chaos.observer import Observer
 from tests.objects import gang, pod
@@ -89,3 +91,76 @@ def test_usage_may_lack_a_minute_of_a_pod_that_ended_among_the_faults(
     meter.note(team_pod("p"), (), over=True)
     usage = {"spec": {"queues": {"team": {"hours": {"old": {"cpu": stored / 3600}}}}}}
     assert (meter.miscounts([usage], takeovers=1) == []) is is_right
+
+
+def at(version, item):
+    return item | {"metadata": item["metadata"] | {"resourceVersion": str(version)}}
+
+
+def holding(name, *results, node="n1", pods=()):
+    return dra.allocated(dra.claim(name), node, *results, pods=pods)
+
+
+def share(amount):
+    return dra.result("n1", consumed={"memory": amount})
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_twice"),
+    [
+        ("gpu-0", "gpu-0", True),
+        ("gpu-0", "gpu-1", False),
+        ("gpu-0", share("1Mi"), True),
+        (share("30Gi"), share("10240Mi"), False),
+        (share("30Gi"), share("10241Mi"), True),
+    ],
+)
+def test_a_device_that_was_given_twice_is_remembered(first, second, is_twice):
+    claims = Claims()
+    claims.changed(at(1, holding("a", first)))
+    claims.changed(at(2, holding("b", second)))
+    claims.changed(at(3, dra.claim("a")))
+    assert (bool(claims.given_twice), claims.left_allocated()) == (is_twice, ["b"])
+
+
+@pytest.mark.parametrize(("now_has", "is_twice"), [("gpu-1", False), ("gpu-0", True)])
+def test_a_list_of_claims_is_judged_as_a_whole(now_has, is_twice):
+    claims = Claims()
+    claims.changed(at(1, holding("a", "gpu-0")))
+    claims.watch_broke()
+    claims.changed(at(5, holding("b", "gpu-0")))
+    claims.changed(at(4, holding("a", now_has)))
+    claims.listed(9)
+    assert bool(claims.given_twice) is is_twice
+
+
+USER = seen(dra.pod("p", "c"), "n1")
+ITS_OWN = holding("c", "gpu-0", pods=[USER])
+
+
+@pytest.mark.parametrize(
+    ("history", "lacked"),
+    [
+        ({9: ITS_OWN, 21: dra.claim("c")}, False),
+        ({11: ITS_OWN}, True),
+        ({9: ITS_OWN, 19: dra.claim("c")}, True),
+        ({9: holding("c", "gpu-0")}, True),
+        ({9: holding("c", "gpu-0", node="n2", pods=[USER])}, True),
+    ],
+)
+def test_a_pod_needs_its_claim_from_its_binding_to_its_end(history, lacked):
+    observer = Observer()
+    observer.changed(at(10, USER))
+    observer.removed(at(20, USER))
+    for version, claim in history.items():
+        observer.claims.changed(at(version, claim))
+    assert bool(observer.claims.bound_without()) is lacked
+
+
+def test_an_extended_resource_needs_a_claim_unless_that_went_unseen():
+    observer = Observer()
+    observer.claims.watch_broke()
+    observer.claims.listed(15)
+    observer.changed(at(10, seen(pod("unseen", gpu=1), "n1")))
+    observer.changed(at(20, seen(pod("p", gpu=1), "n1")))
+    assert observer.claims.bound_without() == ["p on n1 lacked claim None"]
