@@ -21,6 +21,7 @@ GPUS_PER_NODE = 2
 STORIES_PER_GPU = 2
 """At once, at most, so that GPUs are scarce and the backlog ends soon after the faults."""
 DEALLOCATION_SECONDS = 60
+PREEMPTOR_SECONDS = 10
 SIZES = {"one": 40, "two": 80, "quarter": 10, "half": 20}
 """The GiB of GPU memory that each template takes."""
 
@@ -57,7 +58,8 @@ class GpuWorkload(Workload):
         stories = {
             self._pod_with_template: 8,
             self._pod_with_extended_resource: 3,
-            self._urgent_gpu_pod: 3,
+            self._urgent_gpu_pod: 2,
+            self._preemption: 3,
             self._gpu_gang: 1,
             self._shared_claim: 2,
             self._unbindable_gpu_pod: 1,
@@ -84,6 +86,21 @@ class GpuWorkload(Workload):
         await self._live(
             devices.using(brief_pod(name, None, dice, **options), templates=[template])
         )
+
+    async def _preemption(self, name, dice):
+        """A pod runs until an urgent one has had all the GPUs of its node, or has given up."""
+        template = dice.choice(("one", "quarter"))
+        low = devices.pod(name, templates=[template], labels=_sized(SIZES[template]), grace=1)
+        lives = {name: asyncio.create_task(self._live(low))}
+        while name not in self._observer.bound and not lives[name].done():
+            await asyncio.sleep(GLANCE_SECONDS)
+        if node := self._observer.pods.get(name, low)["spec"].get("nodeName"):
+            options = {"priority_class": "urgent", "nodeSelector": {objects.HOSTNAME: node}}
+            high = brief_pod(f"{name}-high", None, dice, labels=_sized(SIZES["two"]), **options)
+            life = asyncio.create_task(self._live(devices.using(high, templates=["two"])))
+            lives[f"{name}-high"] = life
+            await asyncio.wait([life], timeout=PREEMPTOR_SECONDS)
+        await asyncio.gather(*map(self._remove, lives, lives.values()))
 
     async def _gpu_gang(self, name, dice):
         options = {"priority_class": dice.choice(("urgent", "steady")), "grace": 1}
