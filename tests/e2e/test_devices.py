@@ -14,6 +14,7 @@ from tests.objects import (
     STOP_AFTER,
     container,
     gang,
+    manifest,
     node,
     pod,
     priority_class,
@@ -271,21 +272,34 @@ async def test_taint_rules_of_v1alpha3_cover_only_what_they_select(cluster, bert
     assert await cluster.devices_of("p") == ["n1/gpu-3"]
 
 
-@pytest.mark.parametrize(
-    ("pattern", "code", "reason"),
-    [
-        ("/apis/resource.k8s.io/", 404, "WaitingForDevices"),
-        ("/apis/resource.k8s.io/[^/]+/", 403, "KindUnavailable"),
-    ],
-    ids=["not served", "no rights"],
-)
-async def test_other_pods_are_bound_without_dra(cluster, proxy, new_berth, pattern, code, reason):
-    proxy.inject(pattern, fail(code))
+async def only_the_claim_waits(cluster, berth, reason):
     await cluster.create(node("n1", gpu=1), pod("plain", 1), pod("plugin", gpu=1), *asking("p"))
-    berth = new_berth(proxy.kubeconfig)
     await berth.start()
     assert (await cluster.bound("plain"), await cluster.bound("plugin")) == ("n1", "n1")
     await cluster.waiting("p", reason)
+
+
+async def test_a_cluster_need_not_serve_dra(cluster, proxy, new_berth):
+    proxy.inject("/apis/resource.k8s.io/", fail(404))
+    berth = new_berth(proxy.kubeconfig)
+    await only_the_claim_waits(cluster, berth, "WaitingForDevices")
+    assert not logged(berth, "error") + logged(berth, "warning")
+
+
+async def test_the_role_of_an_older_release_still_serves_other_pods(cluster, new_berth):
+    role = await cluster.get("ClusterRole", "berth")
+    rules = [each for each in role["rules"] if each["apiGroups"] != ["resource.k8s.io"]]
+    binding = {
+        "roleRef": {"kind": "ClusterRole", "name": "older"},
+        "subjects": [{"kind": "ServiceAccount", "name": "older", "namespace": cluster.namespace}],
+    }
+    await cluster.create(
+        manifest("v1", "ServiceAccount", "older"),
+        manifest(role["apiVersion"], "ClusterRole", "older", rules=rules),
+        manifest(role["apiVersion"], "ClusterRoleBinding", "older", **binding),
+    )
+    berth = new_berth(await cluster.plane.kubeconfig_for(cluster.namespace, "older"))
+    await only_the_claim_waits(cluster, berth, "KindUnavailable")
     assert not logged(berth, "error")
 
 

@@ -137,3 +137,9 @@ def test_a_change_that_bears_on_nothing_moves_only_the_version(edit, operating, 
     assert ingest.absorb(ingest.parse(kinds.PODS, edited(raw, edit))) == absorbed
     assert ingest.ledger.pods.by_uid["uid"].version == (2 if absorbed else 1)
     assert not ingest.changed.is_set()
+
+
+def test_a_watch_of_claims_keeps_the_cause_of_its_error():
+    error = {"status": "Failure", "code": 410, "message": "too old resource version"}
+    line = json.dumps({"type": "ERROR", "object": error}).encode()
+    assert fields.decoders(fields.DRA).event.decode(line)["object"] == error

@@ -64,6 +64,8 @@ DRA = {
     | _whole("annotations", "ownerReferences", "finalizers", "deletionTimestamp"),
     # A field that is not known must be seen, to be refused.
     **_whole("spec", "status"),
+    # A watch's error fits this shape too.
+    **_whole("code", "message"),
 }
 
 
