@@ -30,6 +30,8 @@ _NOT_COMPARED = {
     *("_cache", "_selectors", "_by_label", "_cells", "_table", "_slots", "protected", "_touched"),
     # Its parts are compared one by one.
     *("devices", "_inventory"),
+    # What a pool was is copied, and shows in its devices.
+    *("_reviews", "_published"),
 }
 _INDEXES = (
     *(
@@ -132,7 +134,7 @@ def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
     debits = {uid: dict(each) for uid, each in source.budgets._debits.items()}
 
     writes = {key: dict(each) for key, each in source.devices.usage.writes.items()}
-    orphaned = dict(source._orphaned_at)
+    orphaned, published = dict(source._orphaned_at), dict(source.devices.inventory._published)
 
     def load(ledger: Ledger) -> Iterator[None]:
         ledger.unavailable = unavailable
@@ -146,6 +148,8 @@ def _copy_inputs(source: Ledger) -> Callable[[Ledger], Iterator[None]]:
         for key in orphaned.keys() & ledger._orphaned_at.keys():
             ledger._orphaned_at[key] = orphaned[key]
             ledger._follow_consumers(key)
+        ledger.devices.inventory._set_published(published)
+        ledger.catch_up_devices()
         running = {uid for uid in (*evictions, *backoffs) if (t := ledger.task(uid)) and t.running}
         for uid, status in statuses.items():
             ledger.assume_status(uid, status)

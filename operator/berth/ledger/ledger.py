@@ -62,6 +62,7 @@ class Ledger(Observation):
             self.budgets._deadlines.next,
             self.storage._detaching.next,
             self._orphans.next,
+            self.devices.inventory._reviews.next,
         )
 
     def advance(self, now: float) -> None:

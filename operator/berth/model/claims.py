@@ -10,6 +10,7 @@ from berth.model.devices import DeviceClass, DeviceId, DeviceTaintRule, Resource
 from berth.model.objects import Object
 from berth.model.resources import NOTHING, Resources
 from berth.model.selectors import NAME, Requirement, Terms
+from berth.model.times import NEVER
 
 MOST_RESULTS = 32
 MOST_CONSUMERS = 256
@@ -128,6 +129,8 @@ class ResourceClaim(Object):
     """One of them is not a pod."""
     awaited: tuple[str, ...] = ()
     """The binding conditions that are not true yet."""
+    allocated_at: float = NEVER
+    """Known only if it has binding conditions."""
     failure: str = ""
     """A binding failure condition that is true."""
 

@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from berth.ledger.devices import needs
 from berth.ledger.devices.window import Window
 from berth.ledger.events import WakeEvent
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
-from berth.model.holds import VolumeChoice
+from berth.model.holds import Allocation, VolumeChoice
 from berth.model.tasks import Reason, Task
 from berth.model.times import NEVER
 from berth.placement import eligibility, pod_affinity, ports, resources, topology_spread
 from berth.placement.base import FilterFailure, View, any_in
+from berth.placement.devices import unclaimed
 from berth.placement.devices.allocator import Terms
 from berth.placement.devices.filter import DeviceFilter
 from berth.placement.resources import Free
@@ -47,12 +49,21 @@ class Diagnosis(NamedTuple):
 class PodFilter:
     """The filters for one task. Results follow the ledger, but PVs are matched only once."""
 
-    def __init__(self, ledger: Ledger, task: Task, within: Mask | None = None) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        task: Task,
+        within: Mask | None = None,
+        promised: Allocation | None = None,
+    ) -> None:
+        """`promised` has the devices that are to be tried first."""
         self._ledger = ledger
-        self.task = task
+        self.task = task = needs.beside_holds(ledger, task) if task.devices else task
         self.within = within
         self.eligible = eligibility.eligible(ledger, ledger.node_rules(task))
-        self.devices = DeviceFilter(ledger, task, self.eligible) if task.devices else None
+        self.devices = DeviceFilter(ledger, task, self.eligible, promised) if task.devices else None
+        for failure in unclaimed.refusals(ledger, task) if ledger.devices.inventory.by_id else ():
+            self.eligible = self.eligible & ~failure.nodes
         if within is not None:
             self.eligible = self.eligible & within
         self.claims = pvcs.of(ledger, task)
@@ -118,6 +129,7 @@ class PodFilter:
         if self.within is not None:
             yield FilterFailure(OUTSIDE_DOMAIN, ~self.within)
         yield from ports.refusals(ledger, task, view)
+        yield from unclaimed.refusals(ledger, task)
         requests, window = task.requests, None if free else view.window()
         free = free or resources.free(ledger.nodes, requests, view)
         if self.devices is None:

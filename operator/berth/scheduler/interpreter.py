@@ -191,7 +191,8 @@ class Interpreter:
             if claim.results is None:
                 results, nodes = held.results, self._nodes_of(held)
                 claim = replace(claim, protected=True, results=results, nodes=nodes)
-                claim = replace(claim, awaited=self.binding_conditions(results))
+                if awaited := self.binding_conditions(results):
+                    claim = replace(claim, awaited=awaited, allocated_at=self.clock())
             elif not same_devices(claim.results, held.results):
                 self.ledger.put(claim)
                 error = "its claim has been given other devices"

@@ -12,7 +12,7 @@ from berth.kube.parse.devices import (
     unknown_field,
     unsupported,
 )
-from berth.kube.parse.values import EMPTY, Invalid, Json, at_most, identity, quote
+from berth.kube.parse.values import EMPTY, Invalid, Json, at_most, identity, instant, quote
 from berth.model.claims import (
     ALL,
     MOST_RESULTS,
@@ -61,6 +61,8 @@ def claim(raw: Json) -> ResourceClaim:
         if selector := allocation.get("nodeSelector"):
             terms = selector["nodeSelectorTerms"]
             fields["nodes"] = selectors.node_terms(terms, "nodeSelector", strict=False)
+        if stamp := allocation.get("allocationTimestamp"):
+            fields["allocated_at"] = instant(stamp)
         fields["awaited"] = tuple(_conditions(listed, status, "bindingConditions", False))
         fields["failure"] = next(_conditions(listed, status, "bindingFailureConditions", True), "")
     return ResourceClaim(

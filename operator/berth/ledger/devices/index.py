@@ -13,6 +13,9 @@ from berth.model.claims import ClaimAllocation, own_key
 from berth.model.devices import DeviceId, Reach
 from berth.model.resources import Resources, total
 from berth.model.tasks import Task
+from berth.util.token_bucket import TokenBucket
+
+_LONG_SEARCHES_A_SECOND, _LONG_SEARCHES_AT_ONCE = 0.5, 2
 
 
 class DeviceIndex:
@@ -22,6 +25,8 @@ class DeviceIndex:
         self.usage = DeviceUsage(self.inventory, charges)
         self.table = DeviceTable(self.inventory, self.usage)
         self.matches = Matches(self.table, self.inventory.classes)
+        self.long_searches = TokenBucket(_LONG_SEARCHES_A_SECOND, _LONG_SEARCHES_AT_ONCE)
+        """The ration of searches for devices that take many steps and fail."""
 
     def allocation_of(self, key: str) -> ClaimAllocation | None:
         """What a claim has been given: as the API shows it, or as it is to be written."""
@@ -33,6 +38,10 @@ class DeviceIndex:
                 return each
         held = (each for uid in usage.held_for[key] for each in self._charges[uid].devices)
         return next((each for each in held if each.key == key), None)
+
+    def is_charged_to_a_hold(self, key: str) -> bool:
+        held = (each for uid in self.usage.held_for[key] for each in self._charges[uid].devices)
+        return any(each.key == key and each.charged for each in held)
 
     def amounts(
         self, task: Task, stated: Resources, claims: Iterable[ClaimAllocation]

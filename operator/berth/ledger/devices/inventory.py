@@ -1,19 +1,30 @@
 """The devices that there are: by pool, by node, and as amounts under their classes' names."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
+from typing import NamedTuple
 
+from berth.ledger.charges import STUCK_AFTER
 from berth.ledger.devices import pools
-from berth.ledger.devices.pools import Pool, PoolDevice, PoolKey
+from berth.ledger.devices.pools import BEING_PUBLISHED, WITHDRAWN, Pool, PoolDevice, PoolKey
 from berth.model.claims import DeviceResult
 from berth.model.devices import DeviceClass, DeviceId, DeviceTaintRule, Reach, ResourceSlice
 from berth.model.objects import Node, Object
 from berth.model.resources import MILLI, accumulate, is_extended
 from berth.model.selectors import NAME, matches
-from berth.util.containers import MultiMap, ReadOnlyMultiMap
+from berth.model.times import NEVER
+from berth.util.containers import Deadlines, MultiMap, ReadOnlyMultiMap
 from berth.util.store import Store
+
+
+class Published(NamedTuple):
+    """A pool's slices when it was last complete."""
+
+    slices: tuple[ResourceSlice, ...]
+    until: float = NEVER
+    """When it ceased to be."""
 
 
 class DeviceInventory:
@@ -25,6 +36,8 @@ class DeviceInventory:
         self.slices: Store[ResourceSlice] = Store()
         self._slices_of: MultiMap[PoolKey, str] = MultiMap()
         self._pools: dict[PoolKey, Pool] = {}
+        self._published: dict[PoolKey, Published] = {}
+        self._reviews: Deadlines[PoolKey] = Deadlines()
         self._stale: dict[PoolKey, None] = {}
         self._by_id: dict[DeviceId, PoolDevice] = {}
         self.by_id: Mapping[DeviceId, PoolDevice] = MappingProxyType(self._by_id)
@@ -109,20 +122,49 @@ class DeviceInventory:
                     for name in filter(None, (each.resource, each.extended_resource)):
                         self._served_by.setdefault(name, each.name)
 
-    def _catch_up(self) -> Iterator[tuple[Pool | None, Pool | None]]:
+    def _catch_up(
+        self, now: float, in_use: Callable[[DeviceId], object]
+    ) -> Iterator[tuple[Pool | None, Pool | None]]:
         """Yields each pool that has changed, as it was and as it is."""
         stale, self._stale = self._stale, {}
         served = self._served_by.items()
         classes = [(e, tuple(k for k, name in served if name == e.name)) for e in self.classes]
         for key in stale:
-            slices = [self.slices.by_uid[uid] for uid in self._slices_of[key]]
+            slices, problem = self._in_force(key, now, in_use)
             old = self._pools.get(key)
-            new = pools.build(slices, classes, list(self.rules)) if slices else None
+            new = pools.build(slices, classes, list(self.rules), problem) if slices else None
             if old != new:
                 for pool, sign in ((old, -1), (new, 1)):
                     if pool:
                         self._apply(key, pool, sign)
                 yield old, new
+
+    def _set_published(self, published: Mapping[PoolKey, Published]) -> None:
+        keys = self._published.keys() | published.keys()
+        self._stale |= {key: None for key in keys if self._published.get(key) != published.get(key)}
+        self._published = dict(published)
+
+    def _in_force(
+        self, key: PoolKey, now: float, in_use: Callable[[DeviceId], object]
+    ) -> tuple[Sequence[ResourceSlice], str]:
+        """A pool's slices, and why its devices cannot be allocated if these are not the latest.
+
+        Drivers replace slices one by one, and lose them all when they restart. Meanwhile the pool
+        stays as it was: for a while so that holds last, and then as long as claims have it.
+        """
+        current = pools.latest([self.slices.by_uid[uid] for uid in self._slices_of[key]])
+        last = self._published.pop(key, None)
+        self._reviews.set(key, NEVER)
+        if pools.is_complete(current):
+            self._published[key] = Published(tuple(current))
+        elif last:
+            since = min(last.until, now)
+            is_recent = now < since + STUCK_AFTER
+            if is_recent or any(in_use(each.id) for part in last.slices for each in part.devices):
+                self._published[key] = last._replace(until=since)
+                self._reviews.set(key, (since if is_recent else now) + STUCK_AFTER)
+                return last.slices, BEING_PUBLISHED if is_recent else WITHDRAWN
+        return current, ""
 
     def _apply(self, key: PoolKey, pool: Pool, sign: int) -> None:
         if sign > 0:

@@ -19,7 +19,9 @@ from berth.util.store import Store
 T = TypeVar("T")
 
 TAINTED = "they have a taint that it does not tolerate"
-_MOST_REMEMBERED = 512
+_LEAST_REMEMBERED, _MOST_REMEMBERED = 32, 512
+_DEVICES_REMEMBERED = 1_000_000
+"""Over all matches, each of which takes some 50 bytes for a device."""
 _ROUNDING = 1 + 1e-12
 _ALL = slice(None)
 
@@ -150,9 +152,13 @@ class Matches:
         self._table, self._classes = table, classes
 
     def of(self, query: DeviceQuery) -> Match:
-        return self.remembered(
-            query, lambda: Match(self._table, self._classes.get_by_key(query.device_class), query)
-        )
+        table = self._table
+
+        def compute() -> Match:
+            return Match(table, self._classes.get_by_key(query.device_class), query)
+
+        most = max(_DEVICES_REMEMBERED // (len(table.devices) or 1), _LEAST_REMEMBERED)
+        return _recently_used(table.large_memo, min(most, _MOST_REMEMBERED), query, compute)
 
     def least(self, request: Request) -> tuple[Resources, Resources]:
         """Lower bounds on what a request costs its queue, and on what it takes from its node."""
@@ -171,13 +177,19 @@ class Matches:
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For what depends on the inventory alone."""
-        memo = self._table.memo
-        if (value := memo.pop(key, None)) is None:
-            value = compute()
-            if len(memo) >= _MOST_REMEMBERED:
-                del memo[next(iter(memo))]
-        memo[key] = value
-        return value  # type: ignore[no-any-return]
+        return _recently_used(self._table.memo, _MOST_REMEMBERED, key, compute)
+
+
+def _recently_used(
+    memo: dict[Hashable, Any], size: int, key: Hashable, compute: Callable[[], T]
+) -> T:
+    value: T | None = memo.pop(key, None)
+    if value is None:
+        value = compute()
+        if len(memo) >= size:
+            del memo[next(iter(memo))]
+    memo[key] = value
+    return value
 
 
 def _offer(model: PoolDevice | None, query: DeviceQuery) -> Offer | None:
@@ -193,7 +205,7 @@ def _offer(model: PoolDevice | None, query: DeviceQuery) -> Offer | None:
         if amount is None or amount > capacity.value:
             return None
         consumed.append((name, amount))
-    obstacle = model.problem or (TAINTED if untolerated(model.taints, query.tolerations) else "")
+    obstacle = TAINTED if untolerated(model.taints, query.tolerations) else model.problem
     return Offer(model, tuple(consumed) if device.shareable else None, obstacle)
 
 

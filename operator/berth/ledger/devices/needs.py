@@ -56,6 +56,16 @@ def resolve(ledger: LedgerState, task: T, held: tuple[ClaimAllocation, ...] = ()
     return replace(task, devices=needs, requests=requests)
 
 
+def beside_holds(ledger: LedgerState, task: T) -> T:
+    """A waiting task without the requests for the claims that another's hold is charged for."""
+    needs, is_paid = task.devices, ledger.devices.is_charged_to_a_hold
+    if needs is None or not any(e.shared and e.charged and is_paid(e.key) for e in needs.claims):
+        return task
+    claims = tuple(e._replace(charged=e.charged and not is_paid(e.key)) for e in needs.claims)
+    asked, _ = _asked(ledger, needs := needs._replace(claims=claims))
+    return replace(task, devices=needs, requests=in_order(asked, needs.stated))
+
+
 def dependencies(ledger: LedgerState, task: Task) -> tuple[Hashable, ...]:
     """The claims, templates and estimates by which the task was resolved."""
     if task.finished:
@@ -82,11 +92,15 @@ def _needs(ledger: LedgerState, task: Task, stated: Resources) -> DeviceNeeds | 
             problem = problem or str(error)
     extended: tuple[SubRequest, ...] = ()
     if not (task.node and type(task) is Pod):
-        offered = ledger.devices.matches.of
+        offered, inventory = ledger.devices.matches.of, ledger.devices.inventory
         extended = tuple(e for e in _served(ledger, stated) if offered(e.query).offers)
+        for each in extended:
+            if why := _unsupported(ledger, ClaimNeed("", "", ClaimSpec(((each,),)))):
+                extended = tuple(other for other in extended if other is not each)
+                unsupported = unsupported or ("" if inventory.has_plugin(each.name) else why)
     elif (key := own_key(task.uid)) in ledger.devices.usage.with_key:
         claims[key] = ClaimNeed(key, "", ClaimSpec())
-    if not (claims or extended or problem):
+    if not (claims or extended or problem or unsupported):
         return None
     if task.node and type(task) is Pod:
         return DeviceNeeds(stated, tuple(claims.values()))

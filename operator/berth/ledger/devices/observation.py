@@ -45,6 +45,8 @@ class DeviceObservation(Derivation):
     def catch_up_devices(self) -> None:
         """Bring nodes and tasks up to date with the slices, classes and taint rules."""
         devices, inventory = self.devices, self.devices.inventory
+        if inventory._reviews.next <= self.now:
+            inventory._stale |= dict.fromkeys(inventory._reviews.due(self.now))
         if not (inventory._stale or self._classes_changed):
             return
         estimates = {
@@ -53,14 +55,14 @@ class DeviceObservation(Derivation):
         }
         reaches: set[Reach] = set()
         changed: list[DeviceId] = []
-        for old, new in inventory._catch_up():
+        for old, new in inventory._catch_up(self.now, devices.usage.is_allocated):
             devices.table._replace(old, new)
             for pool in filter(None, (old, new)):
                 reaches.update(pool.incomplete_for, (each.device.reach for each in pool.devices))
                 changed += (each.device.id for each in pool.devices)
         if not (reaches or self._classes_changed):
             return
-        devices.table.memo.clear()
+        devices.table._changed()
         self.changes.events.add(ClusterEvent.DEVICES)
         self.outside_changes += 1
         for name in sorted(devices.nodes_in(reaches)):
@@ -117,6 +119,10 @@ class DeviceObservation(Derivation):
         for each, sign in ((old, -1), (new, 1)):
             if each:
                 usage._index(each, sign)
+        if old and old.results:  # A pool that has lapsed goes with its last claim.
+            inventory = self.devices.inventory
+            lapsed = {each.device[:2] for each in old.results} & inventory._reviews.times.keys()
+            inventory._stale |= dict.fromkeys(lapsed)
         before, after = ({r.device for r in (e and e.results) or ()} for e in (old, new))
         for key in {each.allocation_key for each in (old, new) if each}:
             self._announce_claim(key, freed=before - after)

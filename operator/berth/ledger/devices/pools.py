@@ -1,6 +1,6 @@
 """A pool's devices, as its slices, the classes and the taint rules define them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -12,6 +12,10 @@ from berth.model.resources import MEMORY, MILLI
 
 PoolKey = tuple[str, str]
 """The driver and the pool's name."""
+
+
+BEING_PUBLISHED = "their pool is being published again"
+WITHDRAWN = "their pool has not been published again"
 
 
 class CounterKey(NamedTuple):
@@ -41,12 +45,15 @@ class PoolDevice(NamedTuple):
     """Why it is not allocated, though it keeps the allocations that it has."""
 
     def part(self, consumed: Quantities | None) -> tuple[int, int]:
-        """The thousandths of a device that a result takes, by its largest and smallest capacity."""
+        """The thousandths of a device that a result takes, by its largest and smallest capacity.
+
+        The first is never nothing, or a limit of zero would not keep a queue off the device.
+        """
         capacity, taken = self.device.capacity, dict(consumed or ())
         if consumed is None:
-            return self.weight, self.weight
+            return max(self.weight, 1), self.weight
         parts = [self.weight * taken.get(k, 0) // e.value for k, e in capacity.items() if e.value]
-        return max(parts, default=0), min(parts, default=0)
+        return max([*parts, 1]), min(parts, default=0)
 
 
 class Pool(NamedTuple):
@@ -55,21 +62,29 @@ class Pool(NamedTuple):
     """Where devices may be missing from it."""
 
 
+def latest(slices: Collection[ResourceSlice]) -> list[ResourceSlice]:
+    generation = max((each.generation for each in slices), default=0)
+    return sorted((e for e in slices if e.generation == generation), key=lambda e: e.name)
+
+
+def is_complete(current: Sequence[ResourceSlice]) -> bool:
+    return bool(current) and len(current) == current[0].slice_count
+
+
 def build(
-    slices: Collection[ResourceSlice],
+    current: Sequence[ResourceSlice],
     classes: Iterable[tuple[DeviceClass, tuple[str, ...]]],
     rules: Collection[DeviceTaintRule],
+    problem: str,
 ) -> Pool:
     """`classes` has each with the resource names that it gives."""
-    generation = max(each.generation for each in slices)
-    current = sorted((e for e in slices if e.generation == generation), key=lambda e: e.name)
     listed = [device for each in current for device in each.devices]
     named_sets = [pair for each in current for pair in each.counter_sets]
     devices, sets = {each.id: each for each in listed}, dict(named_sets)
     uses = (use for each in listed for use in each.counters)
-    problem, incomplete_for = "", set[Reach]()
-    if len(current) != current[0].slice_count:
-        problem = "their pool is incomplete"
+    incomplete_for = set[Reach]()
+    if problem or not is_complete(current):
+        problem = problem or "their pool is incomplete"
         incomplete_for = {e.reach for e in current if e.reach} | {e.reach for e in listed}
     elif len(devices) < len(listed) or len(sets) < len(named_sets):
         problem = "their pool repeats a name"

@@ -17,6 +17,7 @@ Indexes = NDArray[np.intp]
 
 UNKNOWN, TRUE, FALSE, ERROR = range(4)
 _MOST_EXPRESSIONS = 1024
+_DEAD_NUMBERS = 64
 
 
 class State(NamedTuple):
@@ -34,6 +35,10 @@ class DeviceTable:
 
     def __init__(self, inventory: DeviceInventory, usage: DeviceUsage) -> None:
         self._inventory, self._usage = inventory, usage
+        self._kinds_kept = 0
+        self._reset()
+
+    def _reset(self) -> None:
         self.slot_of: dict[DeviceId, int] = {}
         self.devices: list[PoolDevice | None] = []
         self._spare: list[int] = []
@@ -50,6 +55,8 @@ class DeviceTable:
         self._versions: Indexes = np.zeros(1, np.intp)
         self.memo: dict[Hashable, Any] = {}
         """For what depends on the inventory. It is emptied when that changes."""
+        self.large_memo: dict[Hashable, Any] = {}
+        """The same, for values that have arrays as long as the table."""
 
     def verdicts(self, expression: str, slots: Indexes) -> NDArray[np.int8]:
         """A selector's answer for each of these. It is asked only of devices that are new to it."""
@@ -108,6 +115,20 @@ class DeviceTable:
                 stale |= devices
             for device in devices:
                 self._versions[self.place[self.slot_of[device]]] += 1
+
+    def _changed(self) -> None:
+        """The numbers of places and kinds are not reused, so start afresh once most are dead."""
+        inventory = self._inventory
+        live = len(inventory.on_node.members) + len(inventory.remote.members)
+        if max(len(self.places), len(self.models)) > 2 * live + _DEAD_NUMBERS + self._kinds_kept:
+            self._reset()
+            for each in inventory.by_id.values():
+                self._add(each)
+            self._kinds_kept = len(self.models)
+            for state in self._states.values():
+                state.free[:] = True
+        self.memo.clear()
+        self.large_memo.clear()
 
     def _replace(self, old: Pool | None, new: Pool | None) -> None:
         for each in old.devices if old else ():

@@ -57,6 +57,9 @@ class DeviceUsage:
     def keys_on(self, device: DeviceId) -> set[str]:
         return {key for key, _ in self._uses.get(device, ())}
 
+    def is_allocated(self, device: DeviceId) -> bool:
+        return any(source.uid in self.claims.by_uid for _, source in self._uses.get(device, ()))
+
     def holders(self, devices: Iterable[DeviceId]) -> dict[str, Charge]:
         """The charges of the pods, holds and Reservations that have these devices."""
         keys = {key for each in devices for key, _ in self._uses.get(each, ())}

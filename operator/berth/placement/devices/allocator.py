@@ -7,7 +7,14 @@ from berth.ledger.devices.load import Load
 from berth.ledger.devices.window import IDLE, Window
 from berth.ledger.index.queue_tree import Limit
 from berth.ledger.ledger import Ledger
-from berth.model.claims import MOST_RESULTS, ClaimAllocation, ClaimNeed, Results, SubRequest
+from berth.model.claims import (
+    MOST_RESULTS,
+    ClaimAllocation,
+    ClaimNeed,
+    DeviceResult,
+    Results,
+    SubRequest,
+)
 from berth.model.devices import DeviceId
 from berth.model.objects import Node
 from berth.model.resources import NOTHING, Resources
@@ -31,47 +38,74 @@ class Terms(NamedTuple):
     without: Collection[str] = ()
     """The claims whose devices count as free."""
     only_preferred: bool = False
+    unlimited: bool = False
+    """The queue's limits do not apply."""
+    thorough: bool = False
+    """An earlier search has succeeded, so this one must not be cut short."""
 
 
 class Allocator:
     def __init__(
-        self, ledger: Ledger, node: Node, terms: Terms, limits: Sequence[Headroom], steps: int
+        self, ledger: Ledger, node: Node, terms: Terms | None, limits: Sequence[Headroom]
     ) -> None:
-        self._ledger, self._node, self._terms = ledger, node, terms
-        self._limits, self._steps = limits, steps
+        """With no terms, every device counts as free."""
+        self._ledger, self._node, self._limits = ledger, node, limits
+        self._terms, self._is_empty = terms or Terms(IDLE), terms is None
         self._reached = ledger.devices.inventory.reached_from(node)
+        self._requests: list[list[Option]] = []
+        self._load = Load({}, set(), set())
 
     def allocate(
-        self, settled: Sequence[tuple[ClaimNeed, ClaimAllocation]], needs: Sequence[ClaimNeed]
+        self,
+        settled: Sequence[tuple[ClaimNeed, ClaimAllocation]],
+        needs: Sequence[ClaimNeed],
+        steps: int,
+        *,
+        explain: bool,
     ) -> list[ClaimAllocation] | Refusal:
         """`settled` are the claims that have their devices. The result has those of `needs`."""
-        devices, (window, _, without, _) = self._ledger.devices, self._terms
-        ids = [each.device.id for each in self._reached]
-        ids += (result.device for _, each in settled for result in each.results)
-        load = devices.usage.load(ids, window, {*without, *(each.key for each, _ in settled)})
-        for need, given in settled:
-            if not take_all(self._ledger, load, given.results):
-                return Refusal(reasons.contested(need.entry))
-        now = None if window.now or not needs else devices.usage.load(ids, IDLE, without)
-        requests: list[list[Option]] = []
-        for number, need in enumerate(needs):
-            for request in need.spec.requests:
-                found = (self._option(number, need, each, load, now) for each in request)
-                options = list(filter(None, found))
-                if not options:
-                    return self._why_no_option(Asked(need.entry, request))
-                requests.append(options)
+        if not self._requests and (refusal := self._prepare(settled, needs)):
+            return refusal
         try:
-            results = DeviceSearch(requests, load, _allowance(self._limits), self._steps).run()
+            results = self._search(self._requests, _allowance(self._limits), steps)
         except OutOfStepsError:
             return reasons.GAVE_UP
         if results is None:
-            return self._why_not(needs, requests, load)
+            return self.explain(needs, steps) if explain else reasons.NO_WAY
         by_claim = (tuple(e for claim, e in results if claim == n) for n in range(len(needs)))
         return [
             ClaimAllocation(need.key, each, self._node.name if self._pins(each) else "")
             for need, each in zip(needs, by_claim, strict=True)
         ]
+
+    def _prepare(
+        self, settled: Sequence[tuple[ClaimNeed, ClaimAllocation]], needs: Sequence[ClaimNeed]
+    ) -> Refusal | None:
+        """Find what is taken, and each request's options."""
+        usage, window, without = self._ledger.devices.usage, self._terms.window, self._terms.without
+        ids = [each.device.id for each in self._reached]
+        ids += (result.device for _, each in settled for result in each.results)
+        if not self._is_empty:
+            self._load = usage.load(ids, window, {*without, *(each.key for each, _ in settled)})
+        for need, given in settled:
+            if not take_all(self._ledger, self._load, given.results):
+                return Refusal(reasons.contested(need.entry))
+        now = None if window.now or not needs else usage.load(ids, IDLE, without)
+        requests = []
+        for number, need in enumerate(needs):
+            for request in need.spec.requests:
+                found = (self._option(number, need, each, self._load, now) for each in request)
+                if not (options := list(filter(None, found))):
+                    return self._why_no_option(Asked(need.entry, request))
+                requests.append(options)
+        self._requests = requests
+        return None
+
+    def _search(
+        self, requests: Sequence[Sequence[Option]], allowance: Resources, steps: int
+    ) -> list[tuple[int, DeviceResult]] | None:
+        taken, busy, in_use = self._load
+        return DeviceSearch(requests, Load({**taken}, {*busy}, {*in_use}), allowance, steps).run()
 
     def _option(
         self, number: int, need: ClaimNeed, request: SubRequest, load: Load, now: Load | None
@@ -105,15 +139,13 @@ class Allocator:
         is_incomplete = wants_all and self._may_lack_devices
         return Refusal(reasons.incomplete(asked) if is_incomplete else reasons.taken(asked))
 
-    def _why_not(
-        self, needs: Sequence[ClaimNeed], requests: list[list[Option]], load: Load
-    ) -> Refusal:
+    def explain(self, needs: Sequence[ClaimNeed], steps: int) -> Refusal:
         """Search again without each kind of obstacle in turn, to find the one that is to blame."""
+        requests = self._requests
 
         def works(options: Sequence[Sequence[Option]], allowance: Resources = NOTHING) -> bool:
-            copy = Load(dict(load.taken), set(load.busy), set(load.open))
             try:
-                return DeviceSearch(options, copy, allowance, self._steps).run() is not None
+                return self._search(options, allowance, steps) is not None
             except OutOfStepsError:
                 return False
 

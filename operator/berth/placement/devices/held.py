@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from berth.ledger.devices.inventory import reaches
+from berth.ledger.devices.pools import BEING_PUBLISHED
 from berth.ledger.devices.window import Window
 from berth.ledger.ledger import Ledger
 from berth.model.claims import ClaimAllocation
+from berth.model.devices import DeviceId
 from berth.model.holds import Allocation
 from berth.model.tasks import Task
 from berth.placement.devices.allocator import take_all
@@ -22,7 +24,8 @@ def problem(
         devices, window, {*without, *(each.key for each in held.devices)}
     )
     for claim in held.devices:
-        if found := next(_unusable(ledger, task, claim, held.node), ""):
+        is_own = not _is_others(ledger, task, claim.key)
+        if is_own and (found := next(unusable(ledger, task, claim, held.node), "")):
             return found
         for result in claim.results:
             if not take_all(ledger, load, (result,)):
@@ -30,22 +33,32 @@ def problem(
     return ""
 
 
-def _unusable(ledger: Ledger, task: Task, held: ClaimAllocation, node: str) -> Iterator[str]:
-    """A claim that others have allocated is taken as it is."""
+def unpublished(ledger: Ledger, claims: Iterable[ClaimAllocation]) -> DeviceId | None:
+    """A device that cannot be used until its pool has been published again."""
+    by_id = ledger.devices.inventory.by_id
+    found = filter(None, (by_id.get(e.device) for each in claims for e in each.results))
+    return next((each.device.id for each in found if each.problem == BEING_PUBLISHED), None)
+
+
+def unusable(ledger: Ledger, task: Task, held: ClaimAllocation, node: str = "") -> Iterator[str]:
+    """What is wrong with each of a claim's devices, whoever else may have them."""
     devices, needs, node_info = ledger.devices, task.devices, ledger.nodes.live(node)
-    claim = devices.usage.claim(held.key)
-    if claim and claim.results is not None and claim.reserved_for != (task.uid,):
-        return
     specs = (each.spec for each in (needs.claims if needs else ()) if each.key == held.key)
     requests = [each for spec in specs for request in spec.requests for each in request]
     queries = {each.name: each.query for each in (*requests, *(needs.extended if needs else ()))}
     for result in held.results:
-        found = devices.inventory.by_id.get(result.device)
-        if not (
-            found and node_info and node_info.node and reaches(found.device.reach, node_info.node)
-        ):
+        found, there = devices.inventory.by_id.get(result.device), node_info and node_info.node
+        if found is None or (node and not (there and reaches(found.device.reach, there))):
             yield f"device {result.device} is gone"
         elif query := queries.get(result.request):
             offer = devices.matches.of(query).offer(found)
-            if offer is None or offer.obstacle:
+            if offer is None or offer.obstacle not in ("", BEING_PUBLISHED):
                 yield f'device {result.device} no longer serves request "{result.request}"'
+
+
+def _is_others(ledger: Ledger, task: Task, key: str) -> bool:
+    """Whether pods run on the claim, or it was allocated for none. It is then taken as it is."""
+    usage = ledger.devices.usage
+    claim = usage.claim(key)
+    is_unused = claim is not None and claim.results is not None and not claim.reserved_for
+    return key in usage.users or is_unused

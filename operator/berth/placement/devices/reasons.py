@@ -17,6 +17,11 @@ class Refusal(NamedTuple):
 
 
 GAVE_UP = Refusal("node(s) had too many ways to choose devices to try them all", "", Reason.DEVICES)
+PUT_OFF = GAVE_UP._replace(
+    reason="node(s) had so many ways to choose devices that their search goes on"
+)
+NO_WAY = Refusal("node(s) didn't have the devices free")
+"""The search was complete, and its failure has not been put down to a cause."""
 NOT_TOGETHER = Refusal("node(s) didn't have enough free devices for all the requests together")
 
 
@@ -64,7 +69,11 @@ def elsewhere(entry: str) -> str:
 
 
 def contested(entry: str) -> str:
-    return f'node(s) had given the devices of claim "{entry}" to others'
+    return f'node(s) had the devices of claim "{entry}" reserved for others or given to them'
+
+
+def spoilt(entry: str, problem: str) -> str:
+    return f'node(s) could not serve claim "{entry}" as another pod was promised since {problem}'
 
 
 def full(entry: str) -> str:

@@ -37,12 +37,24 @@ class OutOfStepsError(Exception):
     pass
 
 
+def _urgency(options: Sequence[Option]) -> tuple[bool, int]:
+    """The least choice first. Requests with alternatives keep their order, which ranks those."""
+    return (True, 0) if options[1:] else (False, len(options[0].candidates) - options[0].devices)
+
+
 class DeviceSearch:
     def __init__(
         self, requests: Sequence[Sequence[Option]], load: Load, allowance: Resources, steps: int
     ) -> None:
-        """`allowance` is how much may be charged of the resources that have a limit."""
-        self._requests, self._load, self._steps = requests, load, steps
+        """`allowance` is how much may be charged of the resources that have a limit.
+
+        `steps` are those beyond twice what it takes to meet every option without going back.
+        """
+        self._order = {id(option): n for n, each in enumerate(requests) for option in each}
+        self._requests, self._load = sorted(requests, key=_urgency), load
+        self._steps = (
+            steps + sum(e.devices * len(e.candidates) for each in requests for e in each) * 2
+        )
         self._allowance = dict(allowance)
         self._chosen: list[tuple[Option, Candidate]] = []
         self._sizes: Counter[int] = Counter()
@@ -50,9 +62,10 @@ class DeviceSearch:
         self._roles: dict[DeviceId, Hashable] = {}
 
     def run(self) -> list[tuple[int, DeviceResult]] | None:
-        """Each result with its claim's number. The load is left as it was only if there is none."""
+        """Each result with its claim's number. The load is used up."""
         if not self._request(0):
             return None
+        self._chosen.sort(key=lambda each: self._order[id(each[0])])
         return [
             (claim, DeviceResult(each.found.device.id, request.name, each.consumed, request.admin))
             for (claim, request, *_), each in self._chosen

@@ -10,6 +10,7 @@ from berth.model.claims import ClaimAllocation, ResourceClaim, own_key, same_dev
 from berth.model.holds import Allocation, Hold
 from berth.model.pods import Pod
 from berth.model.tasks import Reason, Task
+from berth.placement.devices import held as held_devices
 from berth.placement.devices.allocator import Terms
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding.part import Progress
@@ -31,6 +32,8 @@ class DeviceBinder:
             return allocation._replace(devices=()) if allocation.devices else allocation
         preferred = {result.device for each in allocation.devices for result in each.results}
         found = pod_filter.devices.allocate(node_info, Terms(window, preferred or ()))
+        if found is None:  # The search that chose the node may have been a long one.
+            found = pod_filter.devices.allocate(node_info, Terms(window, thorough=True))
         return None if found is None else allocation._replace(devices=found)
 
     def pre_bind(self, ledger: Ledger, pod: Pod, hold: Hold) -> Decision | None:
@@ -48,10 +51,13 @@ class DeviceBinder:
                 progress.failures.append(problem)
             elif (claim := ledger.devices.usage.claim(held.key)) and claim.awaited:
                 name = f'{claim.awaited[0]} of resourceclaim "{claim.name}"'
-                if late:
+                # Pods that share the claim give up together, or it would never be deallocated.
+                if late or ledger.now >= claim.allocated_at + ledger.settings.volumes.bind_timeout:
                     progress.failures.append(f"{name} did not become true in time")
                 else:
                     progress.awaited.append(name)
+        if device := held_devices.unpublished(ledger, hold.allocation.devices):
+            progress.awaited.append(f"device {device} to be published again")
         return progress
 
     def wake_events(self, ledger: Ledger, pod: Pod, hold: Hold) -> Iterable[WakeEvent]:

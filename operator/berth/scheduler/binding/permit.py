@@ -45,8 +45,9 @@ def start_binding(context: Context, members: list[Pod]) -> None:
     """Take newly allocated pods on: straight to their Bindings, unless other writes come first."""
     waits = False
     for pod in members:
-        waits |= allocation.pre_bind(context.ledger, context.sink, pod)
-        context.queue.info(pod).checked_at = context.ledger.outside_changes
+        if allocation.pre_bind(context.ledger, context.sink, pod):
+            waits = True
+            context.queue.info(pod).checked_at = context.ledger.outside_changes
     if not (waits or members[0].gang):
         _bind(context, members[0])
         return

@@ -7,7 +7,6 @@ from operator import attrgetter
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
-from berth.model.claims import DEVICE_MODELS
 from berth.model.pods import Pod
 from berth.model.reservations import Phase, Reservation, ReservationStatus
 from berth.model.resources import PODS, Resources, describe, excess, largest, total
@@ -122,8 +121,8 @@ def _next_status(
         return _unplace(ledger.now, status, "Rescheduled", "Its start has been put off.")
     if status.phase is Phase.WAITING and reservation.starts <= ledger.now:
         return _phase_for_time(ledger.now, reservation, status)
-    if status.devices and any(model in DEVICE_MODELS for model, _ in ledger.unavailable):
-        return status  # What cannot be read would pass for devices that have gone.
+    if reservation_devices.are_in_doubt(ledger, reservation):
+        return status
     status = _handle_displacement(context, reservation, status, node_info)
     if not status.placed:
         return status

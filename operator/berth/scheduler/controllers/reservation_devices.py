@@ -6,7 +6,7 @@ from berth.ledger.devices.window import Window
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import excluding
-from berth.model.claims import ClaimAllocation, Results, own_key
+from berth.model.claims import DEVICE_MODELS, ClaimAllocation, Results, own_key
 from berth.model.holds import Allocation
 from berth.model.reservations import Phase, Reservation, ReservationStatus
 from berth.model.resources import Resources, excess
@@ -19,6 +19,13 @@ def stored(allocation: Allocation) -> Results:
     """As a status keeps them: with no claims or requests, and in a fixed order."""
     results = (e._replace(request="") for claim in allocation.devices for e in claim.results)
     return tuple(sorted(results, key=lambda each: (each.device, each.consumed or ())))
+
+
+def are_in_doubt(ledger: Ledger, reservation: Reservation) -> bool:
+    """Whether its devices cannot be seen for now, which must not pass for their having gone."""
+    unread = any(model in DEVICE_MODELS for model, _ in ledger.unavailable)
+    claims = reservation.held_devices
+    return bool(claims and (unread or held.unpublished(ledger, claims)))
 
 
 def wanted(ledger: Ledger, reservation: Reservation, node_info: NodeInfo) -> Results | None:

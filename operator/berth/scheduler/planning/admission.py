@@ -159,10 +159,6 @@ def _device_obstacle(context: Context, job: Job) -> EvictionObstacle | None:
     if ledger.now < until:
         message = "Its devices failed after it had evicted, so it evicts nobody until"
         return EvictionObstacle(f"{message} {timestamp(until)}.", until)
-    kinds = {task.devices and task.devices.signature: task for task in claimants}.values()
-    filters = filter(None, (PodFilter(ledger, task).devices for task in kinds))
-    if (until := min((each.retry_at() for each in filters), default=NEVER)) != NEVER:
-        return EvictionObstacle("The search for its devices goes on, and it may yet fit.", until)
     return None
 
 

@@ -8,7 +8,6 @@ from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.placement import resources
 from berth.placement.base import View
-from berth.placement.devices.filter import DeviceFilter
 from berth.placement.filter import PodFilter
 from berth.util.containers import MultiMap
 
@@ -35,8 +34,7 @@ def make_room(
         ):
             continue
         with excluding(ledger, uids):
-            others = [DeviceFilter(ledger, each, pod_filter.eligible) for each in there]
-            found = pod_filter.devices.allocate_beside(others, node_info, view.window())
+            found = pod_filter.devices.chooser.choose_beside(there, node_info, view.window())
         for uid, devices in zip(uids, found, strict=False):
             hold = ledger.holds[uid]
             status = hold.status if view is View.IDLE else TaskStatus.PIPELINED

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from berth.ledger.charges import Presence
+from berth.ledger.devices.window import FUTURE
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
@@ -19,9 +21,10 @@ from berth.model.record import FailedStep
 from berth.model.resources import total
 from berth.model.tasks import Task
 from berth.model.times import NEVER
-from berth.placement import scoring
+from berth.placement import resources, scoring
 from berth.placement.base import View
 from berth.placement.devices import held as held_devices
+from berth.placement.devices.allocator import Terms
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation
 from berth.scheduler.planning import backfill, device_exchange, reservation_match
@@ -41,6 +44,7 @@ class Tier(Enum):
     EVICTING = auto()
 
 
+_NODES_SIZED = 16
 _NOW = (View.IDLE,)
 _LATER = (View.FUTURE,)
 
@@ -76,7 +80,8 @@ class PodPlacer:
 
     def place(self, task: Task, within: Mask | None = None) -> bool:
         ledger = self._ledger
-        pod_filter = PodFilter(ledger, task, within)
+        old = self._promises.get(task.uid) if task.devices and isinstance(task, Pod) else None
+        pod_filter = PodFilter(ledger, task, within, old.allocation if old else None)
         if reservation_match.ignores(ledger, task):
             with excluding(ledger, ledger.reservations.effective):
                 hold = self._find(pod_filter)
@@ -121,7 +126,8 @@ class PodPlacer:
                     if hold.source and isinstance(task, Pod):
                         source = reservation_match.match(ledger, hold.source.uid, task)
                     node_info = ledger.nodes.by_name[hold.node]
-                    if not self._fits(PodFilter(ledger, task), node_info, View.FUTURE, source):
+                    pod_filter = PodFilter(ledger, task, None, hold.allocation)
+                    if not self._fits(pod_filter, node_info, View.FUTURE, source):
                         return False
                     if hold.allocation.devices and self._has_lost_devices(task, hold, source):
                         return False
@@ -259,11 +265,25 @@ class PodPlacer:
             # The refusal may have been for the node, so try the others first.
             untried = self._without_failed_nodes(info.backoff, pod_filter.eligible)
             filters.insert(0, PodFilter(ledger, task, untried))
-        for each in filters:
+        for each in chain(filters, self._at_actual_size(pod_filter)):
             fits_on = partial(self._fits, each, view=View.FUTURE, source=None)
             if node_info := preemptor.make_room(each, fits_on, partial(self._choose, task), first):
                 return self._hold(pod_filter, node_info, View.FUTURE, None)
         return None
+
+    def _at_actual_size(self, pod_filter: PodFilter) -> Iterator[PodFilter]:
+        """The task with what its devices come to on a node where only a limit is in its way."""
+        ledger, task, devices = self._ledger, pod_filter.task, pod_filter.devices
+        if devices is None or ledger.queue_of(task) not in ledger.queues.limits:
+            return
+        free = resources.free(ledger.nodes, task.requests, View.FUTURE)
+        for row in np.flatnonzero(pod_filter.nodes(View.FUTURE, free))[:_NODES_SIZED].tolist():
+            if found := devices.allocate(ledger.nodes.at(row), Terms(FUTURE, unlimited=True)):
+                amounts, _ = ledger.devices.amounts(task, task.stated_requests, found)
+                if amounts != task.requests:
+                    there = np.arange(ledger.nodes.size) == row
+                    yield PodFilter(ledger, replace(task, requests=amounts), there)
+                return
 
     def _fits(
         self,

@@ -6,7 +6,6 @@ from berth.ledger.charges import Charge, Preemptibility, Presence
 from berth.ledger.index.preemptible import VictimClass
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod
-from berth.placement import resources
 from berth.placement.filter import PodFilter
 from berth.scheduler.planning.job import Job
 from berth.scheduler.preemption import policy
@@ -39,13 +38,20 @@ def in_the_way(ledger: Ledger, job: Job, reclaim: Reclaim | None, pod_filter: Po
 def _protected(ledger: Ledger, reclaim: Reclaim, queue: str, pod_filter: PodFilter) -> list[str]:
     """What others hold on the first few nodes that are large enough, and short of room."""
     requests, found = pod_filter.task.requests, set[str]()
-    large = resources.could_ever_fit(ledger, requests, pod_filter.eligible)
+    large = pod_filter.could_ever_fit()
     short = {name: ledger.nodes.column(name).future < n for name, n in requests.items()}
     for row in np.flatnonzero(large & np.any(list(short.values()), axis=0))[:_NODES_SEEN].tolist():
         lacking = {name for name, nodes in short.items() if nodes[row]}
         for charge in ledger.nodes.at(row).charges.values():
             if charge.queue != queue and lacking & (charge.from_start or charge.from_future).keys():
                 found.add(_protection(ledger, reclaim, queue, charge))
+    devices = pod_filter.devices
+    for row in np.flatnonzero(large)[:_NODES_SEEN].tolist():
+        if devices and (node := ledger.nodes.at(row).node):
+            holders = ledger.devices.usage.holders(devices.wanted_on(node)).values()
+            found.update(
+                _protection(ledger, reclaim, queue, e) for e in holders if e.queue != queue
+            )
     return sorted(found - {""})
 
 

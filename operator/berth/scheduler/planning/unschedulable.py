@@ -70,7 +70,8 @@ def park_pipelined(
     ledger, events = context.ledger, job.wake_events
     # Promises count against a limit at once, so only pods that are yet to go can hold these up.
     if (queue := ledger.queue_of(members[0])) in ledger.queues.limits:
-        requests = total(task.requests for task in members)
+        charges = (ledger.charges[task.uid] for task in members)
+        requests = total(each.from_start or each.from_future for each in charges)
         events |= {QuotaFreed(e.queue) for e in limits.awaiting_release(ledger, queue, requests)}
     is_ahead = ledger.holds[members[0].uid].cause is PipelineCause.AHEAD
     capacity = CapacityWait(CapacityInterest.IDLE)
@@ -132,6 +133,7 @@ def _for_capacity(
     stuck, due = gang_messages.stuck(context, job)
     reason, message, could_fit = cause.reason, cause.message + stuck, cause.could_fit
     until, starves_at = min(cause.until, due), NEVER
+    until = min([until, *(each.devices.retry_at() for each in filters if each.devices)])
     events = events.union(*(each.devices.wake_events for each in filters if each.devices))
     events = _with_label_events(events | cause.wake_events)
     reclaim = policy.reclaim_for(context, ledger.queue_of(first), shape)

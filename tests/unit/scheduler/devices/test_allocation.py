@@ -144,7 +144,7 @@ def test_taints_and_rules_keep_a_device_from_requests_that_do_not_tolerate_them(
 
 def test_only_a_complete_pool_of_the_latest_generation_is_used():
     first = dra.resource_slice("a", [dra.gpu(5)], name="one", generation=2, slices=2)
-    world = cluster(first, pod("p"))
+    world = cluster(dra.gpu_slice("a", 2), first, pod("p"), gpus=0)
     assert "their pool is incomplete" in world.report("p").message
     world.add(dra.resource_slice("a", [], name="two", generation=2, slices=2)).settle()
     assert world.devices("p") == ["gpu-5"]
@@ -180,7 +180,7 @@ def test_a_device_that_many_nodes_reach_is_given_once_and_wakes_pods_elsewhere()
     world = cluster(fabric, dra.device_class("link", f"device.driver == '{dra.NETWORK_DRIVER}'"))
     world.add(node("b"))
     one_by_one(world, *(asking(n, link, nodeSelector={objects.HOSTNAME: n}) for n in "ab"))
-    assert (world.node("a"), world.node("b")) == ("a", "")
+    assert (world.node("a"), world.report("b").reason) == ("a", "WaitingForDevices")
     assert world.remove("a").settle().node("b") == "b"
 
 
@@ -308,19 +308,78 @@ def test_one_device_more_than_a_node_has_is_refused_at_once():
     assert world.scheduler.context.queue.unschedulable[world.get("p").uid].wait.until > 1e18
 
 
-def test_a_search_that_runs_out_of_steps_says_so_evicts_nobody_and_goes_on():
-    # Eight requests for distinct values, of which there are seven, on devices that all differ.
+def hard_node(name):
+    """Its 16 devices all differ, and have seven values of `numa`."""
     gpus = [dra.gpu(n, attributes={"numa": n % 7}) for n in range(16)]
-    requests = [dra.request(f"r{n}") for n in range(8)]
-    rules = [dra.distinct(f"{dra.DRIVER}/numa"), dra.distinct(f"{dra.DRIVER}/uuid")]
-    world = cluster(dra.resource_slice("a", gpus), pod("low"), gpus=0)
-    one_by_one(world, asking("p", *requests, constraints=rules, priority=10))
-    assert world.report("p").reason == "WaitingForDevices"
-    assert "too many ways" in world.report("p").message
-    assert world.victims == []
-    assert world.scheduler.next_cycle_at <= world.now + 1
-    assert "too many ways" in world.wait(60).report("p").message
-    world.add(
-        node("b"), dra.resource_slice("b", [dra.gpu(n, attributes={"numa": n}) for n in range(8)])
+    return node(name), dra.resource_slice(name, gpus)
+
+
+def easy_node(name):
+    return node(name), dra.resource_slice(
+        name, [dra.gpu(n, attributes={"numa": n}) for n in range(8)]
     )
-    assert world.settle().node("p") == "b"
+
+
+def eight_apart(name, **options):
+    rules = [dra.distinct(f"{dra.DRIVER}/numa"), dra.distinct(f"{dra.DRIVER}/uuid")]
+    return asking(name, *(dra.request(f"r{n}") for n in range(8)), constraints=rules, **options)
+
+
+def test_a_search_that_runs_out_of_steps_says_so_and_goes_on_at_a_bounded_rate():
+    world = cluster(*(e for name in "bcd" for e in hard_node(name)), *eight_apart("p"), gpus=0)
+    assert world.report("p").reason == "WaitingForDevices"
+    assert "their search goes on" in world.report("p").message
+    assert "3 node(s) had too many ways" in world.wait(30).report("p").message
+    assert world.scheduler.next_cycle_at > world.now + 30
+    assert world.add(*easy_node("e")).settle().node("p") == "e"
+
+
+def test_hard_searches_elsewhere_neither_block_a_preemption_nor_end_its_promise():
+    world = cluster(*easy_node("e"), pod("low"), gpus=0)
+    world.add(*(each for name in "bcdf" for each in hard_node(name)))
+    assert one_by_one(world, eight_apart("high", priority=9)).victims == ["low"]
+    assert one_by_one(world, eight_apart("other")).wait(5).report("high").node == "e"
+    assert world.remove("low").settle().node("high") == "e"
+
+
+@pytest.mark.parametrize("profile", ["1g.5gb", "2g.10gb", "3g.20gb"])
+def test_the_request_with_the_least_choice_is_met_first(profile):
+    requests = dra.mig_request("x", profile, 8), dra.mig_request("y", "4g.20gb", 8)
+    world = cluster(dra.mig_slice("a", 8), *asking("p", *requests), gpus=0)
+    assert [each.request for each in world.get("p", ResourceClaim).results] == [*"x" * 8, *"y" * 8]
+
+
+def test_a_claim_that_no_empty_node_could_meet_says_so_and_gets_no_hold():
+    requests = dra.mig_request("x", "1g.5gb", 4), dra.mig_request("y", "4g.20gb")
+    never = asking("p", *requests, constraints=[dra.match(PARENT)])
+    world = cluster(dra.mig_slice("a", 8), *never, gpus=0).wait(400)
+    assert "could not meet matchAttribute" in world.report("p").message
+    assert world.get("p").uid in world.ledger.blocked
+
+
+def test_a_pod_that_came_first_gets_a_claim_though_its_share_is_of_nothing():
+    unlimited = dra.policy("40Gi", "0", minimum="0")
+    world = cluster(objects.pod("p", gpu=1), gpus=0)
+    assert world.add(dra.gpu_slice("a", 1, unlimited, shareable=True)).settle().devices("p")
+
+
+def test_a_class_with_a_field_that_is_not_known_serves_no_extended_resource():
+    world = cluster(dra.gpu_class(novelty="x"), objects.pod("p", gpu=1))
+    assert (world.report("p").reason, '"novelty"' in world.report("p").message) == (
+        "Unsupported",
+        True,
+    )
+    assert world.add(node("plugin", gpu=1)).settle().node("p") == "plugin"
+
+
+def test_nodes_that_have_come_and_gone_leave_nothing_in_the_device_table():
+    world = cluster(pod("p"))
+    for name in (f"n{n}" for n in range(100)):
+        world.add(dra.gpu_slice(name, 1, f"{name[1:]}Mi")).catch_up()
+        world.ledger.advance(world.now)
+        world.remove(f"{name}-{dra.DRIVER}", kind=ResourceSlice).catch_up()
+        world.ledger.advance(world.now)
+        world.now += 61
+    table = world.add(pod("q"), pod("r")).settle().ledger.devices.table
+    assert max(len(table.places), len(table.models)) < 70
+    assert (world.devices("q"), world.node("r")) == (["gpu-1"], "")

@@ -254,3 +254,79 @@ def test_a_reservation_keeps_its_devices_while_slices_cannot_be_read():
         world.cannot_read("resourceslices.resource.k8s.io", listed=False).settle().status("r")
         == before
     )
+
+
+def half_of_pool(part, generation):
+    gpus = [dra.gpu(part)]
+    return dra.resource_slice("a", gpus, name=f"part-{part}", generation=generation, slices=2)
+
+
+def test_promises_and_reservations_last_while_a_pool_is_published_again():
+    world = cluster(half_of_pool(0, 1), half_of_pool(1, 1), pod("low"), reserving(), gpus=0)
+    held = one_by_one(world, pod("high", priority=9)).status("r")
+    world.add(half_of_pool(0, 2)).remove("low").add(pod("again")).wait(10)
+    assert (world.report("high").node, world.status("r"), allocated(world)) == ("a", held, [])
+    world.add(half_of_pool(1, 2)).settle()
+    assert (world.node("high"), world.node("again"), world.victims) == ("a", "", ["low"])
+    assert world.status("r") == held
+
+
+def test_they_end_if_it_is_not():
+    world = one_by_one(cluster(pod("low"), reserving()), pod("high", priority=9))
+    world.remove(f"a-{dra.DRIVER}", kind=ResourceSlice).remove("low").wait(61)
+    assert (world.holds(), world.status("r").phase) == ({}, Phase.PENDING)
+
+
+def test_a_queue_stays_charged_for_devices_whose_slice_has_gone():
+    pods = [pod(name, "two", **of("t")) for name in "pq"]
+    world = cluster(queue("t", limit={GPU: 2}), *pods, nodes="ab")
+    world.remove(f"{world.node('p')}-{dra.DRIVER}", kind=ResourceSlice).wait(200)
+    assert world.report("q").reason == "QueueLimitReached"
+    assert world.remove("p").settle().node("q")
+    assert len(world.ledger.devices.inventory.by_id) == 2
+
+
+def test_the_promises_of_pods_that_share_a_claim_end_when_its_device_is_tainted():
+    sharing = [dra.pod(name, "c", priority=9) for name in "pq"]
+    world = cluster(pod("low"), gpus=1).add(dra.claim("c"), *sharing).settle()
+    assert world.holds() == {"pipelined": {"p", "q"}}
+    world.add(dra.taint_rule("sick", "xid", pool="a")).remove("low").settle()
+    assert (world.holds(), allocated(world)) == ({}, [])
+
+
+def test_the_smallest_share_still_counts_against_a_limit():
+    tiny = asking("p", share("1Mi"), **of("t"))
+    world = cluster(queue("t", limit={GPU: 0}), *tiny, shareable=True)
+    assert world.report("p").reason == "QueueLimitReached"
+
+
+def test_nor_does_a_gangs_member_that_cannot_run_take_the_charge_from_the_others():
+    def members(name):
+        declared = {"annotations": {"berth.dev/gang": name, "berth.dev/gang-min": "1"}} | of("t")
+        pods = (dra.pod(f"{name}-{cpu}", name, cpu=cpu, **declared) for cpu in (99, 1))
+        return dra.claim(name), *pods
+
+    assert len(allocated(cluster(queue("t", limit={CLASS: 1}), *members("c"), *members("d")))) == 1
+
+
+def test_a_limit_is_relieved_by_what_the_devices_come_to():
+    world = cluster(queue("t", limit={CLASS: 2}), pod("low", **of("t")), nodes="ab")
+    free = {objects.HOSTNAME: "b" if world.node("low") == "a" else "a"}
+    every = asking("high", dra.request(count="All"), priority=9, nodeSelector=free, **of("t"))
+    assert one_by_one(world, every).victims == ["low"]
+    assert world.remove("low").settle().devices("high") == ["gpu-0", "gpu-1"]
+
+
+def test_a_pod_that_its_queue_deserves_names_the_shares_in_its_way():
+    world = cluster(queue("s", deserved={GPU: 1}), queue("t", deserved={GPU: 1}), shareable=True)
+    one_by_one(
+        world, *(asking(f"s{n}", on(n, capacity={"memory": "1Gi"}), **of("s")) for n in (0, 1))
+    )
+    said = one_by_one(world, pod("p", **of("t"))).report("p").message
+    assert "may not evict pods of queues that have no more than they deserve" in said
+
+
+def test_koordinators_reservation_keeps_off_devices_that_it_could_not_record():
+    theirs = reservation("r", gpu=1, api_version="scheduling.koordinator.sh/v1alpha1")
+    said = cluster(theirs).status("r").condition("Scheduled").message
+    assert f"had {GPU} only as DRA devices" in said

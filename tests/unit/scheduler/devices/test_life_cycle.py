@@ -159,7 +159,8 @@ def test_a_device_that_vanishes_before_the_binding_is_not_bound_to():
     write = until_decided(world, AllocateDevices)
     world.carry_out(write)
     world.remove(f"a-{dra.DRIVER}", kind=ResourceSlice).settle()
-    assert (allocated(world), world.node("p")) == ([], "")
+    assert "to be published again" in world.report("p").message
+    assert (allocated(world.wait(61)), world.node("p")) == ([], "")
 
 
 def test_a_device_that_is_allocated_twice_is_reported_until_it_is_not():
@@ -232,3 +233,10 @@ def test_an_elastic_member_stays_demand_over_a_restart_while_its_gang_waits_for_
     assert world.report("g-2").reason == "WaitingForGang"
     assert not world.restart().ledger.blocked
     assert not world.settle().ledger.blocked
+
+
+def test_pods_that_share_a_claim_whose_conditions_never_come_give_it_up_together():
+    slow = dra.resource_slice("a", [dra.gpu(0, **dra.binding())])
+    world = cluster(slow, dra.claim("c"), dra.pod("p", "c"), gpus=0).wait(100)
+    world.add(dra.pod("q", "c"), objects.node("b"), dra.gpu_slice("b")).wait(700)
+    assert (world.node("p"), world.node("q")) == ("b", "b")
