@@ -128,9 +128,9 @@ class Client:
             headers = self._headers(accept, content_type)
             try:
                 with _as_api_error(timeout):
-                    if self._poster and method == "POST" and not query:
+                    if self._poster and method in ("POST", "PATCH") and not query:
                         data = json.dumps(body).encode()
-                        reply = await self._poster.post(path, headers, data, timeout)
+                        reply = await self._poster.send(method, path, headers, data, timeout)
                     else:
                         reply = await self._exchange(method, path, body, query, headers, timeout)
             except asyncio.CancelledError:

@@ -1,7 +1,7 @@
-"""POST requests over plain keep-alive connections, for the two writes that every pod needs.
+"""POST and PATCH over plain keep-alive connections, for the writes that each pod needs.
 
 A Binding and its event cost more CPU in aiohttp's client than everything else that Berth does for
-the pod, bar the watch. This client only POSTs, parses with llhttp, and costs a third as much.
+the pod, bar the watch. This client only writes, parses with llhttp, and costs a third as much.
 """
 
 import asyncio
@@ -90,14 +90,14 @@ class PostPool:
         self._idle: deque[_Connection] = deque()
         self._handshakes = asyncio.Semaphore(_HANDSHAKES_AT_ONCE)
 
-    async def post(
-        self, path: str, headers: Mapping[str, str], body: bytes, timeout: float
+    async def send(
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes, timeout: float
     ) -> Reply:
         """Raises OSError, of which TimeoutError is one, if no answer comes."""
         lines = "".join(f"{name}: {value.strip()}\r\n" for name, value in headers.items())
         head = (
-            f"POST {self._server.path}{quote(path)} HTTP/1.1\r\nHost: {self._server.netloc}\r\n"
-            f"{lines}Content-Length: {len(body)}\r\n\r\n"
+            f"{method} {self._server.path}{quote(path)} HTTP/1.1\r\n"
+            f"Host: {self._server.netloc}\r\n{lines}Content-Length: {len(body)}\r\n\r\n"
         )
         deadline = time.monotonic() + timeout
         connection = self._reuse() or await self._connect(timeout)

@@ -13,6 +13,7 @@ import structlog
 from berth.kube.client.api import Client, Json
 from berth.kube.kinds import Kind, kind_of, watched
 from berth.ledger.ledger import Ledger
+from berth.model.claims import ResourceClaim
 from berth.model.objects import CustomObject, Object, Unavailable
 from berth.model.pods import Pod
 
@@ -54,8 +55,15 @@ class Ingest:
         """Take in a version that differs from the ledger's in nothing else. False if it does.
 
         The version is kept, since writes carry it as their precondition. A custom resource is never
-        absorbed: its new version is what has a refused status written again.
+        absorbed: its new version is what has a refused status written again. A claim that is being
+        written always is, since the write's reply brings the same version.
         """
+        if (
+            type(value) is ResourceClaim
+            and value.allocation_key in self.ledger.devices.usage.writes
+        ):
+            self.add(value)
+            return True
         model: type = type(value)
         known, content = self.ledger.stores[model].by_uid.get(value.uid), _content(model)
         if type(value) is Pod:
