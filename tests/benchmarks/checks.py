@@ -10,6 +10,7 @@ from itertools import chain
 from berth.kube.client.api import Json
 from berth.sandbox.admission import demand_of, misfit
 from tests.benchmarks.row import RunError
+from tests.devices import FINALIZER
 from tests.objects import ZONE
 
 
@@ -75,6 +76,29 @@ def out_of_reach(nodes: list[Json], volumes: list[Json], pods: list[Json]) -> It
         (term,) = volume["spec"]["nodeAffinity"]["required"]["nodeSelectorTerms"]
         if zones[host_of(pod)] not in term["matchExpressions"][0]["values"]:
             yield f"{name_of(pod)} cannot reach its volume from {host_of(pod)}"
+
+
+def misallocated(slices: list[Json], claims: list[Json], pods: list[Json]) -> Iterator[str]:
+    """For pods that each have one claim, made from a template, for one whole device."""
+    hosts = {
+        (spec["driver"], spec["pool"]["name"], device["name"]): spec["nodeName"]
+        for spec in (each["spec"] for each in slices)
+        for device in spec["devices"]
+    }
+    by_name, given = {name_of(claim): claim for claim in claims}, Counter()
+    for pod in filter(host_of, pods):
+        claim = by_name[pod["status"]["resourceClaimStatuses"][0]["resourceClaimName"]]
+        status = claim.get("status", {})
+        results = status.get("allocation", {}).get("devices", {}).get("results", [])
+        found = [(each["driver"], each["pool"], each["device"]) for each in results]
+        given.update(found)
+        if [hosts.get(each) for each in found] != [host_of(pod)]:
+            yield f"{name_of(pod)} does not have one device of {host_of(pod)}"
+        if [each["uid"] for each in status.get("reservedFor", [])] != [pod["metadata"]["uid"]]:
+            yield f"{name_of(claim)} is not reserved for {name_of(pod)}"
+        if FINALIZER not in claim["metadata"].get("finalizers", []):
+            yield f"{name_of(claim)} has no finalizer"
+    yield from (f"{'/'.join(each)} is given {n} times" for each, n in given.items() if n > 1)
 
 
 def _zones(nodes: list[Json]) -> dict[str, str]:

@@ -74,6 +74,9 @@ class Cluster:
         fields = "reason=Scheduled,involvedObject.kind=Pod"
         return Observer(self.api, "Scheduled events", EVENTS, fields, self._check)
 
+    def changes(self, path: str) -> Observer:
+        return Observer(self.api, "changes", path, "", self._check)
+
     async def pods(self, fields: str = "") -> list[Json]:
         return await self.api.items(PODS, {"fieldSelector": fields})
 

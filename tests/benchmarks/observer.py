@@ -17,7 +17,7 @@ from berth.kube.client.api import METADATA_LIST, Client
 from tests.benchmarks import frames
 from tests.benchmarks.row import RunError
 
-ADDED, DELETED, ERROR = b"ADDED", b"DELETED", b"ERROR"
+ADDED, MODIFIED, DELETED, ERROR = b"ADDED", b"MODIFIED", b"DELETED", b"ERROR"
 METADATA = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 STALL_SECONDS = 120.0
 
@@ -46,6 +46,9 @@ class Observer:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         self._reader.cancel()
         await asyncio.gather(self._reader, return_exceptions=True)
 

@@ -7,6 +7,7 @@ from berth.sandbox.errors import SandboxError
 from tests.benchmarks import (
     changes,
     core,
+    devices,
     fleet,
     footprint,
     gangs,
@@ -37,6 +38,7 @@ ROWS = {
         gangs.ROW,
         gangs.SEGMENTS,
         selectors.ROW,
+        *devices.ROWS,
         queues.ROW,
         fleet.ROW,
         waiters.ROW,

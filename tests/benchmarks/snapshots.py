@@ -14,6 +14,7 @@ from berth.kube.client.api import MERGE_PATCH, Client, Json
 from berth.sandbox.binaries import VERSION
 from berth.sandbox.control_plane import ControlPlane
 from berth.sandbox.install import install, shipped
+from tests import devices
 from tests.e2e.kinds import discover
 
 NAMESPACE = "default"
@@ -62,12 +63,24 @@ class Snapshots:
                 await install(plane)
             async with plane.connect() as api:
                 await _load(api, workload.objects)
+                await _make_claims(api, workload)
             # What is loaded on top must be younger, and creation times are in whole seconds.
             await asyncio.sleep(1 - time.time() % 1)
             # Renamed into place, so that an interrupted save is never taken for a snapshot.
             with tempfile.TemporaryDirectory(dir=self._folder) as staging:
                 await plane.stop_and_save(Path(staging, "data"))
                 Path(staging, "data").rename(snapshot)
+
+
+async def _make_claims(api: Client, workload: Workload) -> None:
+    """Do the claim controller's work if there is a template, which all pods then name."""
+    for template in workload.of_kind("ResourceClaimTemplate"):
+        path = f"/api/v1/namespaces/{NAMESPACE}/pods"
+        made = [devices.instantiate(pod, template) for pod in await api.items(path)]
+        await _load(api, [claim for _, claim in made])
+        for pod, _ in made:
+            status = f"{path}/{pod['metadata']['name']}/status"
+            await api.send("PATCH", status, {"status": pod["status"]}, content_type=MERGE_PATCH)
 
 
 async def _load(api: Client, objects: list[Json]) -> None:

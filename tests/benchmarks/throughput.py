@@ -12,7 +12,7 @@ from berth.kube.client.api import Json
 from tests.benchmarks import checks, workloads
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.cluster import Cluster
-from tests.benchmarks.observer import ADDED, DELETED
+from tests.benchmarks.observer import ADDED, DELETED, Observer
 from tests.benchmarks.row import BERTH, KUBE, Figures, Row, RunError, Target
 from tests.benchmarks.snapshots import Workload
 
@@ -30,8 +30,8 @@ async def distinct(bench: Bench, subject: str) -> Figures:
     """
     workload = workloads.distinct(bench.scale)
     async with bench.cluster(workload, subject) as cluster:
-        figures = await _drain(cluster, workload)
-        await _checked_pods(cluster, workload)
+        figures = await drain(cluster, workload)
+        await checked_pods(cluster, workload)
     return figures
 
 
@@ -39,8 +39,8 @@ async def alike(bench: Bench, subject: str) -> Figures:
     """5,000 pods that are all alike."""
     workload = workloads.alike(bench.scale)
     async with bench.cluster(workload, subject) as cluster:
-        figures = await _drain(cluster, workload)
-        await _checked_pods(cluster, workload)
+        figures = await drain(cluster, workload)
+        await checked_pods(cluster, workload)
     return figures
 
 
@@ -51,8 +51,8 @@ async def apps(bench: Bench, subject: str) -> Figures:
     """
     workload = workloads.apps(bench.scale)
     async with bench.cluster(workload, subject) as cluster:
-        figures = await _drain(cluster, workload)
-        pods = await _checked_pods(cluster, workload)
+        figures = await drain(cluster, workload)
+        pods = await checked_pods(cluster, workload)
     checks.require(checks.sharing_hosts(pods), checks.skewed(workload.of_kind("Node"), pods))
     return figures
 
@@ -66,8 +66,8 @@ async def preemption(bench: Bench, subject: str) -> Figures:
     """
     workload = workloads.preemptors(bench.scale)
     async with bench.cluster(workload, subject) as cluster:
-        figures = await _drain(cluster, workload, starts_with=DELETED)
-        pods = await _checked_pods(cluster, workload)
+        figures = await drain(cluster, workload, starts_with=DELETED)
+        pods = await checked_pods(cluster, workload)
     survivors = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
     return figures | {"evictions": len(workload.of_kind("Pod")) - len(survivors)}
 
@@ -79,8 +79,8 @@ async def volumes(bench: Bench, subject: str) -> Figures:
     """
     workload = workloads.volumes(bench.scale)
     async with bench.cluster(workload, subject) as cluster:
-        figures = await _drain(cluster, workload)
-        pods = await _checked_pods(cluster, workload)
+        figures = await drain(cluster, workload)
+        pods = await checked_pods(cluster, workload)
     nodes, disks = workload.of_kind("Node"), workload.of_kind("PersistentVolume")
     checks.require(checks.out_of_reach(nodes, disks, pods))
     return figures
@@ -99,19 +99,25 @@ async def crowded(bench: Bench, subject: str) -> Figures:
 
     workload = workloads.crowded(bench.scale)
     async with bench.cluster(workload, subject) as cluster:
-        figures = await _drain(cluster, workload)
+        figures = await drain(cluster, workload)
         held = await cluster.until_all("the Reservations to be placed", RESERVATIONS, available)
-        pods = await _checked_pods(cluster, workload)
+        pods = await checked_pods(cluster, workload)
     checks.require(checks.overfilled(workload.of_kind("Node"), [*map(checks.as_pod, held), *pods]))
     return figures
 
 
-async def _drain(cluster: Cluster, workload: Workload, *, starts_with: bytes = ADDED) -> Figures:
+async def drain(
+    cluster: Cluster, workload: Workload, *, starts_with: bytes = ADDED, of: Observer | None = None
+) -> Figures:
+    """The clock starts with the first such change `of` some objects: by default, of bound pods."""
     count = len(_backlog(workload))
     async with cluster.binds() as binds, cluster.scheduled_events() as events:
 
         async def opening() -> tuple[float, dict[str, float]]:
-            return await binds.until(1, starts_with), cluster.cpu_seconds()
+            began = await (of or binds).until(1, starts_with), cluster.cpu_seconds()
+            if of:
+                await of.close()
+            return began
 
         started = time.monotonic()
         (first, before), _ = await asyncio.gather(opening(), cluster.start_scheduler())
@@ -130,7 +136,7 @@ async def _drain(cluster: Cluster, workload: Workload, *, starts_with: bytes = A
     }
 
 
-async def _checked_pods(cluster: Cluster, workload: Workload) -> list[Json]:
+async def checked_pods(cluster: Cluster, workload: Workload) -> list[Json]:
     """Stop the scheduler, check what every row requires, and return the bound pods."""
     await cluster.stop_scheduler()
     pods = await cluster.pods("spec.nodeName!=")

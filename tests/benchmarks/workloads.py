@@ -1,9 +1,9 @@
-"""The synthetic workloads. All but the real-sized stand on 5,000 equal nodes in three zones."""
+"""The synthetic workloads. Most stand on 5,000 equal nodes in three zones."""
 
 from functools import cache
 
 from berth.kube.client.api import Json
-from tests import objects
+from tests import devices, objects
 from tests.benchmarks import real_sized
 from tests.benchmarks.snapshots import NAMESPACE, Workload
 from tests.objects import HOSTNAME, ZONE
@@ -102,6 +102,29 @@ def volumes(scale: float) -> Workload:
 
     users = [each for i in range(scaled(2000, scale)) for each in pod_with_volume(i)]
     return Workload("volumes", [*map(attach_limit, _hosts(scale)), *users], nodes(scale))
+
+
+def gpu_slice(node: str, memory: str = "40Gi", *, shareable: bool = False) -> Json:
+    """Eight GPUs. As in a real cluster, no two devices are equal."""
+    make = devices.shareable_gpu if shareable else devices.gpu
+
+    def gpu(index: int) -> Json:
+        address = {"resource.kubernetes.io/pciBusID": f"0000:{index:02x}:00.0"}
+        return make(index, memory, attributes={"uuid": f"GPU-{node}-{index}"} | address)
+
+    return devices.resource_slice(node, map(gpu, range(8)))
+
+
+@cache
+def claims(scale: float) -> Workload:
+    base = nodes(scale / 10)
+    slices = [gpu_slice(each["metadata"]["name"]) for each in base.objects]
+    published = [devices.gpu_class(extended=None), devices.claim_template("gpu"), *slices]
+    pods = [
+        devices.using(objects.pod(f"pod-{i:05}", "500m", "1Gi"), templates=["gpu"])
+        for i in range(scaled(2000, scale))
+    ]
+    return Workload("claims", pods, Workload("slices", published, base))
 
 
 @cache

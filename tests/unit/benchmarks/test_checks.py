@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests import devices
 from tests.benchmarks import checks
 from tests.benchmarks.row import RunError
 from tests.objects import node, pod, template, volume
@@ -66,3 +67,24 @@ def test_faults_fail_the_run_and_are_summed_up():
     checks.require([], [])
     with pytest.raises(RunError, match=r"a; b; c \(and 2 more\)"):
         checks.require(["a", "b"], ["c", "d", "e"])
+
+
+@pytest.mark.parametrize(
+    ("given", "faults"),
+    [
+        (("a1", "gpu-1"), []),
+        (("a1", "gpu-0"), ["gpu.nvidia.com/a1/gpu-0 is given 2 times"]),
+        (("a1", "gpu-9"), ["y does not have one device of a1"]),
+        (("a2", "gpu-1"), ["y does not have one device of a1"]),
+    ],
+)
+def test_each_pod_has_a_device_of_its_own_on_its_node(given, faults):
+    pods, claims = [], []
+    for name, where in (("x", ("a1", "gpu-0")), ("y", given)):
+        model = devices.pod(name, templates=["gpu"], node="a1")
+        model["metadata"]["uid"] = name
+        model, claim = devices.instantiate(model, devices.claim_template("gpu"))
+        pods.append(model)
+        claims.append(devices.allocated(claim, *where, pods=[model]))
+    slices = [devices.gpu_slice(each, 2) for each in ("a1", "a2")]
+    assert [*checks.misallocated(slices, claims, pods)] == faults
