@@ -85,7 +85,7 @@ async def test_a_status_that_meets_a_conflict_is_written_again_after_a_pause(
         proxy.inject(f"{name}/status", fail(409), times=2)
     await cluster.create(pod("p", 1), reservation("r", 1))
     await cluster.waiting("p", "Unschedulable")
-    await cluster.phase("r", Phase.PENDING, kind="Reservation")
+    await cluster.until_object("Reservation", "r", lambda found: found["status"]["conditions"])
     for name in ("pods/p", "reservations/r"):
         first, second, third, *_ = (each.at for each in proxy.seen(f"{name}/status"))
         assert (second - first > 0.4, third - second > 0.9) == (True, True)  # Only floors.
