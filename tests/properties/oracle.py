@@ -9,6 +9,7 @@ from berth.model.pods import Pod
 from berth.model.reservations import Reservation
 from berth.model.storage import PVC, CSINode, VolumeAttachment
 from berth.model.times import NEVER
+from berth.placement.devices import held
 from berth.scheduler.decisions import Evict
 from tests.properties.workloads import LIMITED_QUEUE, RACK
 
@@ -133,6 +134,8 @@ def assert_every_hold_will_end(world):
         awaits = any(
             each.deleted is not None and world.now < each.deleted + 60 for each in world.all()
         )
+        # So does the wait for a pool to be published again.
+        awaits |= any(held.unpublished(ledger, ledger.holds[e.uid].allocation.devices) for e in job)
         awaits |= any(ledger.storage.is_detaching(ledger.holds[each.uid].node) for each in job)
         assert timed or (hold.pipelined and awaits), f"the hold of {pod.name} has no deadline"
 

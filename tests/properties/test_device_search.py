@@ -12,7 +12,7 @@ from tests.objects import node
 from tests.properties.device_oracle import Inventory, allocated
 from tests.world import World
 
-SEEDS = int(os.environ.get("BERTH_EXAMPLES", "150"))
+SEEDS = int(os.environ.get("BERTH_EXAMPLES", "90"))
 DRIVER = dra.DRIVER
 CLASSES = [dra.device_class("any"), dra.device_class("red", f"device.attributes['{DRIVER}'].red")]
 

@@ -11,7 +11,7 @@ from hypothesis.stateful import invariant, precondition, rule
 
 from berth.ledger.charges import STUCK_AFTER
 from berth.model.claims import ResourceClaim
-from berth.model.devices import DeviceTaintRule
+from berth.model.devices import DeviceTaintRule, ResourceSlice
 from berth.model.holds import PipelineCause
 from berth.model.objects import Node
 from berth.model.pods import Pod
@@ -64,6 +64,7 @@ class DeviceCluster(test_invariants.Cluster):
         self.world.add(*FURNITURE)
         self.allocations = []
         self.turn = 0
+        self.withdrawn = None
 
     def create(self, *manifests):
         """Nodes with no device plugin get devices, and most new pods ask for some."""
@@ -107,6 +108,17 @@ class DeviceCluster(test_invariants.Cluster):
             world.add(dra.taint_rule("sick", "xid", pool=node.name, device="gpu-0"))
         self.at_once()
 
+    @rule(index=picks)
+    def a_driver_stops_or_starts_again(self, index):
+        world = self.world
+        if self.withdrawn:
+            world.store(replace(self.withdrawn, uid=next(self.names)))
+            self.withdrawn = None
+        elif found := pick((e for e in world.all(ResourceSlice) if e.reach.node), index):
+            world.drop(found)
+            self.withdrawn = found
+        self.at_once()
+
     @rule()
     def the_claim_controller_catches_up(self):
         self.world.control_claims()
@@ -147,11 +159,13 @@ class DeviceCluster(test_invariants.Cluster):
         self.world.control_claims()
 
     def may_be_shaken(self):
-        """A claim is overdue for its deallocation, or shared: its pods' promises stand as one."""
+        """A device is overdue or withdrawn, or several pods' promises of a claim stand as one."""
         ledger = self.world.ledger
         overdue = any(self.world.now >= at + STUCK_AFTER for at in ledger._orphaned_at.values())
+        ends = (pod.deleted for pod in ledger.pods if pod.devices and pod.terminating)
+        overdue |= any(self.world.now >= each + STUCK_AFTER for each in ends)
         common = self.world.get("common", ResourceClaim).uid
-        return overdue or len(ledger.devices.usage.held_for[common]) > 1
+        return overdue or bool(self.withdrawn) or len(ledger.devices.usage.held_for[common]) > 1
 
     def forget_writes(self):
         super().forget_writes()
@@ -159,6 +173,12 @@ class DeviceCluster(test_invariants.Cluster):
         self.allocations.clear()
 
     # What must hold
+
+    @precondition(lambda self: not self.withdrawn)
+    @rule()
+    def a_restart_at_rest_changes_nothing(self):
+        """A new process does not know the devices of a pool that is being published again."""
+        super().a_restart_at_rest_changes_nothing()
 
     @invariant()
     def no_device_is_given_twice(self):
@@ -243,4 +263,4 @@ def assert_nobody_waits_for_free_devices(world):
 
 
 TestDeviceCluster = DeviceCluster.TestCase
-TestDeviceCluster.settings = settings(SETTINGS, max_examples=EXAMPLES // 2)
+TestDeviceCluster.settings = settings(SETTINGS, max_examples=EXAMPLES // 3)

@@ -173,6 +173,8 @@ class PodFilter:
             previous = group
             everywhere |= failure.everywhere
             reason = failure.instead or reason
+            if failure.everywhere:  # It decides the reason even where others come first.
+                events.update(failure.wake_events)
             if (nodes := reached & failure.nodes).any():
                 refused[failure.reason] = refused.get(failure.reason, nodes) | nodes
                 events.update(failure.wake_events)

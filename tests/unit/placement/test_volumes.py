@@ -203,3 +203,10 @@ def test_inline_disks_are_shared_only_for_reading(kind, source, shared_read_only
     world = cluster(pod("old", node="a", volumes=reads))
     assert allowed(world, pod("p", volumes=writes)) == {"b"}
     assert ("a" in allowed(world, pod("p", volumes=reads))) == shared_read_only
+
+
+def test_a_pod_is_woken_by_its_claim_though_every_node_was_refused_for_room():
+    world = World(node("a"), node("b"), storage_class("slow"), pod("one", 4, node="a"))
+    world.add(pod("two", 4, node="b"), claim("data", "slow", annotations={SELECTED_NODE: "a"}))
+    world.add(pod("p", 1, claims=["data"])).settle().remove("two").settle()
+    assert world.provision("data").settle().node("p") == "b"

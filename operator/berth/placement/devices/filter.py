@@ -167,12 +167,12 @@ class DeviceFilter:
                 yield FilterFailure(
                     reasons.full(need.entry), everywhere, events, instead=Reason.DEVICES
                 )
+            if problem := next(held.unusable(ledger, self._task, given), ""):
+                reason = reasons.spoilt(need.entry, problem)
+                yield FilterFailure(reason, everywhere, (*events, *_FREED))
             if claim and claim.results is not None:
                 within = node_affinity.matching(ledger.nodes, claim.nodes)
             else:
-                # Only holds have chosen these, and what they were chosen for may have changed.
-                if problem := next(held.unusable(ledger, self._task, given), ""):
-                    yield FilterFailure(reasons.spoilt(need.entry, problem), everywhere, events)
                 known = (ledger.devices.inventory.by_id.get(e.device) for e in given.results)
                 reaches = {Reach(given.node), *(each.device.reach for each in known if each)}
                 within = np.all([counts.reached(ledger, each) for each in reaches], axis=0)

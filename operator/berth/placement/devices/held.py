@@ -24,8 +24,7 @@ def problem(
         devices, window, {*without, *(each.key for each in held.devices)}
     )
     for claim in held.devices:
-        is_own = not _is_others(ledger, task, claim.key)
-        if is_own and (found := next(unusable(ledger, task, claim, held.node), "")):
+        if found := next(unusable(ledger, task, claim, held.node), ""):
             return found
         for result in claim.results:
             if not take_all(ledger, load, (result,)):
@@ -42,6 +41,8 @@ def unpublished(ledger: Ledger, claims: Iterable[ClaimAllocation]) -> DeviceId |
 
 def unusable(ledger: Ledger, task: Task, held: ClaimAllocation, node: str = "") -> Iterator[str]:
     """What is wrong with each of a claim's devices, whoever else may have them."""
+    if _stays_allocated(ledger, held.key):
+        return
     devices, needs, node_info = ledger.devices, task.devices, ledger.nodes.live(node)
     specs = (each.spec for each in (needs.claims if needs else ()) if each.key == held.key)
     requests = [each for spec in specs for request in spec.requests for each in request]
@@ -56,9 +57,9 @@ def unusable(ledger: Ledger, task: Task, held: ClaimAllocation, node: str = "") 
                 yield f'device {result.device} no longer serves request "{result.request}"'
 
 
-def _is_others(ledger: Ledger, task: Task, key: str) -> bool:
-    """Whether pods run on the claim, or it was allocated for none. It is then taken as it is."""
+def _stays_allocated(ledger: Ledger, key: str) -> bool:
+    """Whether pods go on running on the claim, or it was allocated for none. It is then kept."""
     usage = ledger.devices.usage
     claim = usage.claim(key)
     is_unused = claim is not None and claim.results is not None and not claim.reserved_for
-    return key in usage.users or is_unused
+    return is_unused or any(ledger.charges[uid].from_future for uid in usage.users[key])

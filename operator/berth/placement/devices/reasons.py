@@ -73,7 +73,7 @@ def contested(entry: str) -> str:
 
 
 def spoilt(entry: str, problem: str) -> str:
-    return f'node(s) could not serve claim "{entry}" as another pod was promised since {problem}'
+    return f'node(s) could not serve claim "{entry}" as it is since {problem}'
 
 
 def full(entry: str) -> str:

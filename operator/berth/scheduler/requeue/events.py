@@ -104,8 +104,13 @@ def _effects(context: Context, changes: Changes) -> _Effects:
             found.shrunk.add(old.queue)
             if old.task.devices and devices.inventory.remote.members:
                 found.freed.update(devices.nodes_reaching(devices.usage.devices_of(old)))
-        if new and new.presence is Presence.STUCK:  # A promise under a limit may have awaited it.
+        # A promise under a limit may have awaited it, or one elsewhere for its devices.
+        if new and new.presence is Presence.STUCK:
             found.shrunk.add(new.queue)
+            awaiting = devices.usage.holders(
+                devices.inventory.with_siblings(devices.usage.devices_of(new))
+            )
+            found.events.update(NodeCapacityChanged(each.node) for each in awaiting.values())
         if context.queue.unschedulable and _constraint_fields(old) != _constraint_fields(new):
             for charge in filter(None, (old, new)):
                 found.events.update(_events_of(context, charge))

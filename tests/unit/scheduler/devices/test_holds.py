@@ -330,3 +330,20 @@ def test_koordinators_reservation_keeps_off_devices_that_it_could_not_record():
     theirs = reservation("r", gpu=1, api_version="scheduling.koordinator.sh/v1alpha1")
     said = cluster(theirs).status("r").condition("Scheduled").message
     assert f"had {GPU} only as DRA devices" in said
+
+
+def test_a_promise_of_a_remote_device_ends_when_its_holder_on_another_node_is_stuck():
+    link = dra.request(device_class="link")
+    fabric = dra.network_slice("f", [dra.device("link")]), dra.device_class("link")
+    world = cluster(*fabric, gpus=0, nodes="ab")
+    for name, priority in (("a", 0), ("b", 9)):
+        one_by_one(
+            world, asking(name, link, priority=priority, nodeSelector={objects.HOSTNAME: name})
+        )
+    assert (world.holds(), world.wait(91).holds()) == ({"pipelined": {"b"}}, {})
+
+
+def test_a_claims_last_pod_is_not_evicted_for_one_that_could_not_have_its_device_afterwards():
+    world = cluster(dra.claim("c"), dra.pod("low", "c", cpu=16), gpus=1)
+    world.add(dra.taint_rule("sick", "xid", pool="a"), dra.pod("high", "c", cpu=1, priority=9))
+    assert world.settle().victims == []
