@@ -9,7 +9,6 @@ from itertools import chain
 import numpy as np
 
 from berth.ledger.charges import Presence
-from berth.ledger.devices.window import FUTURE
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
@@ -21,15 +20,15 @@ from berth.model.record import FailedStep
 from berth.model.resources import total
 from berth.model.tasks import Task
 from berth.model.times import NEVER
-from berth.placement import resources, scoring
+from berth.placement import scoring
 from berth.placement.base import View
 from berth.placement.devices import held as held_devices
-from berth.placement.devices.allocator import Terms
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation
 from berth.scheduler.planning import backfill, device_exchange, reservation_match
 from berth.scheduler.planning.reservation_match import MatchedReservation
 from berth.scheduler.preemption.cost import TotalCost
+from berth.scheduler.preemption.devices import at_actual_size
 from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor, has_cross_node_constraints
 from berth.scheduler.quota import flavor_choice, limits
 from berth.scheduler.state.context import Context
@@ -44,7 +43,6 @@ class Tier(Enum):
     EVICTING = auto()
 
 
-_NODES_SIZED = 16
 _NOW = (View.IDLE,)
 _LATER = (View.FUTURE,)
 
@@ -265,25 +263,11 @@ class PodPlacer:
             # The refusal may have been for the node, so try the others first.
             untried = self._without_failed_nodes(info.backoff, pod_filter.eligible)
             filters.insert(0, PodFilter(ledger, task, untried))
-        for each in chain(filters, self._at_actual_size(pod_filter)):
+        for each in chain(filters, at_actual_size(ledger, pod_filter)):
             fits_on = partial(self._fits, each, view=View.FUTURE, source=None)
             if node_info := preemptor.make_room(each, fits_on, partial(self._choose, task), first):
                 return self._hold(pod_filter, node_info, View.FUTURE, None)
         return None
-
-    def _at_actual_size(self, pod_filter: PodFilter) -> Iterator[PodFilter]:
-        """The task with what its devices come to on a node where only a limit is in its way."""
-        ledger, task, devices = self._ledger, pod_filter.task, pod_filter.devices
-        if devices is None or ledger.queue_of(task) not in ledger.queues.limits:
-            return
-        free = resources.free(ledger.nodes, task.requests, View.FUTURE)
-        for row in np.flatnonzero(pod_filter.nodes(View.FUTURE, free))[:_NODES_SIZED].tolist():
-            if found := devices.allocate(ledger.nodes.at(row), Terms(FUTURE, unlimited=True)):
-                amounts, _ = ledger.devices.amounts(task, task.stated_requests, found)
-                if amounts != task.requests:
-                    there = np.arange(ledger.nodes.size) == row
-                    yield PodFilter(ledger, replace(task, requests=amounts), there)
-                return
 
     def _fits(
         self,

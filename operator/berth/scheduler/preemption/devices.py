@@ -1,13 +1,22 @@
-"""Victims that free a device only together: those with shares of it, or with one claim."""
+"""Where amounts mislead about devices: victims that free one only together, and its true charge."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from berth.ledger.devices.window import FUTURE
 from berth.ledger.ledger import Ledger
 from berth.model.resources import total
+from berth.placement import resources
+from berth.placement.base import View
+from berth.placement.devices.allocator import Terms
+from berth.placement.filter import PodFilter
 from berth.scheduler.preemption.cost import TotalCost, of_all
 from berth.scheduler.preemption.victims import VictimGroup
 from berth.util.containers import MultiMap
+
+_NODES_SIZED = 16
 
 
 def by_device(ledger: Ledger, groups: list[VictimGroup]) -> list[VictimGroup]:
@@ -50,3 +59,18 @@ def by_shared_claim(ledger: Ledger, groups: list[VictimGroup]) -> list[VictimGro
             )
     kept = filter(None, (joined.get(each, each) for each in groups))
     return sorted(kept, key=lambda each: each.cost)
+
+
+def at_actual_size(ledger: Ledger, pod_filter: PodFilter) -> Iterator[PodFilter]:
+    """The task with what its devices come to on a node where only a limit is in its way."""
+    task, devices = pod_filter.task, pod_filter.devices
+    if devices is None or ledger.queue_of(task) not in ledger.queues.limits:
+        return
+    free = resources.free(ledger.nodes, task.requests, View.FUTURE)
+    for row in np.flatnonzero(pod_filter.nodes(View.FUTURE, free))[:_NODES_SIZED].tolist():
+        if found := devices.allocate(ledger.nodes.at(row), Terms(FUTURE, unlimited=True)):
+            amounts, _ = ledger.devices.amounts(task, task.stated_requests, found)
+            if amounts != task.requests:
+                there = np.arange(ledger.nodes.size) == row
+                yield PodFilter(ledger, replace(task, requests=amounts), there)
+            return
