@@ -50,15 +50,21 @@ class DeviceDemand:
             if amount
         }
 
-    def stranding(self, nodes: NodeTable, requests: Resources) -> Scores:
-        """How many more devices the requests leave stranded on each node. It may be negative."""
-        device, (before, after) = self._names[0], np.zeros((2, nodes.size), np.float32)
+    def stranding(self, nodes: NodeTable, requests: Resources) -> Scores | None:
+        """How many more devices the requests leave stranded on each node, or fewer.
+
+        None if no node has any, before or after.
+        """
+        device, shortages = self._names[0], []
         free = nodes.column(device).future.astype(np.float32) / MILLI
         for name, served in self._served_per_unit.items():
             short = free - nodes.column(name).future.astype(np.float32) * served
-            np.maximum(before, short, out=before)
-            short += requests.get(name, 0) * served - requests.get(device, 0) / MILLI
-            np.maximum(after, short, out=after)
+            more = requests.get(name, 0) * served - requests.get(device, 0) / MILLI
+            if short[short.argmax()] + max(more, 0) > 0:
+                shortages.append((short, short + more))
+        if not shortages:
+            return None
+        before, after = np.max(shortages, axis=0, initial=0)
         stranded: Scores = after - before
         return stranded
 

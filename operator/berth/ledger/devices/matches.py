@@ -87,7 +87,10 @@ class Match:
         (result, seen), versions = self._summaries[key], self._table.versions()[:count]
         (changed,) = (seen != versions).nonzero()
         seen[changed] = versions[changed]
-        if len(changed := changed[self._sizes[changed] > 0]):
+        if len(changed) == 1 and (size := self._sizes.item(place := changed.item())):
+            end = self._ends.item(place)  # The usual case, after one placement.
+            result[place] = combine.reduce(values(np.arange(end - size, end)), dtype=result.dtype)
+        elif len(changed := changed[self._sizes[changed] > 0]):
             sizes = self._sizes[changed]
             ends = sizes.cumsum()
             positions = np.arange(ends[-1]) + (self._ends[changed] - ends).repeat(sizes)

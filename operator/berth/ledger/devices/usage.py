@@ -78,10 +78,13 @@ class DeviceUsage:
     ) -> Load:
         """Of these devices and their counters. The claims in `without` do not count."""
         used = {e: self._uses[e] for e in self._inventory.with_siblings(devices) if e in self._uses}
+        if not used:
+            return Load({}, set(), set())
         charges = (self._charges[s.uid] for uses in used.values() for _, s in uses if s.is_charge)
         moments = window.moments([each for each in charges if each.from_start])
-        first, *others = (self._load_at(used, each, without) for each in moments)
-        for other in others:
+        present, *later = (self._present(used, each, without) for each in moments)
+        first = self._load_of(present)
+        for other in (self._load_of(each) for each in later if each != present):
             for key, amount in other.taken.items():
                 if amount > first.taken.get(key, 0):
                     first.taken[key] = amount
@@ -112,29 +115,29 @@ class DeviceUsage:
 
         return {device: each for device, each in claims.items() if is_over(device)}
 
-    def _load_at(
+    def _present(
         self,
         used: Mapping[DeviceId, Mapping[tuple[str, Source], Results]],
         moment: Moment,
         without: Collection[str],
-    ) -> Load:
-        taken: dict[Hashable, int] = {}
-        busy: set[DeviceId] = set()
+    ) -> dict[DeviceId, dict[str, Results]]:
+        """By device and claim, the results that count at a moment."""
+        present: dict[DeviceId, dict[str, Results]] = {}
         for device, uses in used.items():
-            there = {
-                key: results
-                for (key, source), results in uses.items()
-                if key not in without and self._is_there(key, source, moment)
-            }
-            if not there:
-                continue
-            busy.add(device)
+            for (key, source), results in uses.items():
+                if key not in without and self._is_there(key, source, moment):
+                    present.setdefault(device, {})[key] = results
+        return present
+
+    def _load_of(self, present: Mapping[DeviceId, Mapping[str, Results]]) -> Load:
+        taken: dict[Hashable, int] = {}
+        for device, there in present.items():
             for name, amount in self._sum(there).items():
                 taken[device, name] = amount
             found = self._inventory.by_id.get(device)
             for counter, amount, _ in found.draws if found else ():
                 taken[counter] = taken.get(counter, 0) + amount
-        return Load(taken, busy, set(busy))
+        return Load(taken, set(present), set(present))
 
     def _is_there(self, key: str, source: Source, moment: Moment) -> bool:
         """An allocated claim whose pods have all gone is being released."""

@@ -15,7 +15,7 @@ from berth.ledger.devices.matches import Match, Offer
 from berth.ledger.devices.pools import PoolDevice
 from berth.ledger.devices.table import Indexes, State
 from berth.ledger.devices.window import FUTURE
-from berth.ledger.index.node_table import Scores
+from berth.ledger.index.node_table import Amounts, Scores
 from berth.ledger.ledger import Ledger
 from berth.model.claims import Request, SubRequest
 from berth.model.devices import qualified
@@ -82,15 +82,21 @@ def _of_alternative(
     names = (name for each in match.offers.values() for name in each.model.resources)
     resource = next(iter(match.least), None) or next(names, "")
     column = ledger.nodes.column(resource)
-    left = column.future.astype(np.float32) / np.maximum(column.allocatable.astype(np.float32), 1)
-    cost: Scores = _LEFT_ON_NODE * left + _EMPTY * (left >= 1).astype(np.float32)
-    if resource in task.requests and (demand := profile.demand(resource)):
-        cost += _STRANDS * demand.stranding(ledger.nodes, task.requests).clip(-1, 1)
+    cost: Scores = column.future.astype(np.float32)
+    cost *= ledger.nodes.memo((costs, resource), lambda: _cost_per_unit(column.allocatable))
+    cost += np.float32(_EMPTY) * (column.future >= column.allocatable)
+    demand = profile.demand(resource) if resource in task.requests else None
+    if demand and (stranded := demand.stranding(ledger.nodes, task.requests)) is not None:
+        cost += _STRANDS * stranded.clip(-1, 1)
     sizes = ledger.devices.matches.remembered((size, request.query), lambda: _size_costs(match))
     if len(sizes):
         of_devices = partial(_of_devices, match, sizes, ledger.devices.table.state(FUTURE))
         cost += counts.places(ledger).least(match.by_place(costs, of_devices, np.minimum, _WORST))
     return cost
+
+
+def _cost_per_unit(allocatable: Amounts) -> Scores:
+    return np.asarray(_LEFT_ON_NODE / np.maximum(allocatable, 1), np.float32)
 
 
 def _of_devices(
