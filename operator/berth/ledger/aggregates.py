@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from berth.ledger.changes import Changes
-from berth.ledger.charges import Charge, Presence
+from berth.ledger.charges import Charge
 from berth.ledger.devices.index import DeviceIndex
 from berth.ledger.index.budgets import BudgetIndex
 from berth.ledger.index.ending import EndingIndex
@@ -69,9 +69,6 @@ class Aggregates:
             self._apply_pending(entry, 1)
         if old or new:
             self.changes.charges.setdefault(uid, old)
-        if old and new and _differ_in_preemptibility(old, new):
-            self._set_preemptibility(old, new)
-            return set()
         if old:
             self._apply(old, -1)
         if new:
@@ -86,6 +83,7 @@ class Aggregates:
             self.protected._apply(charge, sign)
             self.preemptible._apply(charge, sign)
             self.ending._apply(charge, sign)
+        self.changes.charges.setdefault(new.task.uid, old)
         self.changes.usage.add(new.queue)
         self.changes.demand.add((new.queue, None))
 
@@ -108,14 +106,3 @@ class Aggregates:
             self.devices.usage._apply(charge, sign)
         if charge.reservation_uid:
             self.reservations.consumers._apply(charge.reservation_uid, charge.task.uid, sign)
-
-
-def _differ_in_preemptibility(old: Charge, new: Charge) -> bool:
-    """Whether they are of one assumed pod, and differ in nothing else."""
-    return (
-        old.preemptibility is not new.preemptibility
-        and new.presence is Presence.LIVE
-        and not new.task.node
-        and old.task is new.task
-        and old._replace(preemptibility=new.preemptibility) == new
-    )

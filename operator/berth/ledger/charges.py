@@ -190,13 +190,7 @@ def of_hold(
         overlap=overlap,
     )
     if not hold.pipelined:
-        if hold.status is TaskStatus.WAITING and isinstance(task, Pod):
-            # Room from a hand-over or a reclaim keeps the protection that its promise had.
-            if hold.cause is PipelineCause.HAND_OVER:
-                return charge
-            reclaimable = hold.cause is not PipelineCause.RECLAIM
-            return charge._replace(preemptibility=_preemptibility(task, ours=reclaimable))
-        return charge
+        return with_status(charge, hold) if hold.status is TaskStatus.WAITING else charge
     preemptibility = Preemptibility.NEVER
     if hold.will_evict:
         preemptibility = Preemptibility.AS_RECLAIMED
@@ -215,6 +209,16 @@ def of_hold(
         end=end,
         victims=hold.victims,
     )
+
+
+def with_status(charge: Charge, hold: Hold) -> Charge:
+    """An assumed pod's charge. Its hold's status decides only whether it can be preempted."""
+    task, preemptibility = charge.task, Preemptibility.NEVER
+    # Room from a hand-over or a reclaim keeps the protection that its promise had.
+    is_exposed = hold.status is TaskStatus.WAITING and hold.cause is not PipelineCause.HAND_OVER
+    if is_exposed and isinstance(task, Pod):
+        preemptibility = _preemptibility(task, ours=hold.cause is not PipelineCause.RECLAIM)
+    return charge._replace(preemptibility=preemptibility)
 
 
 def _preemptibility(pod: Pod, *, ours: bool) -> Preemptibility:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from itertools import chain
 
 from berth.ledger.changes import Changes
+from berth.ledger.charges import with_status
 from berth.ledger.devices import needs
 from berth.ledger.events import (
     ClusterEvent,
@@ -88,8 +89,13 @@ class Ledger(Observation):
         """Move a task along that keeps its allocation."""
         old = self._holds[uid]
         check_transition(old.status, status)
-        self._holds[uid] = old._replace(status=status)
-        if not {old.status, status} <= _SAME_CHARGE:
+        self._holds[uid] = new = old._replace(status=status)
+        if {old.status, status} <= _SAME_CHARGE:
+            return
+        charge = self._charges.get(uid)
+        if charge and not (old.pipelined or new.pipelined or charge.task.gang):
+            self._set_preemptibility(charge, with_status(charge, new))
+        else:
             self._derive(uid)
 
     def set_unwritten(self, uid: str, parts: frozenset[str]) -> None:

@@ -16,6 +16,7 @@ from berth.ledger.ledger import Ledger
 from berth.model import cel
 from berth.model.claims import (
     MOST_CONSUMERS,
+    DeviceNeeds,
 )
 from berth.model.devices import DeviceId, Reach
 from berth.model.holds import Allocation
@@ -34,6 +35,12 @@ _COMPARED = 16
 _FREED = (ClusterEvent.CAPACITY_FREED,)
 
 
+def may_have_problem(ledger: Ledger, needs: DeviceNeeds) -> bool:
+    """A quick test. If it is false, `DeviceFilter.problem` is empty."""
+    queries = (e.query for need in needs.claims for each in need.spec.requests for e in each)
+    return bool(needs.problem) or any(ledger.devices.matches.of(each).failed for each in queries)
+
+
 class DeviceFilter:
     def __init__(
         self, ledger: Ledger, task: Task, eligible: Mask, promised: Allocation | None = None
@@ -50,7 +57,8 @@ class DeviceFilter:
         """Why no node will do: a claim or class is wrong, or a selector fails."""
         if self._needs.problem:
             return self._needs.problem
-        ledger = self._ledger
+        if not may_have_problem(ledger := self._ledger, self._needs):
+            return ""
         for asked in (each for each in self.claims().asked() if each.entry):
             for expression, slots in (e for m in self._matches(asked) for e in m.failed.items()):
                 nodes = self._eligible & (counts.of_slots(ledger, slots) > 0)

@@ -11,6 +11,7 @@ from berth.model.holds import PipelineCause
 from berth.model.record import FailedStep
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
+from berth.placement.devices.filter import may_have_problem
 from berth.placement.filter import PodFilter
 from berth.placement.volumes import pvcs
 from berth.scheduler.planning import unavailable
@@ -178,7 +179,12 @@ def _pre_filter(ledger: Ledger, job: Job, task: Task) -> WaitCondition | None:
         return job.wait(
             Reason.UNSUPPORTED, f"Its devices cannot be allocated: {task.devices.problem}."
         )
-    if task.devices and (devices := PodFilter(ledger, task).devices) and devices.problem:
+    if (
+        task.devices
+        and may_have_problem(ledger, task.devices)
+        and (devices := PodFilter(ledger, task).devices)
+        and devices.problem
+    ):
         message = f"Its devices cannot be allocated: {devices.problem}."
         # A change to a claim or a class changes the task itself.
         events = () if task.devices.problem else (ClusterEvent.DEVICES, ClusterEvent.NODES)
