@@ -78,6 +78,15 @@ def _drop_twins(stored, _):
     return [each for each in stored if not each["metadata"]["name"].startswith(TWIN)]
 
 
+def _keep_claims(stored, _):
+    """The pods that a scene's claims are reserved for do not exist. Other consumers may stay."""
+    stored = copy.deepcopy(stored)
+    for claim in (each for each in stored if each["kind"] == "ResourceClaim"):
+        for consumer in claim.get("status", {}).get("reservedFor", ()):
+            consumer["resource"] = "jobs"
+    return stored
+
+
 def _weaken_distinct(stored, _):
     stored = copy.deepcopy(stored)
     for spec in (each["spec"]["devices"] for each in stored if each["kind"] == "ResourceClaim"):
@@ -113,6 +122,12 @@ DEVICES = (
         "device allocated twice",
         "A claim whose device is also allocated to another is not used, since it is not its own.",
         _drop_twins,
+    ),
+    Difference(
+        "claim without its pods",
+        "It is not joined if its device is now tainted or gone. It is about to be deallocated, and "
+        "can then get a sound one.",
+        _keep_claims,
     ),
     Difference(
         "distinctAttribute",

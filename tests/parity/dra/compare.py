@@ -66,6 +66,8 @@ class Comparison:
         """For each of the named pods, the nodes that Berth allows."""
         ledger, values = self._ledger, [kinds.parse(raw) for raw in stored]
         load(ledger, values)
+        # The pools of the scene before would linger, as if their driver were restarting.
+        ledger.devices.inventory._set_published({})
         ledger.advance(0)
         found = {}
         for raw, value in zip(stored, values, strict=True):

@@ -58,8 +58,9 @@ def unusable(ledger: Ledger, task: Task, held: ClaimAllocation, node: str = "") 
 
 
 def _stays_allocated(ledger: Ledger, key: str) -> bool:
-    """Whether pods go on running on the claim, or it was allocated for none. It is then kept."""
+    """Whether pods go on running on the claim, or no pod's end will deallocate it."""
     usage = ledger.devices.usage
     claim = usage.claim(key)
-    is_unused = claim is not None and claim.results is not None and not claim.reserved_for
-    return is_unused or any(ledger.charges[uid].from_future for uid in usage.users[key])
+    if claim and claim.results is not None and (claim.has_other_consumer or not claim.reserved_for):
+        return True
+    return any(ledger.charges[uid].from_future for uid in usage.users[key])

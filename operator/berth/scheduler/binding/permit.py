@@ -117,6 +117,8 @@ def on_bind_failed(context: Context, pod: Pod, message: str) -> None:
 def bind_obstacle(context: Context, pod: Pod) -> str:
     """Why a Binding that was decided must not be written any more, if it must not."""
     ledger, info = context.ledger, context.queue.info(pod)
+    # Slices that have changed since the last cycle are not among the outside changes yet.
+    ledger.catch_up_devices()
     if info.checked_at == ledger.outside_changes:
         return recheck.admission_error(ledger, pod)
     misfit = recheck.first_misfit(ledger, [pod], peers=False)

@@ -82,6 +82,8 @@ def outside_domain(gang_info: GangInfo, members: list[Pod]) -> tuple[Pod, str] |
 
 def _device_problem(ledger: Ledger, pod: Pod, hold: Hold) -> str:
     written = hold.allocation.devices if hold.status is TaskStatus.BINDING else ()
+    if device := held.unpublished(ledger, written):
+        return f"the pool of device {device} is being published again"
     problems = (devices.claim_problem(ledger, pod, each) for each in written)
     return next(filter(None, problems), "") or held.problem(ledger, pod, hold.allocation, ACTUAL)
 

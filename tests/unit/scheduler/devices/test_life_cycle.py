@@ -163,6 +163,26 @@ def test_a_device_that_vanishes_before_the_binding_is_not_bound_to():
     assert (allocated(world.wait(61)), world.node("p")) == ([], "")
 
 
+def test_a_binding_is_not_sent_once_its_devices_pool_is_being_published_again():
+    world = cluster(gpus=1).add(pod("p"))
+    bind = until_decided(world, Bind)
+    world.remove(f"a-{dra.DRIVER}", kind=ResourceSlice).catch_up()
+    world.carry_out(bind)
+    assert (allocated(world.wait(120)), world.node("p")) == ([], "")
+
+
+@pytest.mark.parametrize(("consumer", "device"), [("pods", "gpu-1"), ("jobs", "gpu-0")])
+def test_a_claim_on_a_tainted_device_is_joined_only_if_it_stays_allocated(consumer, device):
+    claim = dra.allocated(dra.claim("c"), "a", "gpu-0")
+    claim["status"]["reservedFor"] = [{"resource": consumer, "name": "gone", "uid": "gone"}]
+    tainted = dra.resource_slice("a", [dra.gpu(0, taints=[dra.taint("xid")]), dra.gpu(1)])
+    world = cluster(tainted, gpus=0)
+    world.controls_claims = False
+    world.add(claim, dra.pod("p", "c")).wait(90).control_claims().wait(10)
+    (result,) = world.get("c", ResourceClaim).results
+    assert (world.node("p"), result.device[2]) == ("a", device)
+
+
 def test_a_device_that_is_allocated_twice_is_reported_until_it_is_not():
     twice = [dra.allocated(dra.claim(name), "a", "gpu-0") for name in "cd"]
     world = cluster(*twice, dra.allocated(dra.claim("e"), "a", "gpu-1"))
