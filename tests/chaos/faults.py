@@ -156,7 +156,8 @@ class Faults:
         """
         await asyncio.sleep(self._delays_end - time.monotonic())
         # A backlog from the fault before would be taken for the effect of this one.
-        await until(self._binds_promptly, "a prompt bind before the namespace hangs")
+        with self._workload.paused():
+            await until(self._binds_promptly, "a prompt bind before the namespace hangs")
         for each in self._proxies.values():
             await each.call(_hang, f"/namespaces/{STUCK}/pods/.*/binding$")
         async with self._workload.stuck_pods():

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import random
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 from berth.kube.client.api import MERGE_PATCH, ApiError
 from tests import fabric, objects, workloads
@@ -60,6 +60,7 @@ class Workload:
         """When the pods so far would have begun, at the full rate."""
         self._limit = 0
         """Each team's, in CPUs on each flavor."""
+        self._is_paused = False
         self.nodes = []
         self.created = 0
 
@@ -148,7 +149,16 @@ class Workload:
         self._start = max(self._start, now - 1 - self.created / pods_per_second)
         slow = now - min(self._asked_at.values(), default=now) > SLOW_SECONDS
         due = self.created <= pods_per_second * (now - self._start)
-        return due and not slow and len(self._stories) < MOST_STORIES
+        return due and not (slow or self._is_paused) and len(self._stories) < MOST_STORIES
+
+    @contextmanager
+    def paused(self):
+        """No new story starts, so that a machine that the tenants keep busy can catch up."""
+        self._is_paused = True
+        try:
+            yield
+        finally:
+            self._is_paused = False
 
     async def replace_node(self, dice):
         name = self.nodes.pop(dice.randrange(len(self.nodes)))
