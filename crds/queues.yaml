@@ -127,6 +127,16 @@ spec:
                   may be evicted, such as 30m. A queue below may set less, but not more.
                 type: string
                 pattern: ^(0|([0-9]{1,12}(\.[0-9]{1,9})?(ms|s|m|h|d|w)){1,8})$
+              maxRuntime:
+                description: How long a job of it or of the queues below it counts as running, such
+                  as 2d. One that runs longer is evicted only when another job waits for its room.
+                  A queue below may set less, but not more.
+                type: string
+                pattern: ^([0-9]{1,12}(\.[0-9]{1,9})?(ms|s|m|h|d|w)){1,8}$
+              movable:
+                description: Whether its pods, and those of the queues below it, may be moved to make
+                  room for a larger job. The pod annotation berth.dev/movable overrides it.
+                type: boolean
               budget:
                 description: What it and the queues below it may use in each period. Past that, new
                   jobs wait for the next.

@@ -64,6 +64,8 @@ spec:
               message: 'backing: Pod needs allocateOnce: true'
             - rule: '!has(self.startsAt) || !has(self.expires) || self.startsAt < self.expires'
               message: expires must be after startsAt
+            - rule: '!has(self.evictAtStart) || !self.evictAtStart || has(self.startsAt)'
+              message: evictAtStart needs startsAt
             properties:
               template:
                 description: A pod template that says what room to hold and where. No pod is run from
@@ -167,11 +169,11 @@ spec:
                                 items:
                                   type: string
               ttl:
-                description: How long it lasts, such as 90s or 1h30m, from startsAt or else from its
+                description: How long it lasts, such as 90m or 2d, from startsAt or else from its
                   creation. 0s is for ever. With neither ttl nor expires it lasts 24h.
                 type: string
                 maxLength: 64
-                pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h|d|w))+)$
               expires:
                 description: When it ends. This wins over ttl.
                 type: string
@@ -181,6 +183,17 @@ spec:
                   is lent to pods that will end in time.
                 type: string
                 format: date-time
+              evictAtStart:
+                description: Books the room over running pods if none is free. They are warned at once, and
+                  evicted in time for startsAt.
+                type: boolean
+              onNodeLoss:
+                description: What happens when its node is deleted after it has started. Failed, the
+                  default, ends it. Replace places it again.
+                type: string
+                enum:
+                - Failed
+                - Replace
               allocateOnce:
                 description: Whether its first consumer ends it. If not, room returns to it as consumers
                   leave.
@@ -332,6 +345,22 @@ spec:
                     uid:
                       description: The pod's UID.
                       type: string
+              victims:
+                description: The pods that it was booked over, with evictAtStart.
+                type: array
+                items:
+                  description: One pod.
+                  type: object
+                  properties:
+                    namespace:
+                      description: The pod's namespace.
+                      type: string
+                    name:
+                      description: The pod's name.
+                      type: string
+                    uid:
+                      description: The pod's UID.
+                      type: string
               conditions:
                 description: Why it is in this phase.
                 type: array
@@ -340,7 +369,7 @@ spec:
                   type: object
                   properties:
                     type:
-                      description: Scheduled, Ready, Displaced or Resized.
+                      description: Scheduled, Ready, Displaced, Resized, Backed or NodeSchedulable.
                       type: string
                     status:
                       description: True or False.

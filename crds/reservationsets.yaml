@@ -102,6 +102,8 @@ spec:
                       message: 'backing: Pod needs allocateOnce: true'
                     - rule: '!has(self.startsAt) || !has(self.expires) || self.startsAt < self.expires'
                       message: expires must be after startsAt
+                    - rule: '!has(self.evictAtStart) || !self.evictAtStart || has(self.startsAt)'
+                      message: evictAtStart needs startsAt
                     properties:
                       template:
                         description: A pod template that says what room to hold and where. No pod
@@ -206,12 +208,12 @@ spec:
                                         items:
                                           type: string
                       ttl:
-                        description: How long it lasts, such as 90s or 1h30m, from startsAt or else
+                        description: How long it lasts, such as 90m or 2d, from startsAt or else
                           from its creation. 0s is for ever. With neither ttl nor expires it lasts
                           24h.
                         type: string
                         maxLength: 64
-                        pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h|d|w))+)$
                       expires:
                         description: When it ends. This wins over ttl.
                         type: string
@@ -221,6 +223,17 @@ spec:
                           its room is lent to pods that will end in time.
                         type: string
                         format: date-time
+                      evictAtStart:
+                        description: Books the room over running pods if none is free. They are warned at once, and
+                          evicted in time for startsAt.
+                        type: boolean
+                      onNodeLoss:
+                        description: What happens when its node is deleted after it has started. Failed, the
+                          default, ends it. Replace places it again.
+                        type: string
+                        enum:
+                        - Failed
+                        - Replace
                       allocateOnce:
                         description: Whether its first consumer ends it. If not, room returns to it
                           as consumers leave.

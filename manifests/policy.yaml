@@ -28,11 +28,11 @@ spec:
     - name: after
       expression: object.metadata.?annotations.orValue({})
   validations:
-    - message: Berth may create only the placeholder of a Reservation
+    - message: Berth may create only the placeholder of a Reservation or of a gang
       expression: >-
         request.operation != 'CREATE' || (
           object.metadata.?labels['berth.dev/placeholder'].orValue('') == 'true' &&
-          object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'Reservation'))
+          object.metadata.?ownerReferences.orValue([]).exists(o, o.kind in ['Reservation', 'Pod']))
     - message: a placeholder's image must be the one that the ValidatingAdmissionPolicy names
       expression: >-
         request.operation != 'CREATE' || object.spec.containers.all(c, c.image == variables.image)

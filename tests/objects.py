@@ -252,3 +252,9 @@ def flavor(name, **node_labels):
 
 def queue(name, **spec):
     return manifest("berth.dev/v1alpha1", "Queue", name, spec=spec)
+
+
+def maintenance_window(name, starts_at=None, duration="1h", *, evict=None, **node_labels):
+    selector = {"matchLabels": node_labels}
+    spec = given(nodeSelector=selector, startsAt=starts_at, duration=duration, evict=evict)
+    return manifest("berth.dev/v1alpha1", "MaintenanceWindow", name, spec=spec)

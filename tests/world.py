@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import count
 
 from berth.kube import kinds
+from berth.kube.parse import templates
 from berth.kube.wellknown import REVISION
 from berth.ledger import audit
 from berth.ledger.ledger import Ledger
@@ -33,7 +34,7 @@ START = 1_800_000_000.0
 CLUSTER_SCOPED = {
     *("Node", "Namespace", "Reservation", "ReservationSet", "Queue", "PersistentVolume"),
     *("StorageClass", "CSIDriver", "CSINode", "VolumeAttachment", "Topology", "HyperNode"),
-    *("Flavor", "Usage", "DeviceClass", "ResourceSlice", "DeviceTaintRule"),
+    *("Flavor", "Usage", "MaintenanceWindow", "DeviceClass", "ResourceSlice", "DeviceTaintRule"),
 }
 
 
@@ -74,7 +75,7 @@ class World(Interpreter):
         return self.now
 
     def read(self, kind, uid):
-        return self.objects.get(uid)
+        return found if isinstance(found := self.objects.get(uid), kind) else None
 
     def store(self, value):
         value = self.objects[value.uid] = replace(value, version=next(self._versions))
@@ -92,11 +93,23 @@ class World(Interpreter):
                 manifest["spec"]["schedulerName"] = self.settings.scheduler_names[0]
                 if not self.find(reservation.placeholder.name):
                     self.add(manifest)
+            case decisions.CreateGangPlaceholders(leader):
+                self._create_gang_placeholders(leader)
             case decisions.ApplySetMember(_, name, template):
                 manifest = json.loads(template.manifest)
                 manifest["metadata"]["name"] = name
                 manifest["metadata"]["annotations"][REVISION] = template.name
                 self.add(manifest)
+
+    def _create_gang_placeholders(self, leader):
+        while missing := self.scheduler.missing_placeholder(leader.uid):
+            name, member = missing
+            manifest = templates.gang_placeholder(leader, member, self.ledger.node_rules(member))
+            manifest["metadata"]["name"] = name
+            manifest["spec"]["schedulerName"] = leader.scheduler
+            if not self.find(name):
+                self.add(manifest)
+            self.ledger.put(self.get(name))
 
     def read_owner(self, ref):
         known = (each for each in self.all(Workload) if each.key == ref)

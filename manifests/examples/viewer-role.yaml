@@ -11,7 +11,8 @@ rules:
   resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
   verbs: [get, list]
 - apiGroups: [berth.dev]
-  resources: [flavors, queues, reservations, reservationsets, topologies, usages]
+  resources: [flavors, maintenancewindows, queues, reservations, reservationsets, topologies,
+    usages]
   verbs: [get, list]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
@@ -37,6 +38,7 @@ rules:
   verbs: [list]
 - apiGroups: [apps, batch, jobset.x-k8s.io, leaderworkerset.x-k8s.io, kubeflow.org,
     trainer.kubeflow.org, ray.io, sparkoperator.k8s.io]
-  resources: [jobs, jobsets, leaderworkersets, mpijobs, pytorchjobs, rayclusters, replicasets,
-    sparkapplications, statefulsets, trainjobs]
+  resources: [jaxjobs, jobs, jobsets, leaderworkersets, mpijobs, paddlejobs, pytorchjobs,
+    rayclusters, rayjobs, replicasets, sparkapplications, statefulsets, tfjobs, trainjobs,
+    xgboostjobs]
   verbs: [get, list]

@@ -85,7 +85,7 @@ def test_a_placeholder_asks_for_whole_devices():
     raw = stored(reservation("r", gpu=2))
     for asked, whole in (("2", "2"), ("250m", "1")):
         template = kinds.parse(stored(pod("p", "250m", gpu=asked)))
-        [container] = templates.placeholder(raw, template, {})["spec"]["containers"]
+        [container] = templates.placeholders(raw, template, {}, {})[0]["spec"]["containers"]
         assert container["resources"]["requests"] == {"cpu": "250m", GPU: whole}
 
 

@@ -8,14 +8,15 @@ import typer
 from berth.cli import device_json
 from berth.cli.answers import Answer
 from berth.cli.words import identity, owner
-from berth.explain.cluster import Awaited, HoldView, NodeView, QueueView
+from berth.explain.cluster import Awaited, HoldView, NodeView, QueueView, WindowView
 from berth.explain.devices import DeviceView
 from berth.explain.tasks import Explanation
 from berth.explain.usage import UsageReport
 from berth.kube.client.api import Json
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import ObjectRef
 from berth.model.queues import QueueAmounts, Quota
-from berth.model.resources import Resources, as_number, in_base_units, is_extended
+from berth.model.resources import NOTHING, Resources, as_number, in_base_units, is_extended
 from berth.model.times import NEVER, timestamp
 
 
@@ -28,20 +29,22 @@ def nodes(found: list[NodeView], remote: Sequence[DeviceView] = ()) -> None:
         {
             "name": node.name,
             "cordoned": node.cordoned,
+            "maintenance": window and _window(window),
             "resources": {
                 name: {part: as_number(name, amount) for part, amount in split._asdict().items()}
                 for name, split in resources.items()
             },
             **({} if devices is None else {"devices": device_json.views(devices)}),
         }
-        for node, resources, devices in found
+        for node, resources, devices, window in found
     )
     has_dra = remote or any(each.devices is not None for each in found)
     _print(items, **({"remoteDevices": device_json.views(remote)} if has_dra else {}))
 
 
-def holds(found: list[HoldView]) -> None:
-    _print(map(_hold, found))
+def holds(found: list[HoldView], windows: Sequence[WindowView] = ()) -> None:
+    maintenance = [_window(window) | {"nodes": nodes} for window, nodes in windows]
+    _print(map(_hold, found), maintenance=maintenance)
 
 
 def queues(found: list[QueueView]) -> None:
@@ -55,12 +58,14 @@ def queues(found: list[QueueView]) -> None:
             "problem": status.problem or None,
             "warning": status.warning or None,
             **_quota(Quota(queue.deserved, queue.limit), status.amounts),
+            "booked": _amounts(booked.get("", NOTHING)),
             "flavors": [
                 {"name": name, **_quota(queue.quota_in(name), amounts)}
+                | {"booked": _amounts(booked.get(name, NOTHING))}
                 for name, amounts in status.flavors.items()
             ],
         }
-        for queue, _, status, _ in found
+        for queue, _, status, _, booked in found
     )
 
 
@@ -101,6 +106,15 @@ def _explanation(document: str, found: Explanation) -> Json:
         "reservedBy": found.source and _source(found.source),
         "expectedStart": _time(found.start),
         "awaits": [_awaited(each) for each in found.awaits],
+        "moves": [
+            {
+                "namespace": e.pod.namespace,
+                "name": e.pod.name,
+                "from": e.origin,
+                "to": e.node or None,
+            }
+            for e in found.moves
+        ],
         "nodes": found.nodes,
         "blockers": [{"reason": reason, "nodes": count} for reason, count in found.blockers],
         "nearestMisses": [{"node": e.node, "short": _amounts(e.short)} for e in found.misses],
@@ -139,6 +153,11 @@ def _hold(held: HoldView) -> Json:
         "awaits": [_awaited(each) for each in held.awaits],
         **({} if held.devices is None else {"devices": device_json.given(held.devices)}),
     }
+
+
+def _window(window: MaintenanceWindow) -> Json:
+    times = {"startsAt": timestamp(window.starts), "endsAt": timestamp(window.ends)}
+    return {"name": window.name, **times, "evict": window.evicts}
 
 
 def _awaited(awaited: Awaited) -> Json:

@@ -1,5 +1,6 @@
 """The text output. Every string goes through `_text`, so none is markup or a control code."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, groupby, zip_longest
 from textwrap import wrap
@@ -12,13 +13,22 @@ from rich.text import Text
 from berth.cli import device_words, words
 from berth.cli.answers import Answer
 from berth.cli.words import amount, amounts, counted, moment, some
-from berth.explain.cluster import HoldView, NodeView, QueueView, ResourceBreakdown
+from berth.explain.cluster import HoldView, NodeView, QueueView, ResourceBreakdown, WindowView
 from berth.explain.devices import DeviceView
 from berth.explain.tasks import Explanation, GangProgress, Verdict
 from berth.explain.usage import UsageReport
 from berth.model.pods import Pod
 from berth.model.queues import QueueAmounts, Quota
-from berth.model.resources import CPU, DEVICE_CLASS, MEMORY, PODS, hours_text, is_extended
+from berth.model.resources import (
+    CPU,
+    DEVICE_CLASS,
+    MEMORY,
+    NOTHING,
+    PODS,
+    Resources,
+    hours_text,
+    is_extended,
+)
 from berth.model.text import printable
 from berth.model.times import NEVER, timestamp
 
@@ -75,7 +85,7 @@ def nodes(found: list[NodeView], remote: Sequence[DeviceView] = ()) -> None:
     style = 1 if console.options.ascii_only else 0
     header = ["NODE", "RESOURCE", "", "USED", "REL.", "HELD", "IDLE", "TOTAL"]
     rows = [
-        ("" if index else view.node.name + " (cordoned)" * view.node.cordoned, *row)
+        ("" if index else _node_title(view), *row)
         for view in found
         for index, row in enumerate(_node_rows(view))
     ]
@@ -103,9 +113,9 @@ def nodes(found: list[NodeView], remote: Sequence[DeviceView] = ()) -> None:
     _devices(console, [*((e.node.name, e.devices or ()) for e in found), ("(several)", remote)])
 
 
-def holds(found: list[HoldView]) -> None:
+def holds(found: list[HoldView], windows: Sequence[WindowView] = ()) -> None:
     console = _console()
-    if not found:
+    if not (found or windows):
         console.print("There are no holds.")
         return
     table = _table("NODE", "HOLD", "ROOM", "WHY, AND UNTIL WHEN")
@@ -120,27 +130,37 @@ def holds(found: list[HoldView]) -> None:
             _lines(map(_text, device_words.room(held))),
             _lines(map(_text, why)),
         )
+    for window, names in windows:
+        why = [f"starts {moment(window.starts)}", f"ends {moment(window.ends)}"]
+        table.add_row(
+            _text(some(names, 2) or "none"),
+            _lines([_text(window.name, "bold"), _text("maintenance", "magenta")]),
+            _text(f"all of {counted(len(names), 'node')}"),
+            _lines(map(_text, why + ["evicts what is left"] * window.evicts)),
+        )
     _print(console, table)
 
 
 def queues(found: list[QueueView]) -> None:
     console, has_flavors = _console(), any(each.status.flavors for each in found)
-    numbers = ("USED", "HELD", "WAITING", "SHARE", "DESERVED", "LIMIT")
+    has_bookings = any(each.booked for each in found)
+    numbers = ("USED", "HELD", "WAITING", "SHARE", "DESERVED", "LIMIT", *["BOOKED"] * has_bookings)
     table = _table("QUEUE", *["FLAVOR"] * has_flavors, "RESOURCE", *numbers)
     for column in table.columns[-len(numbers) :]:
         column.justify, column.no_wrap = "right", True
     notes = []
-    for queue, path, status, served_by in found:
+    for queue, path, status, served_by, booked in found:
         indent = "  " * (len(path) - 1)
         titles = [_text(indent + queue.name, "bold")]
         titles += [_text(f"{indent}(weight {queue.weight})", "dim")] * (queue.weight != 1)
         titles += [_text(f"{indent}(closed)", "red")] * queue.closed
         parts = [("(all)", Quota(queue.deserved, queue.limit), status.amounts)]
         parts += [(name, queue.quota_in(name), each) for name, each in status.flavors.items()]
+        ahead = [booked.get(name, NOTHING) for name in ("", *status.flavors)]
         rows = [
-            [*[_text("" if index else flavor)] * has_flavors, *cells]
-            for flavor, quota, each in parts
-            for index, cells in enumerate(_quota_rows(quota, each, served_by))
+            [*[_text("" if index else flavor)] * has_flavors, *cells[: len(numbers) + 1]]
+            for (flavor, quota, each), later in zip(parts, ahead, strict=True)
+            for index, cells in enumerate(_quota_rows(quota, each, later, served_by))
         ]
         for title, cells in zip_longest(titles, rows):
             table.add_row(title, *cells or ())
@@ -168,6 +188,13 @@ def usage(found: UsageReport) -> None:
         table.add_row(_text(queue, "bold"), _text(flavor), *map(_text, cells))
     console.print(f"Resource-hours {period}")
     _print(console, table)
+
+
+def _node_title(view: NodeView) -> str:
+    states = ["cordoned"] * view.node.cordoned
+    if window := view.maintenance:
+        states.append("in maintenance" if window.starts <= time.time() else "maintenance ahead")
+    return f"{view.node.name} ({', '.join(states)})" if states else view.node.name
 
 
 def _node_rows(view: NodeView) -> Iterator[tuple[str, str, ResourceBreakdown]]:
@@ -204,9 +231,9 @@ def _devices(console: Console, places: list[tuple[str, Sequence[DeviceView]]]) -
 
 
 def _quota_rows(
-    quota: Quota, status: QueueAmounts, served_by: Mapping[str, str]
+    quota: Quota, status: QueueAmounts, booked: Resources, served_by: Mapping[str, str]
 ) -> Iterator[list[Text]]:
-    names = {name for each in (*status, *quota) for name in each}
+    names = {name for each in (*status, *quota, booked) for name in each}
     # Of a class's two names, one that has no quota is left out if it has the other's figures.
     for name in sorted(names & served_by.keys()):
         if (other := DEVICE_CLASS + served_by[name]) == name or other not in names:
@@ -219,7 +246,8 @@ def _quota_rows(
         if status.allocated.get(name, 0) > status.share.get(name, 0):
             cells[0].stylize("red")
         stated = (amount(name, each[name]) if name in each else "-" for each in quota)
-        yield [_text(words.resource(name)), *cells, *map(_text, stated)]
+        later = amount(name, booked.get(name, 0))
+        yield [_text(words.resource(name)), *cells, *map(_text, stated), _text(later)]
 
 
 def _console() -> Console:
@@ -302,6 +330,13 @@ def _evidence(alike: list[Explanation]) -> Iterator[tuple[str, list[str]]]:
             f"{each.pod.path} on {each.pod.node}, {words.ACTIVITIES[each.activity]}"
             + (", end unknown" if each.until == NEVER else f", until {moment(each.until)}")
             for each in found.awaits
+        ],
+    )
+    yield (
+        "Moves",
+        [
+            f"{each.pod.namespace}/{each.pod.name} from {each.origin} to {each.node or 'any node'}"
+            for each in found.moves
         ],
     )
     of = counted(found.nodes or 0, "node")

@@ -45,9 +45,9 @@ def holds(
     from berth.cli import as_json, as_text
     from berth.explain import cluster
 
-    found = cluster.holds(_ledger(kubeconfig, context, scheduler_name, config))
-    found = [each for each in found if namespace in (None, each.holder.namespace)]
-    (as_json if output is Format.JSON else as_text).holds(found)
+    ledger = _ledger(kubeconfig, context, scheduler_name, config)
+    found = [each for each in cluster.holds(ledger) if namespace in (None, each.holder.namespace)]
+    (as_json if output is Format.JSON else as_text).holds(found, cluster.windows(ledger))
 
 
 def queues(

@@ -28,6 +28,7 @@ HOLD_CAUSES = {
     HoldCause.PREEMPTION: "preempts",
     HoldCause.RECLAIM: "reclaims from another queue",
     HoldCause.HAND_OVER: "is being handed the room",
+    HoldCause.MOVE: "pods are being moved",
     HoldCause.VOLUMES: "awaits its volumes",
     HoldCause.DEVICES: "awaits its devices",
     HoldCause.GANG: "for members that do not exist yet",
@@ -35,7 +36,7 @@ HOLD_CAUSES = {
 
 
 def kind_of(task: Task) -> str:
-    if isinstance(task, ExpectedMember):
+    if isinstance(task, ExpectedMember) and task.gang:
         return "Gang"
     return "Pod" if isinstance(task, Pod) else "Reservation"
 
@@ -115,6 +116,8 @@ def until(held: HoldView) -> str:
             return f"until it is bound, or its {parts} fail"
         case HoldKind.EXPECTED:
             return "until they come, or gangs.holdTimeout passes"
+        case HoldKind.REPLACEMENT:
+            return "until its replacement comes, or defragmentation.holdTimeout passes"
         case HoldKind.PIPELINED:
             return f"expected start {moment(held.start)}"
 

@@ -1,5 +1,6 @@
 """Views of the ledger for the CLI: each node's capacity, every hold, and the queue tree."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from enum import StrEnum
@@ -12,16 +13,18 @@ from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.holds import Hold, HoldKind, PipelineCause
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.queues import Queue, QueueStatus
 from berth.model.reservation_terms import Owner
-from berth.model.resources import Resources, fits, total
+from berth.model.resources import Resources, accumulate, fits, total
 from berth.model.selectors import matches
 from berth.model.tasks import Task
 from berth.model.text import natural_order
 from berth.model.times import NEVER
-from berth.scheduler.controllers import expected_members
+from berth.placement import maintenance
+from berth.scheduler.controllers import expected_members, moves
 from berth.scheduler.planning.forecast import is_sibling
 from berth.scheduler.quota.fair_share import FairShares
 from berth.scheduler.quota.status import QueueStatuses
@@ -38,6 +41,7 @@ class HoldCause(StrEnum):
     PREEMPTION = "preemption"
     RECLAIM = "reclaim"
     HAND_OVER = "hand-over"
+    MOVE = "move"
     VOLUMES = "volumes"
     DEVICES = "devices"
     GANG = "gang"
@@ -49,6 +53,7 @@ _CAUSES = {
     PipelineCause.PREEMPTION: HoldCause.PREEMPTION,
     PipelineCause.RECLAIM: HoldCause.RECLAIM,
     PipelineCause.HAND_OVER: HoldCause.HAND_OVER,
+    PipelineCause.MOVE: HoldCause.MOVE,
 }
 
 
@@ -98,6 +103,8 @@ class NodeView(NamedTuple):
     resources: dict[str, ResourceBreakdown]
     devices: tuple[DeviceView, ...] | None = None
     """Its own. None in a cluster without DRA."""
+    maintenance: MaintenanceWindow | None = None
+    """Its present or next window."""
 
     def drivers(self) -> dict[str, ResourceBreakdown]:
         found = node_devices.by_driver(self.devices or ())
@@ -110,6 +117,13 @@ class QueueView(NamedTuple):
     status: QueueStatus
     served_by: Mapping[str, str]
     """For each resource name that DRA serves, its class."""
+    booked: Mapping[str, Resources]
+    """What Reservations that have not started will hold, by flavor. The sum is under ""."""
+
+
+class WindowView(NamedTuple):
+    window: MaintenanceWindow
+    nodes: list[str]
 
 
 def recover_holds(ledger: Ledger) -> None:
@@ -120,6 +134,7 @@ def recover_holds(ledger: Ledger) -> None:
             transaction.hold(task.uid, hold)
         transaction.commit()
     expected_members.recover(ledger)
+    moves.recover(ledger)
 
 
 def nodes(ledger: Ledger) -> list[NodeView]:
@@ -131,6 +146,7 @@ def nodes(ledger: Ledger) -> list[NodeView]:
             node_info.node,
             _breakdown(node_info),
             devices.views(ledger, on_node[node_info.name]) if has_dra else None,
+            maintenance.next_window(ledger, node_info, ledger.now),
         )
         for node_info in node_infos
         if node_info.node and matches(pool, node_info.node.labels)
@@ -153,6 +169,17 @@ def holds(ledger: Ledger) -> list[HoldView]:
     return sorted(found.values(), key=lambda each: (natural_order(each.node), each.holder.path))
 
 
+def windows(ledger: Ledger) -> list[WindowView]:
+    """Those that have not ended, the earliest first."""
+    found = []
+    for window in sorted(ledger.maintenance_windows, key=lambda each: (each.starts, each.name)):
+        rows = maintenance.nodes_of(ledger, window).nonzero()[0].tolist()
+        if window.ends > ledger.now:
+            names = sorted((ledger.nodes.at(row).name for row in rows), key=natural_order)
+            found.append(WindowView(window, names))
+    return found
+
+
 def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
     task = charge.task
     result = HoldView(
@@ -171,7 +198,10 @@ def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
         reservation = ledger.reservations.effective[task.uid]
         result = result._replace(owners=reservation.terms.owners, expires=reservation.expires)
         if charge.from_start:
-            return result._replace(why=HoldCause.BOOKED, start=reservation.starts)
+            pods = filter(None, (ledger.pods.by_uid.get(e.uid) for e in reservation.status.victims))
+            victims = (Awaited(pod, PodActivity.TO_BE_EVICTED, reservation.starts) for pod in pods)
+            result = result._replace(start=reservation.starts, awaits=tuple(victims))
+            return result._replace(why=HoldCause.BOOKED)
         backing = (ledger.charges[uid] for uid in ledger.reservations.consumers[task.uid])
         placeholders = (each.from_future for each in backing if each.task.is_placeholder)
         amounts = total([charge.from_future, *placeholders])
@@ -185,6 +215,8 @@ def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:
         if awaited or (result.devices and not task.constraints.claims):
             return result._replace(why=HoldCause.DEVICES)
         return result
+    if kind is HoldKind.REPLACEMENT:
+        return result._replace(why=HoldCause.MOVE)
     hold = ledger.holds[task.uid]
     awaits = tuple(sorted(_awaited(ledger, task, hold), key=lambda e: (e.until, e.pod.path)))
     start = awaits[-1].until if awaits else NEVER
@@ -202,11 +234,24 @@ def tree(ledger: Ledger) -> list[QueueView]:
     """All queues, depth first: each is followed by its descendants."""
     recover_demand(ledger)
     queues, statuses = ledger.queues, QueueStatuses(ledger, FairShares(ledger))
-    served_by = ledger.devices.inventory.served_by
+    served_by, booked = ledger.devices.inventory.served_by, _booked(ledger)
     return [
-        QueueView(queues.by_name[path[-1]], path, statuses.of(path[-1]), served_by)
+        QueueView(
+            queues.by_name[path[-1]], path, statuses.of(path[-1]), served_by, booked[path[-1]]
+        )
         for path in sorted(queues.ancestors.values())
     ]
+
+
+def _booked(ledger: Ledger) -> Mapping[str, Mapping[str, Resources]]:
+    """By queue, with those below it. Bookings are added up, whether or not they overlap."""
+    found = defaultdict[str, dict[str, dict[str, int]]](dict)
+    for node_info in ledger.nodes.held_ahead.values():
+        for charge in (each for each in node_info.held_ahead.values() if each.is_reservation):
+            for queue in ledger.queues.ancestors.get(charge.queue, ()):
+                for flavor in ("", charge.node_set.flavor):
+                    accumulate(found[queue].setdefault(flavor, {}), charge.from_start)
+    return found
 
 
 def _awaited(ledger: Ledger, task: Task, hold: Hold) -> Iterator[Awaited]:

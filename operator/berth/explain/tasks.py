@@ -15,8 +15,10 @@ from berth.ledger.index.gang_members import MemberState
 from berth.ledger.transaction import Transaction, excluding
 from berth.model.flavors import QuotaScope
 from berth.model.holds import Hold, HoldKind
+from berth.model.moves import Move
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
+from berth.model.record import NO_RECORD
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
 from berth.placement.base import View
@@ -75,6 +77,8 @@ class Explanation:
     in_the_way: tuple[HoldView, ...] = ()
     limit: Limit | None = None
     awaits: tuple[Awaited, ...] = ()
+    moves: tuple[Move, ...] = ()
+    """Those under way or planned, for its job."""
     start: float = NEVER
     devices: tuple[GivenDevice, ...] | None = None
     """Those that it has, is promised or would get. None if neither it nor the cluster uses DRA."""
@@ -95,9 +99,11 @@ def recorded(task: Task) -> Explanation:
         message = "No scheduler looks at it until its schedulingGates are removed."
         return Explanation(task, Verdict.WAITING, message, "SchedulingGated")
     condition = task.condition or ScheduledCondition("", "No scheduler has recorded a reason yet.")
-    verdict = Verdict.PIPELINED if condition.node else Verdict.WAITING
-    result = Explanation(task, verdict, condition.message, str(condition.reason), condition.node)
-    hold = task.record.hold if isinstance(task, Pod) else None
+    record = task.record if isinstance(task, Pod) else NO_RECORD
+    hold, moves = record.hold, tuple(each for each in record.moves if each.until)
+    node = condition.node or (hold.node if hold and hold.pipelined else "")
+    verdict = Verdict.PIPELINED if node else Verdict.WAITING
+    result = Explanation(task, verdict, condition.message, str(condition.reason), node, moves=moves)
     if hold and hold.allocation.devices:
         return replace(result, devices=devices.given(task, hold.allocation.devices))
     return result
@@ -202,6 +208,9 @@ class Explainer:
             awaits = {each.pod.uid: each for held in holds for each in held.awaits}
             starts = [held.start for held in holds if held.awaits] or [holds[0].start]
             result = replace(result, awaits=tuple(awaits.values()), start=max(starts))
+            pods = (each for each in job.members if isinstance(each, Pod))
+            moves = (e for pod in pods for e in self._context.moves.recorded(self._ledger, pod))
+            result = replace(result, moves=tuple(each for each in moves if each.until))
             return replace(result, verdict=Verdict.PIPELINED, node=hold.node, source=hold.source)
         if result.reason == Reason.QUEUE_LIMIT and (limit := _limit(self._context, job)):
             return replace(result, limit=limit)

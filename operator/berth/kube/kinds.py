@@ -12,6 +12,7 @@ from berth.kube.parse import (
     fields,
     flavors,
     gangs,
+    maintenance,
     pods,
     positions,
     queues,
@@ -27,6 +28,7 @@ from berth.model.claims import ResourceClaim, ResourceClaimTemplate
 from berth.model.devices import DeviceClass, DeviceTaintRule, ResourceSlice
 from berth.model.flavors import Flavor
 from berth.model.gangs import Gang
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import (
     KOORDINATOR,
     KOORDINATOR_GANGS,
@@ -43,7 +45,6 @@ from berth.model.objects import (
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
-from berth.model.settings import Settings
 from berth.model.topology import HyperNode, Topology
 from berth.model.usage import Usage
 from berth.model.workloads import Workload
@@ -155,6 +156,8 @@ KINDS = (
     Kind(_BERTH, "ReservationSet", "reservationsets", ReservationSet, reservations.reservation_set),
     RESERVATIONS,
     USAGES,
+    Kind(_BERTH, "MaintenanceWindow", "maintenancewindows", MaintenanceWindow, maintenance.window,
+         optional=True),
     Kind(_VOLCANO, "Queue", "queues", Queue, queues.queue, optional=True),
     Kind(_VOLCANO, "PodGroup", "podgroups", Gang, gangs.gang, optional=True),
     Kind(_PLUGINS, "PodGroup", "podgroups", Gang, gangs.gang, optional=True),
@@ -171,17 +174,12 @@ KINDS = (
     Kind("topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", HyperNode,
          topologies.hyper_node, optional=True),
     *(Kind(version, name, f"{name.lower()}s", Workload, workloads.workload, optional=True)
-      for version, name in positions.INFERRED_KINDS),
+      for version, name in positions.WATCHED_KINDS),
     PODS,
 )
 # fmt: on
 
 _BY_NAME = {(each.api_version, each.name): each for kind in KINDS for each in kind.versions}
-
-
-def watched(settings: Settings) -> tuple[Kind, ...]:
-    """A kind of workload is watched only if gangs are inferred from it."""
-    return tuple(k for k in KINDS if k.model is not Workload or settings.gangs.watches(k.name))
 
 
 def kind_of(value: Object) -> Kind:

@@ -6,18 +6,20 @@ import re
 from berth.errors import SetupError
 from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
-from berth.kube.kinds import Kind, served, watched
+from berth.kube.kinds import KINDS, Kind, served
 from berth.model.claims import DEVICE_MODELS
 from berth.model.flavors import Flavor
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.settings import Settings
 from berth.model.usage import Usage
+from berth.model.workloads import Workload
 
 _REMEDY = "grant it with `kubectl apply -f manifests/rbac.yaml` and run as berth-system/berth"
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _TRIES = 3
 _PAUSE_SECONDS = 0.5
-_DISPENSABLE = (Flavor, Usage, *DEVICE_MODELS)
+_DISPENSABLE = (Flavor, Usage, MaintenanceWindow, *DEVICE_MODELS)
 """An older role has no rights to these. Only what depends on them then waits."""
 _NEEDS = (
     ("create", "", "pods/binding"),
@@ -45,7 +47,7 @@ async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None
     async with Client(login, connections=4) as api:
         for attempt in range(1, _TRIES + 1):
             try:
-                await _check_kinds(api, watched(settings))
+                await _check_kinds(api, settings)
                 if leader_elect:
                     await _check_lease(api, settings)
                 return
@@ -61,22 +63,28 @@ async def check(login: Login, settings: Settings, *, leader_elect: bool) -> None
                 await asyncio.sleep(attempt * _PAUSE_SECONDS)
 
 
-async def _check_kinds(api: Client, kinds: tuple[Kind, ...]) -> None:
+async def _check_kinds(api: Client, settings: Settings) -> None:
     """Discovery tells what is installed even of a kind that cannot be listed."""
-    versions = list(dict.fromkeys(each.api_version for kind in kinds for each in kind.versions))
+    versions = list(dict.fromkeys(each.api_version for kind in KINDS for each in kind.versions))
     found = dict(
         zip(versions, await asyncio.gather(*(served(api, v) for v in versions)), strict=True)
     )
-    installed = [k for k in kinds if any(k.name in found[each.api_version] for each in k.versions)]
-    for kind in kinds:
+    installed = [k for k in KINDS if any(k.name in found[each.api_version] for each in k.versions)]
+    for kind in KINDS:
         if kind not in installed and not kind.optional:
             raise SetupError(
                 f"the CRD {kind.resource} is not installed: run `kubectl apply -f crds/`"
             )
     verbs = "list", "get", "watch"
-    needed = (kind for kind in installed if kind.model not in _DISPENSABLE)
+    needed = (kind for kind in installed if _is_needed(kind, settings))
     reads = [(verb, kind.group, kind.plural) for kind in needed for verb in verbs]
     await _require(api, [*reads, *_NEEDS])
+
+
+def _is_needed(kind: Kind, settings: Settings) -> bool:
+    if kind.model is Workload:
+        return settings.gangs.infers_from(kind.name)
+    return kind.model not in _DISPENSABLE
 
 
 async def _check_lease(api: Client, settings: Settings) -> None:

@@ -4,6 +4,7 @@ QUEUE = "berth.dev/queue"
 PLACEHOLDER = "berth.dev/placeholder"
 BORROWED_UNTIL = "berth.dev/borrowed-until"
 CHECKPOINTED_AT = "berth.dev/checkpointed-at"
+MOVABLE = "berth.dev/movable"
 REVISION = "berth.dev/template-revision"
 SET = "berth.dev/reservation-set"
 

@@ -26,6 +26,8 @@ class Changes:
     """The Queues that were written, if only their status, and those below one that changed."""
     flavors: bool = False
     """A Flavor was written, if only its status."""
+    windows: set[str] = field(default_factory=set)
+    """The MaintenanceWindows that were written, or that have begun or ended."""
     inventory: bool = False
     """Slices, classes or taint rules have changed, which the ledger has yet to work through."""
     claims: set[str] = field(default_factory=set)
@@ -39,4 +41,4 @@ class Changes:
 
     def __bool__(self) -> bool:
         parts = self.charges, self.tasks, self.nodes, self.events, self.reservations, self.gangs
-        return bool(self.queues) or self.flavors or self.inventory or any(parts)
+        return bool(self.queues or self.windows) or self.flavors or self.inventory or any(parts)

@@ -74,6 +74,11 @@ class Charge(NamedTuple):
     end: float = NEVER
     lent_until: float = NEVER
     """When it may be evicted for the holder whose room it borrowed."""
+    cut_off: float = NEVER
+    """The same by its queue's maxRuntime, or for a booking that was made over it."""
+    is_overdue: bool = False
+    """It has run for longer than its queue's maxRuntime."""
+    is_movable: bool = False
     victims: tuple[str, ...] = ()
     """Those on its node that will be evicted for it at `start`."""
     is_young: bool = False
@@ -96,6 +101,11 @@ class Charge(NamedTuple):
         return (self.start is not None and self.start > time) or self.gone_by(grace=grace) <= time
 
     @property
+    def evictable_from(self) -> float:
+        """When a holder that counts on its room may evict it."""
+        return min(self.lent_until, self.cut_off)
+
+    @property
     def is_reservation(self) -> bool:
         return isinstance(self.task, ReservationTask)
 
@@ -105,7 +115,7 @@ class Charge(NamedTuple):
         if self.lent_until != NEVER:
             return True
         own_room = not self.reservation_uid and self.presence is Presence.LIVE
-        return own_room and not self.task.timing.endless
+        return own_room and not (self.task.timing.never_ends and self.cut_off == NEVER)
 
     def gone_by(self, *, grace: bool) -> float:
         """When it is expected to have ended. A loan's end includes the grace period already."""
@@ -115,6 +125,7 @@ class Charge(NamedTuple):
 _PROMISES = {
     PipelineCause.AHEAD: Preemptibility.AS_STARVED,
     PipelineCause.HAND_OVER: Preemptibility.NEVER,
+    PipelineCause.MOVE: Preemptibility.NEVER,
     PipelineCause.RECLAIM: Preemptibility.AS_RECLAIMED,
 }
 
@@ -129,9 +140,14 @@ def of_bound(
     evicted: bool,
     spared: bool,
     min_runtime: float,
+    booked_from: float,
+    movable: bool,
     now: float,
 ) -> Charge:
-    """`spared` says that its eviction was lately refused, or that its gang or queue is unknown."""
+    """`spared` says that its eviction was lately refused, or that its gang or queue is unknown.
+
+    `booked_from` is the start of a booking that will evict it.
+    """
     presence, preemptibility = Presence.LIVE, Preemptibility.NEVER
     if pod.deleted is not None and now >= pod.deleted + STUCK_AFTER:
         presence = Presence.STUCK
@@ -144,6 +160,10 @@ def of_bound(
         lent_until = min(lent_until, end + pod.timing.grace)
     if now > end + pod.timing.grace:
         end = NEVER
+    overdue_at = pod.running_since + pod.timing.max_runtime
+    is_young = min_runtime > 0 and now < pod.running_since + min_runtime
+    is_plain = preemptibility is Preemptibility.TO_RECLAIM and not inside
+    cut_off = min(overdue_at, booked_from - pod.timing.grace)
     return Charge(
         pod,
         pod.node,
@@ -155,9 +175,12 @@ def of_bound(
         pod.constraints.ports,
         preemptibility,
         reservation_uid=inside.uid if inside else "",
-        end=NEVER if presence is Presence.STUCK else _end(end, inside, lent_until),
+        end=NEVER if presence is Presence.STUCK else _end(min(end, cut_off), inside, lent_until),
         lent_until=lent_until,
-        is_young=min_runtime > 0 and now < pod.running_since + min_runtime,
+        cut_off=cut_off,
+        is_overdue=now >= overdue_at,
+        is_movable=movable and is_plain and not is_young,
+        is_young=is_young,
         overlap=pod.devices.overlap if pod.devices else NOTHING,
     )
 
@@ -184,7 +207,7 @@ def of_hold(
         counted=not (isinstance(task, ExpectedMember) and task.is_share),
         reservation_uid=inside.uid if inside else "",
         volumes=volumes,
-        end=_end(hold.since + task.timing.runtime, inside, borrowed_until),
+        end=_end(task.timing.end(hold.since), inside, borrowed_until),
         lent_until=borrowed_until,
         devices=devices,
         overlap=overlap,
@@ -197,11 +220,14 @@ def of_hold(
     elif hold.status is not TaskStatus.EVICTING:
         preemptibility = _PROMISES.get(hold.cause, Preemptibility.AS_PROMISE)
     charge = charge._replace(
-        from_idle=NOTHING, presence=Presence.PROMISED, preemptibility=preemptibility, end=NEVER
+        from_idle=NOTHING,
+        presence=Presence.PROMISED,
+        preemptibility=preemptibility,
+        end=borrowed_until,
     )
     if hold.cause is not PipelineCause.AHEAD:
         return charge
-    end = NEVER if hold.start is None else hold.start + task.timing.runtime
+    end = NEVER if hold.start is None else task.timing.end(hold.start)
     return charge._replace(
         from_future=NOTHING,
         from_start=amounts,
@@ -214,8 +240,8 @@ def of_hold(
 def with_status(charge: Charge, hold: Hold) -> Charge:
     """An assumed pod's charge. Its hold's status decides only whether it can be preempted."""
     task, preemptibility = charge.task, Preemptibility.NEVER
-    # Room from a hand-over or a reclaim keeps the protection that its promise had.
-    is_exposed = hold.status is TaskStatus.WAITING and hold.cause is not PipelineCause.HAND_OVER
+    # Room from a hand-over, a move or a reclaim keeps the protection that its promise had.
+    is_exposed = hold.status is TaskStatus.WAITING and hold.cause < PipelineCause.HAND_OVER
     if is_exposed and isinstance(task, Pod):
         preemptibility = _preemptibility(task, ours=hold.cause is not PipelineCause.RECLAIM)
     return charge._replace(preemptibility=preemptibility)
@@ -233,10 +259,12 @@ def _preemptibility(pod: Pod, *, ours: bool) -> Preemptibility:
 def changes_at(pod: Pod, min_runtime: float, now: float) -> float:
     """When a bound pod's charge next changes by itself: it gets stuck, or passes a run time."""
     stuck = NEVER if pod.deleted is None else pod.deleted + STUCK_AFTER
-    overdue = math.nextafter(pod.expected_end + pod.timing.grace, NEVER)
+    outlived = math.nextafter(pod.expected_end + pod.timing.grace, NEVER)
+    overdue = pod.running_since + pod.timing.max_runtime
     grown = pod.running_since + min_runtime if min_runtime else NEVER
     return min(
         stuck if stuck > now else NEVER,
+        outlived if outlived > now else NEVER,
         overdue if overdue > now else NEVER,
         grown if grown > now else NEVER,
     )

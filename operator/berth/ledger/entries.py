@@ -1,12 +1,14 @@
 """A task's entry in the ledger: a charge if it has room, and otherwise what it asks for."""
 
-from berth.ledger import charges
+from berth.ledger import charges, run_times
 from berth.ledger.charges import Charge
 from berth.ledger.index.queue_usage import PendingRequest, TaskShape
 from berth.ledger.state import LedgerState
 from berth.model.holds import Hold
+from berth.model.pods import Pod
 from berth.model.resources import NOTHING, Resources
 from berth.model.tasks import DEFAULT_QUEUE, UNKNOWN_QUEUE, Task
+from berth.model.workloads import REPLICATED
 
 
 def entry_of(ledger: LedgerState, task: Task) -> Charge | PendingRequest | None:
@@ -41,6 +43,8 @@ def entry_of(ledger: LedgerState, task: Task) -> Charge | PendingRequest | None:
             evicted=evicted,
             spared=spared,
             min_runtime=ledger.queues._min_runtime.get(queue, 0),
+            booked_from=reservations.evicts_at(pod),
+            movable=ours and _is_movable(ledger, pod, queue),
             now=ledger.now,
         )
     # Another scheduler's Reservation has its room whatever Berth makes of it.
@@ -53,6 +57,17 @@ def entry_of(ledger: LedgerState, task: Task) -> Charge | PendingRequest | None:
         used = {device for each in consumers for device in devices.usage.devices_of(each)}
         unused, _ = devices.inventory.amounts(each for each in held if each.device not in used)
     return charges.of_reservation(reservation, node_set, queue, consumers, unused)
+
+
+def _is_movable(ledger: LedgerState, pod: Pod, queue: str) -> bool:
+    """Whether it has opted in, and its controller will make a pod that can go elsewhere."""
+    opted = ledger.queues._movable.get(queue) if pod.movable is None else pod.movable
+    if not opted or pod.gang or pod.terms or pod.problem or (controller := pod.controller) is None:
+        return False
+    if any(not each.template for each in pod.claim_refs):
+        return False  # A named claim keeps its devices for as long as any pod uses it.
+    owner = next(run_times.owners(ledger, pod), None)
+    return controller.kind in REPLICATED if owner is None else owner.will_replace > 0
 
 
 def _held(ledger: LedgerState, task: Task, hold: Hold) -> tuple[Resources, Resources]:

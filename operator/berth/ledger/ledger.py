@@ -63,6 +63,7 @@ class Ledger(Observation):
             self.budgets._deadlines.next,
             self.storage._detaching.next,
             self._orphans.next,
+            self._window_deadlines.next,
             self.devices.inventory._reviews.next,
         )
 
@@ -78,6 +79,8 @@ class Ledger(Observation):
             self._announce_pod(self.pods.by_uid[uid])
         for key in self._orphans.due(now):
             self._follow_consumers(key)
+        windows = self.maintenance_windows.by_uid
+        self._announce_windows([windows[uid] for uid in self._window_deadlines.due(now)])
         if self.budgets._expire(now):
             self.changes.events.add(ClusterEvent.BUDGETS)
         if self.storage._expire(now):
@@ -156,6 +159,7 @@ class Ledger(Observation):
         self.changes.events.update((ClusterEvent.QUEUES, ClusterEvent.TOPOLOGY))
         self.changes.queues.update(self.queues.by_name)
         self.changes.flavors = True
+        self.changes.windows.update(self.maintenance_windows.by_uid)
         self.changes.claims.update(self.devices.usage.with_key.members)
         self.changes.gangs.update(self.gangs, self.pod_groups_named.members)
         self.changes.reservations |= dict.fromkeys(self.reservations.effective)

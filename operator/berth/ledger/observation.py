@@ -1,10 +1,11 @@
 """Taking in what the API shows: which entries and which waiting tasks each change concerns."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from berth.ledger import run_times
 from berth.ledger.devices import needs
 from berth.ledger.devices.observation import DeviceObservation
 from berth.ledger.events import (
@@ -24,6 +25,7 @@ from berth.model.claims import ResourceClaim, ResourceClaimTemplate
 from berth.model.devices import DeviceClass, DeviceTaintRule, ResourceSlice
 from berth.model.flavors import PLAIN_NODES, Flavor
 from berth.model.gangs import Gang, GangKey
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import (
     CustomObject,
     DisruptionBudget,
@@ -34,12 +36,13 @@ from berth.model.objects import (
 from berth.model.pods import Pod
 from berth.model.queues import Queue
 from berth.model.reservations import Reservation, ReservationSet
+from berth.model.selectors import matches
 from berth.model.tasks import DEFAULT_QUEUE, Task
 from berth.model.times import NEVER
 from berth.model.topology import HyperNode, Topology
 from berth.model.usage import Usage
-from berth.model.workloads import Workload
-from berth.util.containers import MultiMap
+from berth.model.workloads import WATCHED_KINDS, Workload
+from berth.util.containers import Deadlines, MultiMap
 from berth.util.store import Tombstones
 
 
@@ -49,6 +52,7 @@ class Observation(DeviceObservation):
     def _reset(self) -> None:
         super()._reset()
         self._by_queue_label: MultiMap[str, str] = MultiMap()
+        self._window_deadlines: Deadlines[str] = Deadlines()
 
     def put(self, value: Object) -> None:
         """Observe an object. An event that is late or repeated changes nothing."""
@@ -72,8 +76,8 @@ class Observation(DeviceObservation):
             self._observe(old, None)
 
     def resolved(self, pod: Pod) -> Pod:
-        """The pod with what its PodGroup, its workload and its claims add to it."""
-        pod = self.with_gang(pod)
+        """The pod with what its PodGroup, its owners, its queue and its claims add to it."""
+        pod = run_times.resolve(self, self.with_gang(pod))
         return needs.resolve(self, pod) if self._may_have_devices(pod) else pod
 
     def has_seen(self, kind: type[Object], uid: str, version: int) -> bool:
@@ -104,6 +108,11 @@ class Observation(DeviceObservation):
                 self._queue_changed(value.name)
             case Flavor():
                 self._flavor_changed(materially=old != new)
+            case MaintenanceWindow():
+                changes.windows.add(value.uid)
+                if old != new:
+                    self.nodes._memo.clear()
+                    self._announce_windows(filter(None, (old, new)))
             case DisruptionBudget():
                 self.budgets._changed(old, new)
                 if new is None:
@@ -145,6 +154,8 @@ class Observation(DeviceObservation):
         for pod, sign in ((old, -1), (new, 1)):
             if pod and pod.placeholder_for:
                 self.reservations.placeholders._apply(pod.placeholder_for, uid, sign)
+            if pod and pod.controllers and (key := run_times.controller_key(pod)):
+                self._controlled._apply(key, uid, sign)
         if either.gang or either.position.owner or (old and (old.gang or old.position.owner)):
             self._index_definers(uid, old, new)
         running = new is not None and new.running
@@ -179,7 +190,7 @@ class Observation(DeviceObservation):
             if was and was != key:
                 self.pods_of._apply(was, uid, -1)
                 workload = was not in self.pods_of and self.workloads.get_by_key(was)
-                if workload and not self.settings.gangs.watches(workload.kind):
+                if workload and workload.kind not in WATCHED_KINDS:
                     self.remove(Workload, workload.uid, may_return=True)
 
     def _definers(self, pod: Pod | None) -> tuple[Hashable, Hashable]:
@@ -263,7 +274,7 @@ class Observation(DeviceObservation):
         if old != new:
             self.changes.events.update((GangChanged(key), PodGroupChanged(key)))
             self._resolve_again(either.key)
-            self._derive_members([key])
+            self._derive_all(self._members([key]))
 
     def _workload_changed(
         self, old: Workload | None, new: Workload | None, either: Workload
@@ -275,14 +286,28 @@ class Observation(DeviceObservation):
             self.changes.events.add(WorkloadChanged(either.key))
             for key in (either.key, *self._children[either.key]):
                 self._resolve_again(key)
+            self._resolve_pods(self._controlled_by(either.key))
+        if bool(old and old.will_replace) != bool(new and new.will_replace):
+            self._derive_all(self._controlled[either.key])
         if old != new or (old and new and old.finished != new.finished):
             pods = (self.pods.by_uid[uid] for uid in self.pods_of[either.key])
             keys = {key for pod in pods if (key := pod.gang_key)}
             self.changes.gangs |= keys
             self.changes.events.update(map(GangChanged, keys))
 
+    def _controlled_by(self, key: Hashable) -> list[str]:
+        """The pods of a workload and of those below it."""
+        keys, found = [key], list[str]()
+        for _ in range(run_times.OWNER_LEVELS):
+            found += (uid for each in keys for uid in self._controlled[each])
+            keys = [child for each in keys for child in self._children[each]]
+        return found
+
     def _resolve_again(self, definer: Hashable) -> None:
-        for uid in list(self.pods_of[definer]):
+        self._resolve_pods(self.pods_of[definer])
+
+    def _resolve_pods(self, uids: Iterable[str]) -> None:
+        for uid in list(filter(self.pods.by_uid.__contains__, uids)):
             pod = self.pods.by_uid[uid]
             if (new := self.resolved(pod)) is not pod:
                 self.pods._put(new)
@@ -300,6 +325,17 @@ class Observation(DeviceObservation):
             self.outside_changes += 1
         if node_set != before and (node_info := self.nodes.by_name.get(name)):
             self._derive_all(node_info.charges)
+
+    def _announce_windows(self, windows: Iterable[MaintenanceWindow]) -> None:
+        """Their nodes count as changed, so that holds there are checked and waiters are woken."""
+        for window in windows:
+            current = self.maintenance_windows.by_uid.get(window.uid)
+            due = current.next_change(self.now) if current else NEVER
+            self._window_deadlines.set(window.uid, due)
+            nodes = (each for each in self.stores[Node] if matches(window.selector, each.labels))
+            self.changes.nodes.update(each.name for each in nodes)
+            self.changes.windows.add(window.uid)
+            self.outside_changes += 1
 
     def _flavor_changed(self, *, materially: bool) -> None:
         self.changes.flavors = True
@@ -331,8 +367,10 @@ class Observation(DeviceObservation):
             if self._queue_terms(each) != before[each]:
                 # Any task may be charged to the default queue.
                 everybody = chain(self.pods.by_uid, self.reservations.effective, self._expected)
-                self._derive_all(everybody if each == DEFAULT_QUEUE else self._by_queue_label[each])
-                self._derive_members(keys)
+                uids = [*(everybody if each == DEFAULT_QUEUE else self._by_queue_label[each])]
+                uids += self._members(keys)
+                self._derive_all(uids)
+                self._resolve_pods(uids)
 
     def _queue_terms(self, name: str) -> object:
         """All that the entries of its tasks depend on."""
@@ -342,12 +380,14 @@ class Observation(DeviceObservation):
             admitted,
             queues.problems.get(name),
             queues.min_runtime.get(name),
+            queues.max_runtime.get(name),
+            queues.movable.get(name),
             queues.affinity.get(name),
         )
 
-    def _derive_members(self, keys: Iterable[GangKey]) -> None:
+    def _members(self, keys: Iterable[GangKey]) -> Iterator[str]:
         for members in map(self.gangs.members, keys):
-            self._derive_all(task.uid for state in MemberState for task in members.in_state(state))
+            yield from (task.uid for state in MemberState for task in members.in_state(state))
 
     def _announce_pod(self, pod: Pod) -> None:
         """Have the cycle look at the pod, although the API shows no change to it."""

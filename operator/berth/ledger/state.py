@@ -13,6 +13,7 @@ from berth.model.devices import DeviceClass, DeviceTaintRule, ResourceSlice
 from berth.model.flavors import Flavor
 from berth.model.gangs import NO_OPTIONS, Gang, GangKey
 from berth.model.holds import Hold, HoldKind, TaskStatus
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import (
     VOLCANO,
     DisruptionBudget,
@@ -56,11 +57,14 @@ class LedgerState(Aggregates):
         self.workloads: Store[Workload] = Store()
         self.usage_records: Store[Usage] = Store()
         self.topologies: Store[Topology] = Store()
+        self.maintenance_windows: Store[MaintenanceWindow] = Store()
         self.hyper_nodes: Store[HyperNode] = Store()
         self.pods_of: ReadOnlyMultiMap[Hashable, str] = ReadOnlyMultiMap()
         """By the key of a PodGroup or a workload, the pods that name it."""
         self._children: ReadOnlyMultiMap[Hashable, Hashable] = ReadOnlyMultiMap()
         """By the key of a workload, the keys of those that it controls."""
+        self._controlled: ReadOnlyMultiMap[Hashable, str] = ReadOnlyMultiMap()
+        """By the key of a workload of a watched kind, the pods that it controls."""
         self._expected: dict[str, ExpectedMember] = {}
         self.expected: Mapping[str, ExpectedMember] = MappingProxyType(self._expected)
         self.dependents: ReadOnlyMultiMap[ClaimName, str] = ReadOnlyMultiMap()
@@ -77,6 +81,7 @@ class LedgerState(Aggregates):
             Flavor: self.flavors,
             Usage: self.usage_records,
             Topology: self.topologies,
+            MaintenanceWindow: self.maintenance_windows,
             HyperNode: self.hyper_nodes,
             Workload: self.workloads,
             Gang: self.pod_groups,
@@ -162,6 +167,12 @@ class LedgerState(Aggregates):
         return name if name in self.queues._by_name else DEFAULT_QUEUE
 
     @property
+    def has_later_starts(self) -> bool:
+        """Whether a task's run time may decide where it fits."""
+        windows = self.maintenance_windows
+        return bool(self.nodes.held_ahead) or any(each.ends > self.now for each in windows)
+
+    @property
     def flavors_unknown(self) -> bool:
         kind = self.unavailable.get((Flavor, "berth.dev"))
         return kind is not None and not kind.was_listed
@@ -188,7 +199,8 @@ class LedgerState(Aggregates):
         owner = pod.position.owner
         if owner and not self.owner_of(pod).workload:
             ours = self.is_responsible_for(pod.scheduler)
-            return self.unavailable.get((Workload, owner.kind)) if ours else None
+            if ours and self.settings.gangs.infers_from(owner.kind):
+                return self.unavailable.get((Workload, owner.kind))
         return None
 
     def queue_hidden_by(self, task: Task) -> Unavailable | None:
@@ -204,7 +216,9 @@ class LedgerState(Aggregates):
     def all_holds(self) -> Iterator[tuple[HoldKind, Charge]]:
         for uid, hold in self.holds.items():
             kind = HoldKind.PIPELINED if hold.pipelined else HoldKind.ASSUMED
-            yield HoldKind.EXPECTED if uid in self._expected else kind, self.charges[uid]
+            if expected := self._expected.get(uid):
+                kind = HoldKind.EXPECTED if expected.gang else HoldKind.REPLACEMENT
+            yield kind, self.charges[uid]
         for uid in self.reservations.effective:
             if uid in self.charges and uid not in self.holds:
                 yield HoldKind.RESERVATION, self.charges[uid]

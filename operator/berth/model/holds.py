@@ -15,6 +15,7 @@ class HoldKind(StrEnum):
     PIPELINED = "pipelined"
     ASSUMED = "assumed"
     EXPECTED = "expected-member"
+    REPLACEMENT = "replacement"
 
 
 class TaskStatus(IntEnum):
@@ -63,6 +64,8 @@ class PipelineCause(IntEnum):
     PREEMPTION = auto()
     RECLAIM = auto()
     HAND_OVER = auto()
+    MOVE = auto()
+    """Pods are moved away for it, or it replaces one of them."""
 
 
 class VolumeChoice(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from berth.model.gangs import NO_OPTIONS, GangKey, GangOptions, Membership
 from berth.model.holds import Hold, TaskStatus
+from berth.model.objects import ObjectRef
 from berth.model.record import NO_RECORD, ExpectedRoom, Record
 from berth.model.reservation_terms import NO_AFFINITY, Owner, ReservationAffinity, ReservationTerms
 from berth.model.selectors import matches
@@ -28,6 +29,10 @@ class Stated(NamedTuple):
 class Pod(Task):
     never_reclaimed: bool = False
     """System-critical, or a DaemonSet's or the kubelet's own."""
+    belongs_to_node: bool = False
+    """A DaemonSet's or the kubelet's own."""
+    movable: bool | None = None
+    """By its own annotation. None leaves it to its queue."""
     gated: bool = False
     warning: str = ""
     """What is wrong with it that need not keep it from running."""
@@ -43,7 +48,7 @@ class Pod(Task):
     reservation_uid: str = ""
     """The Reservation that its `reservation-allocated` annotation names."""
     placeholder_for: str = ""
-    """The UID of the Reservation whose placeholder it is."""
+    """The UID of the Reservation whose placeholder it is, or of the leader of such a gang."""
 
     phase: str = "Pending"
     ready: bool = False
@@ -96,7 +101,12 @@ class Pod(Task):
 
     @property
     def expected_end(self) -> float:
-        return self.running_since + self.timing.runtime
+        """By what it or its owner states. A queue's maxRuntime stops nothing."""
+        return min(self.running_since + self.timing.runtime, self.timing.deadline)
+
+    @property
+    def controller(self) -> ObjectRef | None:
+        return next((each for each in self.controllers if each.controller), None)
 
     @property
     def unsaved_since(self) -> float:
@@ -149,7 +159,10 @@ class Pod(Task):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ExpectedMember(Pod):
-    """A member of a gang that does not exist yet. It is placed with the others, and never bound."""
+    """A pod that does not exist yet: a gang's member, or with no gang a moved pod's replacement.
+
+    It is placed like any other, and never bound.
+    """
 
     is_sized: bool = False
     """Only its size is known, so it holds amounts and no particular devices."""

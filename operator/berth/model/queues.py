@@ -9,7 +9,7 @@ from berth.model.flavors import ALL_NODES, QuotaScope
 from berth.model.objects import CustomObject
 from berth.model.resources import NOTHING, Resources
 from berth.model.selectors import Selector
-from berth.model.times import DAY
+from berth.model.times import DAY, NEVER
 
 _A_MONDAY = 4 * DAY
 """Periods count from 1970-01-05, so that a day begins at midnight UTC and a week on Monday."""
@@ -72,6 +72,8 @@ class Queue(CustomObject):
     weight: int = 1
     reclaimable: bool = True
     min_runtime: float | None = None
+    max_runtime: float = NEVER
+    movable: bool | None = None
     budget: UsageBudget | None = None
     affinity: NodeGroupAffinity | None = None
     namespaces: frozenset[str] | None = None

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from berth.model.holds import Hold, PipelineCause, TaskStatus
+from berth.model.moves import Move
 
 
 class FailedStep(StrEnum):
@@ -49,6 +50,8 @@ class Record(NamedTuple):
     expected: ExpectedRoom | None = None
     too_large: bool = False
     """Its job is larger than its nodes or its queue's limit, which its reason does not tell."""
+    moves: tuple[Move, ...] = ()
+    """Those that were made for its job."""
 
     @property
     def has_terms(self) -> bool:
@@ -59,10 +62,10 @@ class Record(NamedTuple):
         return self.hold is not None and self.hold.since != 0
 
     def once_bound(self, node: str) -> "Record":
-        """What still applies of a waiting pod's record: its terms, and its gang's room."""
+        """What still applies of a waiting pod's record: its terms, and the room of others."""
         hold = self.hold
         applies = hold and hold.status is TaskStatus.BINDING and hold.node == node
-        kept = Record(hold if applies else None, expected=self.expected)
+        kept = Record(hold if applies else None, expected=self.expected, moves=self.moves)
         return NO_RECORD if kept == NO_RECORD else kept
 
 

@@ -46,6 +46,8 @@ class ReservationStatus:
     allocated: Resources = field(default_factory=dict)
     devices: Results = ()
     owners: tuple[ObjectRef, ...] = ()
+    victims: tuple[ObjectRef, ...] = ()
+    """The pods that it was booked over."""
     conditions: tuple[Condition, ...] = ()
 
     @property
@@ -73,6 +75,12 @@ class ReservationStatus:
         new = Condition(type_, status, str(reason), message, since)
         conditions = tuple(new if each is old else each for each in self.conditions)
         return replace(self, conditions=conditions if old else (*conditions, new))
+
+    def unplaced(self, now: float, reason: str, message: str) -> "ReservationStatus":
+        status = self
+        for type_ in ("Scheduled", "Ready"):
+            status = status.with_condition(now, type_, False, reason, message)
+        return ReservationStatus(conditions=status.conditions)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -111,11 +119,20 @@ class Reservation(CustomObject):
     expires: float = NEVER
     counts_pods: bool = False
     """Its template requests `pods`, beyond the one slot that any template implies."""
-    placeholder: ObjectTemplate | None = None
+    evict_at_start: bool = False
+    survives_node_loss: bool = False
+    full_placeholder: ObjectTemplate | None = None
+    empty_placeholder: ObjectTemplate | None = None
+    """For a booking. It keeps autoscalers from removing the node, and leaves the room to borrow."""
     terminating: bool = False
     member_of: ObjectRef | None = None
     revision: str = ""
     status: ReservationStatus = field(default_factory=ReservationStatus)
+
+    @property
+    def placeholder(self) -> ObjectTemplate | None:
+        is_booked = self.status.phase is Phase.WAITING
+        return self.empty_placeholder if is_booked else self.full_placeholder
 
     @property
     def amounts(self) -> Resources:

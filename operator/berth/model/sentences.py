@@ -25,6 +25,7 @@ _HOW = {
     PipelineCause.PREEMPTION: "by preemption",
     PipelineCause.RECLAIM: "by reclaim from another queue",
     PipelineCause.HAND_OVER: "by hand-over",
+    PipelineCause.MOVE: "by moving pods",
 }
 _SOURCE = re.compile(r"Reserved by (?:([^/ ]+)/)?(\S+) \(uid ([^ ,)]+)(?:, (\S+))?\)")
 _START = re.compile(r"Expected start: (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)")

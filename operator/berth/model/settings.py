@@ -63,8 +63,8 @@ class Gangs(Section):
     hold_timeout: Period = 600
     restart_after: Duration = 300
 
-    def watches(self, kind: str) -> bool:
-        """Whether this kind of workload is watched. A TrainJob's pods belong to a JobSet."""
+    def infers_from(self, kind: str) -> bool:
+        """Whether gangs depend on this kind of workload. A TrainJob's pods belong to a JobSet."""
         return kind in self.infer or (kind == "JobSet" and "TrainJob" in self.infer)
 
 
@@ -84,6 +84,23 @@ class Starvation(Section):
     max_holds: Annotated[int, Field(ge=0, strict=True)] = 4
     max_share: Annotated[float, Field(gt=0, le=1, strict=True)] = 0.5
     give_up_after: Period = 3600
+
+
+class Defragmentation(Section):
+    max_moves: Annotated[int, Field(ge=0, le=32, strict=True)] = 16
+    interval: Duration = 30
+    short_wait: Duration = 300
+    hold_timeout: Period = 600
+
+
+class Autoscaling(Section):
+    nominate_holds: Literal["always", "known-start", "never"] = "always"
+    max_placeholders: Annotated[int, Field(ge=0, strict=True)] = 512
+
+    def nominates(self, start: float | None) -> bool:
+        """Whether a pod with room held from this time has its `nominatedNodeName` set."""
+        known = self.nominate_holds == "known-start" and start is not None
+        return known or self.nominate_holds == "always"
 
 
 class Election(Section):
@@ -109,6 +126,8 @@ class Settings(Section):
     preemption: Preemption = Preemption()
     fair_share: FairShare = FairShare()
     starvation: Starvation = Starvation()
+    defragmentation: Defragmentation = Defragmentation()
+    autoscaling: Autoscaling = Autoscaling()
     leader_election: Election = Election()
     audit_period: Period = 30
     log_level: Literal["debug", "info", "warning", "error"] = "info"

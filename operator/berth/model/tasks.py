@@ -60,6 +60,22 @@ class Timing(NamedTuple):
     accepts_eviction: bool = False
     borrowed_until: float = NEVER
     """From the annotation, which a tenant can edit. `Pod.borrowed_until` prefers the record."""
+    deadline: float = NEVER
+    """When its owner ends it. The ledger sets this and the next."""
+    max_runtime: float = NEVER
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether its end is known once its start is."""
+        return min(self.runtime, self.deadline, self.max_runtime) != NEVER
+
+    @property
+    def never_ends(self) -> bool:
+        return self.endless and not self.is_bounded
+
+    def end(self, start: float) -> float:
+        """When it counts as ended if it starts then, without its grace period."""
+        return min(start + min(self.runtime, self.max_runtime), max(self.deadline, start))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

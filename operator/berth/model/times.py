@@ -19,7 +19,7 @@ def parse_duration(text: str) -> float:
     if text == "0":
         return 0.0
     if not re.fullmatch(f"(?:{_PART}){{1,8}}", text):
-        raise ValueError("is not a duration such as 90s or 1h30m")
+        raise ValueError("is not a duration such as 90s, 1h30m or 2d")
     seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
     if seconds > _LONGEST:
         raise ValueError("is longer than 100 years")

@@ -6,10 +6,21 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from berth.model.gangs import NO_OPTIONS, GangOptions
 from berth.model.objects import CustomObject, ObjectRef
+from berth.model.times import NEVER
 from berth.model.topology import Level
 
 if TYPE_CHECKING:
     from berth.model.pods import Pod
+
+REPLICATED = ("ReplicaSet", "ReplicationController", "StatefulSet")
+"""The kinds of controller that replace any pod that goes."""
+WATCHED_KINDS = frozenset(
+    (
+        *("Job", "JobSet", "TrainJob", "LeaderWorkerSet", "RayCluster", "RayJob"),
+        *("PyTorchJob", "MPIJob", "TFJob", "XGBoostJob", "PaddleJob", "JAXJob"),
+    )
+)
+"""Those that gangs may be inferred from, or that have a deadline. Others are read on demand."""
 
 
 class Role(NamedTuple):
@@ -94,6 +105,11 @@ class Workload(CustomObject):
     """Why its roles cannot be read. `problem` is about its annotations."""
     parent: ObjectRef | None = None
     """The key of the workload that controls it."""
+    active_deadline: float = NEVER
+    """How many seconds after `started` its pods are ended."""
+    started: float | None = None
+    will_replace: float = 0
+    """How many more evicted pods it is known to make anew."""
     finished: Mapping[str, int] = field(default_factory=dict, compare=False)
     """By role, how many pods of its minimum need never be made again."""
 

@@ -16,7 +16,14 @@ from berth.ledger.ledger import Ledger
 from berth.model.holds import Allocation, VolumeChoice
 from berth.model.tasks import Reason, Task
 from berth.model.times import NEVER
-from berth.placement import eligibility, pod_affinity, ports, resources, topology_spread
+from berth.placement import (
+    eligibility,
+    maintenance,
+    pod_affinity,
+    ports,
+    resources,
+    topology_spread,
+)
 from berth.placement.base import FilterFailure, View, any_in
 from berth.placement.devices import unclaimed
 from berth.placement.devices.allocator import Terms
@@ -55,8 +62,10 @@ class PodFilter:
         task: Task,
         within: Mask | None = None,
         promised: Allocation | None = None,
+        *,
+        start: float = -NEVER,
     ) -> None:
-        """`promised` has the devices that are to be tried first."""
+        """`promised` has the devices that are to be tried first. `start` is for room held ahead."""
         self._ledger = ledger
         self.task = task = needs.beside_holds(ledger, task) if task.devices else task
         self.within = within
@@ -66,6 +75,11 @@ class PodFilter:
             self.eligible = self.eligible & ~failure.nodes
         if within is not None:
             self.eligible = self.eligible & within
+        self.in_service = self.eligible
+        """What `eligible` would be with no maintenance."""
+        self.maintenance = None
+        if ledger.maintenance_windows and (closed := maintenance.refusal(ledger, task, start)):
+            self.maintenance, self.eligible = closed, self.eligible & ~closed.nodes
         self.claims = pvcs.of(ledger, task)
         self._volumes = None
         if self.claims.all:
@@ -91,8 +105,8 @@ class PodFilter:
         return choose(among) if any_in(among) else None
 
     def could_ever_fit(self) -> Mask:
-        """The nodes that are large enough when they are empty."""
-        among = self.eligible & self.devices.possible() if self.devices else self.eligible
+        """The nodes that are large enough when they are empty, and out of maintenance."""
+        among = self.in_service & self.devices.possible() if self.devices else self.in_service
         return resources.could_ever_fit(self._ledger, self.task.requests, among)
 
     def allowed(self, view: View, among: Mask) -> Mask:
@@ -128,8 +142,12 @@ class PodFilter:
         yield from eligibility.refusals(ledger, ledger.node_rules(task))
         if self.within is not None:
             yield FilterFailure(OUTSIDE_DOMAIN, ~self.within)
+        if self.maintenance:
+            yield self.maintenance
         yield from ports.refusals(ledger, task, view)
         yield from unclaimed.refusals(ledger, task)
+        if ledger.nodes.held_ahead and free is None:
+            yield resources.held_ahead(ledger.nodes, task.requests)
         requests, window = task.requests, None if free else view.window()
         free = free or resources.free(ledger.nodes, requests, view)
         if self.devices is None:
@@ -152,6 +170,8 @@ class PodFilter:
         """
         ledger, task = self._ledger, self.task
         yield from eligibility.refusals(ledger, ledger.node_rules(task))
+        if self.maintenance:
+            yield self.maintenance
         yield from ports.refusals(ledger, task, View.ACTUAL)
         yield from self._after_resources(View.ACTUAL, peers=peers)
 

@@ -12,7 +12,10 @@ from berth.ledger.ledger import Ledger
 from berth.model.resources import CPU, MEMORY, PODS, Resources, fits
 from berth.model.settings import Scoring
 from berth.model.tasks import Task
+from berth.model.times import NEVER
 from berth.placement.base import FilterFailure, View
+
+HELD_AHEAD = "node(s) were booked or held for a later start"
 
 Free = Mapping[str, Amounts]
 """Free capacity of every node, by resource name."""
@@ -30,6 +33,15 @@ def refusals(requests: Resources, free: Free) -> Iterator[FilterFailure]:
         yield FilterFailure(
             reason, free[name] < amount, (ClusterEvent.CAPACITY_FREED,), shortage=True
         )
+
+
+def held_ahead(nodes: NodeTable, requests: Resources) -> FilterFailure:
+    """The nodes that have the room now, and hold it for a later start."""
+    mask = np.zeros(nodes.size, np.bool_)
+    for each in nodes.held_ahead.values():
+        mask[each.row] = fits(requests, each.future(-NEVER))
+    mask &= ~enough(requests, free(nodes, requests, View.FUTURE), mask)
+    return FilterFailure(HELD_AHEAD, mask, (ClusterEvent.CAPACITY_FREED,))
 
 
 def enough(requests: Resources, free: Free, among: Mask) -> Mask:

@@ -7,8 +7,8 @@ QUANTITY = re.compile(r"([+-]?[\d.]+)(?:[eE]([+-]?\d+)|([KMGTPE]i)|([numkMGTPE])
 POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 LARGEST_EXPONENT = 100  # Beyond any node, and cheap to compute.
 
-DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
-SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h|d|w)")
+SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def quantity(text: str) -> Fraction:

@@ -7,6 +7,7 @@ from berth.model.claims import ResourceClaim
 from berth.model.flavors import FlavorStatus
 from berth.model.gangs import GangStatus
 from berth.model.holds import Hold
+from berth.model.maintenance import WindowStatus
 from berth.model.objects import CustomObject, Object, ObjectRef
 from berth.model.pods import Pod
 from berth.model.queues import QueueStatus
@@ -15,7 +16,7 @@ from berth.model.reservations import ObjectTemplate, Reservation, ReservationSta
 from berth.model.tasks import ScheduledCondition, Task
 from berth.model.usage import UsageSpec
 
-Status = ReservationStatus | SetStatus | GangStatus | QueueStatus | FlavorStatus
+Status = ReservationStatus | SetStatus | GangStatus | QueueStatus | FlavorStatus | WindowStatus
 
 
 class PodStatus(NamedTuple):
@@ -129,7 +130,16 @@ class StoreUsage:
 
 @dataclass(frozen=True, slots=True)
 class CreatePlaceholder:
+    """A refusal is answered by `Scheduler.placeholder_refused`."""
+
     reservation: Reservation
+
+
+@dataclass(frozen=True, slots=True)
+class CreateGangPlaceholders:
+    """Create what `Scheduler.missing_placeholder` names, until it names none."""
+
+    leader: Pod
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,6 +202,7 @@ Decision = (
     | WriteStatus
     | StoreUsage
     | CreatePlaceholder
+    | CreateGangPlaceholders
     | ApplySetMember
     | Delete
     | ReadOwner

@@ -34,6 +34,7 @@ from berth.scheduler.decisions import (
     Bind,
     BindVolumes,
     CancelHandOver,
+    CreateGangPlaceholders,
     CreatePlaceholder,
     DeallocateDevices,
     Decision,
@@ -83,7 +84,7 @@ class Interpreter:
     def drop(self, value: Object) -> None:
         self.ledger.remove(type(value), value.uid)
 
-    def create(self, decision: CreatePlaceholder | ApplySetMember) -> None:
+    def create(self, decision: CreatePlaceholder | CreateGangPlaceholders | ApplySetMember) -> None:
         """Only a subclass can: the core does not read manifests."""
         raise NotImplementedError
 
@@ -139,7 +140,7 @@ class Interpreter:
                 self.store(
                     Usage(uid=uid, name=spec.name, version=old.version if old else 0, spec=spec)
                 )
-            case CreatePlaceholder() | ApplySetMember():
+            case CreatePlaceholder() | CreateGangPlaceholders() | ApplySetMember():
                 self.create(decision)
             case Delete(target):
                 if value := self.read(type(target), target.uid):

@@ -15,7 +15,7 @@ from berth.model.times import NEVER
 from berth.placement.devices import held as held_devices
 from berth.placement.filter import PodFilter
 from berth.scheduler.binding import allocation, devices, recheck
-from berth.scheduler.controllers import expected_members
+from berth.scheduler.controllers import expected_members, moves
 from berth.scheduler.planning import reservation_match
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
@@ -42,6 +42,7 @@ def recover(context: Context) -> None:
             with IsolateErrors(context, task):
                 _recover_assumed(context, task, hold)
     context.gangs.expectations = expected_members.recover(ledger)
+    context.moves = moves.recover(ledger)
 
 
 def recover_demand(ledger: Ledger) -> None:

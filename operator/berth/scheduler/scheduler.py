@@ -10,18 +10,20 @@ from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold, TaskStatus
 from berth.model.pods import Pod
 from berth.model.record import ExpectedRoom, FailedStep, Record
-from berth.model.tasks import Reason, ScheduledCondition
+from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import DAY
 from berth.model.usage import KEPT_DAYS, day_of
 from berth.model.workloads import Workload
 from berth.scheduler import recovery
 from berth.scheduler.actions import allocate, starvation
 from berth.scheduler.binding import allocation, devices, dry_run, permit
-from berth.scheduler.controllers import flavor, workloads
+from berth.scheduler.controllers import flavor, moves, placeholders, workloads
 from berth.scheduler.controllers.claims import ClaimController
 from berth.scheduler.controllers.dispatch import ReservationDispatcher
 from berth.scheduler.controllers.expected_members import ExpectedMemberController
 from berth.scheduler.controllers.gang import GangController
+from berth.scheduler.controllers.gang_placeholders import GangPlaceholderController
+from berth.scheduler.controllers.maintenance import MaintenanceController
 from berth.scheduler.controllers.pod_group import PodGroupController
 from berth.scheduler.controllers.queue import QueueController
 from berth.scheduler.controllers.running_pods import RunningPodController
@@ -49,8 +51,10 @@ class Scheduler:
         self.context = context = Context(ledger)
         self._gangs = GangController(context)
         self._expected = ExpectedMemberController(context)
+        self._gang_placeholders = GangPlaceholderController(context)
         self._pod_groups = PodGroupController(context)
         self._reservations = ReservationDispatcher(context)
+        self._maintenance = MaintenanceController(context)
         self._running_pods = RunningPodController(context)
         self._queues = QueueController(context)
         self.claims = ClaimController(context)
@@ -76,14 +80,16 @@ class Scheduler:
         context.turns.touch(changes.usage)
         to_record = self._gangs.reconcile(gangs)
         to_record += self._expected.reconcile(gangs)
+        to_record += moves.reconcile(context, changes.tasks)
         node_infos = self._requeue.handle_changes(changes, steps)
         context.queue.advance(now)
         while self._write_results:
             self._write_results.popleft()()
         self._running_pods.observe(chain(changes.tasks, to_record))
         self.claims.run(changes)
-        # 2. Expire, consume and resize Reservations.
+        # 2. Expire, consume, resize and move Reservations, and clear nodes for maintenance.
         self._reservations.run(changes, node_infos)
+        self._maintenance.run(changes, node_infos)
         # 3. Reconcile the pipelined tasks, and 4. allocate the others, preempting where it pays.
         allocate.resolve_overcommit(context, node_infos)
         allocate.run(context, self._requeue, keep_going)
@@ -93,6 +99,7 @@ class Scheduler:
         # 6. Bring statuses up to date.
         self._running_pods.reconcile()
         self._pod_groups.update_status(gangs | context.gangs.attempted, changes.gone)
+        self._gang_placeholders.run(changes, gangs | context.gangs.attempted)
         context.gangs.attempted.clear()
         if ClusterEvent.TOPOLOGY in changes.events:
             for each in chain(ledger.topologies, ledger.hyper_nodes):
@@ -125,7 +132,9 @@ class Scheduler:
             self.ledger.next_deadline,
             self.context.queue.next_deadline,
             self.context.steps.next,
-            self._reservations.deadlines.next,
+            self._reservations.next_deadline,
+            moves.next_deadline(self.context.moves),
+            self._maintenance.deadlines.next,
             self._gangs.deadlines.next,
             self._expected.deadlines.next,
             self._pod_groups.deadlines.next,
@@ -166,6 +175,10 @@ class Scheduler:
         pod = self.ledger.pods.by_uid.get(uid)
         return self._running_pods.record_of(pod) if pod else None
 
+    def missing_placeholder(self, leader: str) -> tuple[str, Task] | None:
+        """The name of one that its gang still lacks, and the member that it stands for."""
+        return self._gang_placeholders.missing(leader)
+
     # What they answer. It is taken in after the events that came before it.
 
     def bind_failed(self, uid: str, hold: Hold, message: str) -> None:
@@ -196,6 +209,9 @@ class Scheduler:
         self._write_results.append(
             partial(evictions.on_eviction_failed, self.context, victim, message)
         )
+
+    def placeholder_refused(self, uid: str, message: str) -> None:
+        self._write_results.append(partial(placeholders.on_refused, self.context, uid, message))
 
     def owner_read(self, decision: ReadOwner, owner: Workload | None) -> None:
         self._write_results.append(partial(self._pod_groups.on_owner_read, decision, owner))

@@ -5,7 +5,7 @@ import time
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from berth.kube.kinds import watched
+from berth.kube.kinds import KINDS
 from berth.kube.write.queue import WriteQueue
 from berth.ledger.ledger import Ledger
 from berth.model.holds import HoldKind
@@ -46,6 +46,9 @@ class Metrics:
         self._unavailable = gauge("kind_unavailable", "1 for a kind that cannot be read.", "kind")
         self._stuck = gauge("stuck_gangs", "Gangs whose replacement fits nowhere in their domain.")
         self._searches = gauge("unfinished_searches", "Gangs whose last search ran out of steps.")
+        self._in_the_way = gauge(
+            "maintenance_remaining", "Pods and Reservations in a window's way.", "window", "phase"
+        )
         self._latency = histogram(
             "pod_wait_seconds", "From a pod's creation to its bind.", _LATENCIES
         )
@@ -62,7 +65,14 @@ class Metrics:
         self._overallocated = gauge(
             "overallocated_devices", "DRA devices that are allocated beyond what they can serve."
         )
-        for reason in ("Preempted", "HandedOver", "GangRolledBack", "GangRestarted"):
+        for reason in (
+            "Preempted",
+            "HandedOver",
+            "GangRolledBack",
+            "GangRestarted",
+            "Maintenance",
+            "Moved",
+        ):
             self._evictions.labels(reason)
         for kind in HoldKind:
             self._holds.labels(kind)
@@ -105,6 +115,9 @@ class Metrics:
         self._stuck.set(sum(each.stuck_since is not None for each in gangs.by_key.values()))
         self._searches.set(len(gangs.searches))
         self._overallocated.set(len(scheduler.claims.overallocated) if scheduler else 0)
+        self._in_the_way.clear()
+        for window in (each for each in ledger.maintenance_windows if each.ends > ledger.now):
+            self._in_the_way.labels(window.name, window.status.phase).set(window.status.remaining)
         self._devices.clear()
         for labels, count in ledger.devices.census().items():
             self._devices.labels(*labels).set(count)
@@ -112,7 +125,7 @@ class Metrics:
         self._writes.labels("status").set(write_queue.statuses.waiting if write_queue else 0)
         self._writes.labels("event").set(write_queue.events.waiting if write_queue else 0)
         self._backed_off.set(len(write_queue.breakers.namespaces()) if write_queue else 0)
-        for each in watched(ledger.settings):
+        for each in KINDS:
             if not each.essential:
                 self._unavailable.labels(each.resource).set(each.key in ledger.unavailable)
         if scheduler:

@@ -15,6 +15,7 @@ from berth.kube.parse.values import EMPTY, Invalid, Json
 from berth.kube.wellknown import REVISION
 from berth.ledger.ledger import Ledger
 from berth.model.claims import ResourceClaim, ResourceClaimTemplate
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import Object
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation, ReservationSet
@@ -109,6 +110,8 @@ def draft(
         else:
             yield (value := kinds.parse(admission.admit(raw)))
             made = list(expand.ephemeral_claims(raw)) if isinstance(value, Pod) else []
+            if isinstance(value, MaintenanceWindow) and value.problem:
+                raise Invalid(value.problem)
             if isinstance(value, ReservationSet):
                 made = list(_members(value))
         for each in made:

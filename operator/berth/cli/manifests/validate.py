@@ -43,7 +43,7 @@ _POD = {
     },
 }
 _REPLICATED = {"replicas": int, "template": _POD}
-_JOB = {"parallelism": int, "completions": int, "template": _POD}
+_JOB = {"parallelism": int, "completions": int, "activeDeadlineSeconds": int, "template": _POD}
 _RESERVATION = {
     "template": TEMPLATE,
     "owners": OWNERS,
@@ -53,6 +53,8 @@ _RESERVATION = {
     "allocateOnce": bool,
     "allocatePolicy": str,
     "backing": str,
+    "evictAtStart": bool,
+    "onNodeLoss": str,
 }
 _SPECS = {
     "Pod": _POD["spec"],
@@ -70,10 +72,18 @@ _SPECS = {
     "PodGroup": {"minMember": int, "minResources": QUANTITIES, "queue": str},
     "Topology": {"levels": [{"nodeLabel": str}]},
     "Flavor": {"nodeLabels": {str: str}},
+    "MaintenanceWindow": {
+        "nodeSelector": SELECTOR,
+        "startsAt": str,
+        "duration": str,
+        "evict": bool,
+    },
     "Queue": {
         "parent": str,
         "flavors": [{"name": str, "deserved": QUANTITIES, "limit": QUANTITIES}],
         "minRuntime": str,
+        "maxRuntime": str,
+        "movable": bool,
         "budget": {"period": str, "hours": QUANTITIES},
         "deserved": QUANTITIES,
         "limit": QUANTITIES,

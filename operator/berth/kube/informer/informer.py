@@ -8,7 +8,7 @@ import structlog
 from berth.kube.client.api import Client
 from berth.kube.informer.ingest import Ingest
 from berth.kube.informer.reflector import Reflector
-from berth.kube.kinds import watched
+from berth.kube.kinds import KINDS
 
 log = structlog.get_logger()
 
@@ -23,7 +23,7 @@ _PROBATION_SECONDS = 10.0
 class Informer:
     def __init__(self, api: Client, ingest: Ingest) -> None:
         self._ingest = ingest
-        kinds = watched(ingest.ledger.settings)
+        kinds = KINDS
         self.reflectors = [Reflector(kind, api, ingest, self._update) for kind in kinds]
         self._unavailable: list[Reflector] = []
         self._waiting_since: dict[Reflector, float] = {}

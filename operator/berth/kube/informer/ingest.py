@@ -11,7 +11,7 @@ from operator import attrgetter
 import structlog
 
 from berth.kube.client.api import Client, Json
-from berth.kube.kinds import Kind, kind_of, watched
+from berth.kube.kinds import KINDS, Kind, kind_of
 from berth.ledger.ledger import Ledger
 from berth.model.claims import ResourceClaim
 from berth.model.objects import CustomObject, Object, Unavailable
@@ -26,7 +26,7 @@ class Ingest:
         self.changed = asyncio.Event()
         self.synced = asyncio.Event()
         """Set while each kind is either current or marked in the ledger as unavailable."""
-        self.stale: Collection[Kind] = watched(ledger.settings)
+        self.stale: Collection[Kind] = KINDS
         """The kinds that keep `synced` clear. Safe to read from another thread."""
         self._unreadable: defaultdict[Kind, dict[str, int]] = defaultdict(dict)
 

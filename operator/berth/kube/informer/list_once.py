@@ -11,12 +11,13 @@ from berth.errors import SetupError
 from berth.kube.client.api import ApiError, Client, Json
 from berth.kube.informer import owners
 from berth.kube.informer.ingest import Ingest
-from berth.kube.kinds import USAGES, Kind, api_root, served, watched
+from berth.kube.kinds import KINDS, USAGES, Kind, api_root, served
 from berth.kube.parse.usage import usage as parse_usage
 from berth.ledger.ledger import Ledger
 from berth.model.claims import DEVICE_MODELS
 from berth.model.flavors import Flavor
 from berth.model.gangs import Gang
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, Node, Object
 from berth.model.pods import Pod
 from berth.model.queues import Queue
@@ -31,8 +32,19 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-_ACCOUNTED = (Node, Pod, Reservation, Queue, Flavor, Gang, Workload, *DEVICE_MODELS)
+_ACCOUNTED = (
+    Node,
+    Pod,
+    Reservation,
+    Queue,
+    Flavor,
+    Gang,
+    MaintenanceWindow,
+    Workload,
+    *DEVICE_MODELS,
+)
 """The kinds needed to account for capacity. Filtering nodes for a pod needs the others too."""
+_NEWER_MODELS = (Workload, Flavor, Usage, MaintenanceWindow, *DEVICE_MODELS)
 _NEWER_GROUPS = (KOORDINATOR_GANGS, KUBERNETES_GANGS)
 
 
@@ -63,13 +75,13 @@ async def load_ledger(api: Client, settings: Settings, *, for_filters: bool = Tr
                     errors[kind] = error
                     return
 
-    kinds = (kind for kind in watched(settings) if for_filters or kind.model in _ACCOUNTED)
+    kinds = (kind for kind in KINDS if for_filters or kind.model in _ACCOUNTED)
     await gather_forbidden(map(read, kinds))
     unavailable = []
     for kind, error in errors.items():
         if error.status != 403 or kind.model not in DEVICE_MODELS:
             log.warning("going on without a kind", kind=kind.resource, error=str(error))
-        if error.status != 403 or kind.model in (Workload, Flavor, Usage, *DEVICE_MODELS):
+        if error.status != 403 or kind.model in _NEWER_MODELS:
             unavailable.append((kind, False))
     ingest.mark((), unavailable)
     # A part would mislead: without the claims, every device looks free.
@@ -96,10 +108,7 @@ async def _is_absent(api: Client, error: ApiError, kind: Kind) -> bool:
         await _unless_absent(api, error, kind.api_version, kind.plural)
     except Forbidden:
         # A role that was made for release 0.1.0 has none of these.
-        if (
-            kind.model in (Topology, HyperNode, Workload, Flavor, Usage, *DEVICE_MODELS)
-            or kind.group in _NEWER_GROUPS
-        ):
+        if kind.model in (Topology, HyperNode, *_NEWER_MODELS) or kind.group in _NEWER_GROUPS:
             return False
         raise
     return True

@@ -37,9 +37,18 @@ _DEFAULT_SKEWS = {"kubernetes.io/hostname": 3, "topology.kubernetes.io/zone": 5}
 
 
 def constraints(
-    spec: Json, namespace: str, name: str, labels: Labels, *, template: bool = False
+    spec: Json,
+    namespace: str,
+    name: str,
+    labels: Labels,
+    *,
+    template: bool = False,
+    replaceable: bool = False,
 ) -> Constraints:
-    """Parse a pod spec's constraints. For a bound pod, keep only those that affect other pods."""
+    """Parse a pod spec's constraints.
+
+    A bound pod keeps only those that affect other pods, unless a replacement may have to be placed.
+    """
     affinity = spec.get("affinity") or EMPTY
     together, apart = affinity.get("podAffinity") or EMPTY, affinity.get("podAntiAffinity") or EMPTY
     # For a pod, the API server has merged matchLabelKeys into the selectors already.
@@ -55,13 +64,13 @@ def constraints(
             *_preferred(together, 1, namespace, own),
             *_preferred(apart, -1, namespace, own),
         )
-    if template or not spec.get("nodeName"):
+    if template or replaceable or not spec.get("nodeName"):
         node_affinity = affinity.get("nodeAffinity") or EMPTY
         containers = (*(spec.get("initContainers") or ()), *(spec.get("containers") or ()))
         fields["nodes"] = NodeRules(
             _node_affinity(spec.get("nodeSelector") or EMPTY, node_affinity, template),
             selectors.tolerations(spec.get("tolerations")),
-            spec.get("nodeName", ""),
+            spec.get("nodeName", "") if template else "",
             frozenset(_features(spec, containers)),
         )
         fields["preferred_nodes"] = _preferred_nodes(node_affinity, template)

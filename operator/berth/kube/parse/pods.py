@@ -28,7 +28,7 @@ from berth.kube.parse.values import (
     largest_amount,
     quote,
 )
-from berth.kube.wellknown import BORROWED_UNTIL, CHECKPOINTED_AT, PLACEHOLDER
+from berth.kube.wellknown import BORROWED_UNTIL, CHECKPOINTED_AT, MOVABLE, PLACEHOLDER
 from berth.model import sentences
 from berth.model.constraints import Constraints
 from berth.model.objects import ObjectRef
@@ -38,6 +38,7 @@ from berth.model.resources import Resources
 from berth.model.selectors import CONTROLLER, Labels
 from berth.model.tasks import Reason, ScheduledCondition, Timing
 from berth.model.times import NEVER
+from berth.model.workloads import REPLICATED
 
 MOST_RESOURCES = 64
 
@@ -47,7 +48,6 @@ _KOORDINATOR_NETWORK = f"{gang_options.KOORDINATOR_PREFIX}network-topology-spec"
 _RULES = ("affinity", "topologySpreadConstraints")
 _FALLBACKS = ((), _RULES, (*_RULES, "volumes"))
 _SYSTEM_CRITICAL = 2_000_000_000
-_REPLICATED = ("ReplicaSet", "ReplicationController", "StatefulSet")
 
 
 def pod(raw: Json) -> Pod:
@@ -69,8 +69,11 @@ def pod(raw: Json) -> Pod:
 
     attempt("requests", checked_requests, fields["requests"])
     # For a bound pod, drop the fields that exceed a limit, so its ports and claims still count.
+    belongs_to_node = "DaemonSet" in kinds or "Node" in kinds
     for left_out in _FALLBACKS if node else _FALLBACKS[:1]:
-        attempt("constraints", _constraints, spec, left_out, namespace, fields["name"], labels)
+        replaceable = bool(kinds) and not (belongs_to_node or left_out)
+        name = fields["name"]
+        attempt("constraints", _constraints, spec, left_out, namespace, name, labels, replaceable)
         if "constraints" in fields:
             break
     if "resourceClaims" in spec:
@@ -87,6 +90,10 @@ def pod(raw: Json) -> Pod:
             fields["checkpointed"] = instant(text.strip(), f"annotation {CHECKPOINTED_AT}")
         except Invalid as error:
             fields["warning"] = f"Its work counts from its start: {error}."
+    if (text := annotations.get(MOVABLE)) is not None:
+        fields["movable"] = text == "true"
+        if text not in ("true", "false"):
+            fields["warning"] = f'It is not moved: {MOVABLE} is {quote(text)}, and not "true".'
     if controllers or labels:
         fields["position"] = positions.position(namespace, labels, annotations, controllers)
     if annotations or labels or "schedulingGroup" in spec:
@@ -123,7 +130,8 @@ def pod(raw: Json) -> Pod:
         scheduler=intern(spec.get("schedulerName") or "default-scheduler"),
         priority=priority,
         can_preempt=spec.get("preemptionPolicy") != "Never",
-        never_reclaimed=priority >= _SYSTEM_CRITICAL or bool(kinds & {"DaemonSet", "Node"}),
+        never_reclaimed=priority >= _SYSTEM_CRITICAL or belongs_to_node,
+        belongs_to_node=belongs_to_node,
         gated=bool(spec.get("schedulingGates")),
         controllers=controllers,
         node=node,
@@ -149,12 +157,17 @@ def checked_requests(amounts: Resources) -> Resources:
 
 
 def _constraints(
-    spec: Json, left_out: tuple[str, ...], namespace: str, name: str, labels: Labels
+    spec: Json,
+    left_out: tuple[str, ...],
+    namespace: str,
+    name: str,
+    labels: Labels,
+    replaceable: bool,
 ) -> Constraints:
     if left_out:
         spec = {key: each for key, each in spec.items() if key not in left_out}
     limits.check_rules(spec)
-    return constraints(spec, namespace, name, labels)
+    return constraints(spec, namespace, name, labels, replaceable=replaceable)
 
 
 def _owners_and_labels(metadata: Json, namespace: str) -> tuple[tuple[ObjectRef, ...], Labels]:
@@ -165,7 +178,7 @@ def _owners_and_labels(metadata: Json, namespace: str) -> tuple[tuple[ObjectRef,
         for each in metadata.get("ownerReferences") or ()
     ]
     suffix = f"-{labels.get('pod-template-hash')}"
-    for each in [each for each in owners if each.controller and each.kind in _REPLICATED]:
+    for each in [each for each in owners if each.controller and each.kind in REPLICATED]:
         labels[CONTROLLER] = each.uid
         if each.kind == "ReplicaSet" and each.name.endswith(suffix):
             name = each.name.removesuffix(suffix)
@@ -208,7 +221,7 @@ def _status_fields(metadata: Json, status: Json, node: str) -> Json:
 
 
 def _timing(spec: Json, annotations: Json, controllers: set[str]) -> Timing:
-    replicated = not controllers.isdisjoint((*_REPLICATED, "DaemonSet"))
+    replicated = not controllers.isdisjoint((*REPLICATED, "DaemonSet"))
     runtime = spec.get("activeDeadlineSeconds") or NEVER
     hold_after = None
     if annotations:
@@ -228,7 +241,7 @@ def _timing(spec: Json, annotations: Json, controllers: set[str]) -> Timing:
 
 def _reserving(metadata: Json, labels: Labels, controllers: tuple[ObjectRef, ...]) -> Json:
     annotations = metadata.get("annotations") or EMPTY
-    backed = (each.uid for each in controllers if each.kind == "Reservation" and each.controller)
+    backed = (e.uid for e in controllers if e.kind in ("Reservation", "Pod") and e.controller)
     if PLACEHOLDER in labels and (uid := next(backed, "")):
         return {"placeholder_for": uid, "reservation_affinity": NO_AFFINITY}
     fields: Json = {

@@ -18,6 +18,11 @@ PYTORCH_JOB = "kubeflow.org/v1", "PyTorchJob"
 MPI_JOB = "kubeflow.org/v2beta1", "MPIJob"
 RAY_CLUSTER = "ray.io/v1", "RayCluster"
 INFERRED_KINDS = JOB_SET, TRAIN_JOB, LEADER_WORKER_SET, PYTORCH_JOB, MPI_JOB, RAY_CLUSTER, JOB
+WATCHED_KINDS = (
+    *INFERRED_KINDS,
+    *(("kubeflow.org/v1", kind) for kind in ("TFJob", "XGBoostJob", "PaddleJob", "JAXJob")),
+    ("ray.io/v1", "RayJob"),
+)
 SPARK_APPLICATION = "sparkoperator.k8s.io/v1beta2", "SparkApplication"
 PLAIN_KINDS = (JOB, ("apps/v1", "ReplicaSet"), ("apps/v1", "StatefulSet"))
 """The owners on which Volcano's `group-min-member` counts."""

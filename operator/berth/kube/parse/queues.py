@@ -31,6 +31,7 @@ from berth.model.queues import (
 )
 from berth.model.resources import CPU, MEMORY, Resources, unit
 from berth.model.selectors import Labels, Requirement
+from berth.model.times import NEVER
 
 _VOLCANO_QUEUE = (f"{VOLCANO}/queue-name", "volcano.sh/queue-name")
 _GROUP_LIMITS = "volcano.sh/nodegroup-resource-limits"
@@ -90,8 +91,18 @@ def _own_fields(spec: Json) -> Json:
         "limit": amounts(spec.get("limit"), "limit"),
         "scoped": scoped,
         "min_runtime": None if min_runtime is None else duration(str(min_runtime), "minRuntime"),
+        "max_runtime": _max_runtime(spec.get("maxRuntime")),
+        "movable": spec.get("movable"),
         "budget": None if budget is None else _budget(budget),
     }
+
+
+def _max_runtime(text: object) -> float:
+    if text is None:
+        return NEVER
+    if (seconds := duration(str(text), "maxRuntime")) < 1:
+        raise Invalid("maxRuntime must be at least 1s")
+    return seconds
 
 
 def _budget(raw: Json) -> UsageBudget:

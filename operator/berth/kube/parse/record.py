@@ -15,6 +15,7 @@ from berth.model import sentences
 from berth.model.claims import ClaimAllocation
 from berth.model.gangs import LARGEST_GANG
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
+from berth.model.moves import Move
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.record import NO_RECORD, Eviction, ExpectedRoom, ExpectedShape, FailedStep, Record
@@ -38,6 +39,7 @@ _CAUSES = {
     PipelineCause.PREEMPTION: "preemption",
     PipelineCause.RECLAIM: "reclaim",
     PipelineCause.HAND_OVER: "hand-over",
+    PipelineCause.MOVE: "move",
 }
 _SCHEMA = {
     "version": int,
@@ -57,6 +59,13 @@ _SCHEMA = {
         "room": [{"requests": {str: (int, float)}, "nodes": {str: int}}],
         **{"total": {str: (int, float)}, "cause": str, "until": str},
     },
+    "moves": [
+        {
+            **dict.fromkeys(("namespace", "name", "uid", "controller", "since", "until"), str),
+            **dict.fromkeys(("from", "to", "queue"), str),
+            **{"ordinal": int, "priority": int, "requests": {str: (int, float)}},
+        }
+    ],
 }
 
 
@@ -77,6 +86,7 @@ def encode(record: Record, pod: Pod, condition: ScheduledCondition | None) -> Js
         tooLarge=record.too_large,
         eviction=eviction and _given(**{"for": eviction.preemptor}, gangSize=eviction.gang_size),
         expected=record.expected and _encode_expected(record.expected),
+        moves=list(map(_encode_move, record.moves)),
     )
     message = json.dumps(fields, separators=(",", ":"))
     return {"type": CONDITION, "status": "True", "reason": "Recorded", "message": message}
@@ -125,6 +135,7 @@ def _parse(message: str) -> tuple[str, Record]:
             Eviction(eviction["for"], eviction.get("gangSize")) if eviction else None,
             _decode_expected(raw["expected"]) if "expected" in raw else None,
             raw.get("tooLarge", False),
+            tuple(map(_decode_move, raw.get("moves", ()))),
         )
     except (Invalid, KeyError, ValueError):
         return "", NO_RECORD
@@ -198,6 +209,35 @@ def _decode_expected(raw: Json) -> ExpectedRoom:
     until = instant(raw["until"]) if "until" in raw else NEVER
     total = _decode_amounts(raw["total"])
     return ExpectedRoom(shapes, total, _named(_CAUSES, raw["cause"]), until)
+
+
+def _encode_move(move: Move) -> Json:
+    fields = _given(
+        **{"namespace": move.pod.namespace, "name": move.pod.name, "uid": move.pod.uid},
+        controller=move.controller,
+        since=timestamp(move.since),
+        until=move.until and timestamp(move.until),
+        **{"from": move.origin, "to": move.node},
+        queue=move.queue,
+        priority=move.priority,
+        requests=_encode_amounts(move.requests),
+    )
+    return fields if move.ordinal is None else fields | {"ordinal": move.ordinal}
+
+
+def _decode_move(raw: Json) -> Move:
+    return Move(
+        ObjectRef(raw["namespace"], raw["name"], raw["uid"]),
+        raw["controller"],
+        instant(raw["since"]),
+        instant(raw["until"]) if "until" in raw else 0,
+        raw.get("ordinal"),
+        raw.get("from", ""),
+        raw.get("to", ""),
+        raw.get("queue", ""),
+        raw.get("priority", 0),
+        _decode_amounts(raw.get("requests", {})),
+    )
 
 
 def _encode_amounts(amounts: Iterable[tuple[str, int]]) -> Json:

@@ -33,6 +33,22 @@ def effective(spec: Json, status: Json) -> Resources:
     return _cached_sum(key) if len(key) <= _LONGEST_CACHED else _sum(*inputs)
 
 
+def limits(spec: Json) -> Resources:
+    """The sum for each resource on which a template sets a limit. A request stands in for none."""
+    limited: set[str] = set()
+
+    def as_requests(owner: Json) -> Json:
+        resources = owner.get("resources") or EMPTY
+        stated = resources.get("limits") or EMPTY
+        limited.update(stated)
+        amounts = {**(resources.get("requests") or EMPTY), **stated}
+        return {**owner, "resources": {"requests": amounts}} if amounts else owner
+
+    containers = {key: [*map(as_requests, spec.get(key) or ())] for key in _CONTAINERS}
+    summed = effective({**as_requests(spec), **containers}, EMPTY)
+    return {name: amount for name, amount in summed.items() if name in limited}
+
+
 def _resource_fields(container: Json) -> Json:
     return {
         key: container[key] for key in ("name", "resources", "restartPolicy") if key in container

@@ -54,7 +54,7 @@ _STATUS = {
     **dict.fromkeys(("phase", "nodeName", "nominatedNodeName"), str),
     **dict.fromkeys(("allocatable", "allocated"), schemas.QUANTITIES),
     "devices": [claims.STORED_DEVICE],
-    "currentOwners": [schemas.REFERENCE],
+    **{key: [schemas.REFERENCE] for key in ("currentOwners", "victims")},
     "conditions": [
         dict.fromkeys(("type", "status", "reason", "message", "lastTransitionTime"), str)
     ],
@@ -92,9 +92,9 @@ def reservation(raw: Json) -> Reservation:
         value = replace(value, starts=starts, expires=expires)
         return _complete(value, raw)
     except Invalid as error:
-        condition = ScheduledCondition(Reason.INVALID, f"The Reservation is not valid: {error}.")
+        problem = ScheduledCondition(Reason.INVALID, f"The Reservation is not valid: {error}.")
         return replace(
-            value, problem=condition.message, template=replace(value.template, problem=condition)
+            value, problem=problem.message, template=replace(value.template, problem=problem)
         )
 
 
@@ -146,6 +146,7 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
         (refs and value.group != "berth.dev", "only a berth.dev Reservation can hold DRA devices"),
         (refs and backed, "backing: Pod cannot be used with resourceClaims"),
         (backed and not value.terms.once, "backing: Pod needs allocateOnce"),
+        (spec.get("evictAtStart") and not value.starts, "evictAtStart needs startsAt"),
     ):
         if fault:
             raise Invalid(message)
@@ -173,17 +174,26 @@ def _complete(value: Reservation, raw: Json) -> Reservation:
         taints=selectors.taints(spec.get("taints")),
         **reservation_annotations.options(labels, annotations),
     )
-    placeholder = None
     if backed:
-        manifest = templates.placeholder(raw, pod, pod_spec)
-        placeholder = _object_template(f"{value.name[:40].rstrip('.-')}-", manifest)
+        prefix = f"{value.name[:40].rstrip('.-')}-"
+        full, empty = templates.placeholders(raw, pod, pod_spec, annotations)
+        value = replace(
+            value,
+            full_placeholder=_object_template(prefix, full),
+            empty_placeholder=_object_template(prefix, empty) if value.starts else None,
+        )
     counts_pods = any(
         PODS in amounts
         for container in pod_spec["containers"]
         for amounts in container.get("resources", EMPTY).values()
     )
     return replace(
-        value, template=pod, terms=terms, placeholder=placeholder, counts_pods=counts_pods
+        value,
+        template=pod,
+        terms=terms,
+        counts_pods=counts_pods,
+        evict_at_start=bool(spec.get("evictAtStart")),
+        survives_node_loss=spec.get("onNodeLoss") == "Replace",
     )
 
 
@@ -230,17 +240,19 @@ def _status(raw: Json) -> ReservationStatus:
             allocatable=positive(raw.get("allocatable"), "allocatable"),
             allocated=positive(raw.get("allocated"), "allocated"),
             devices=tuple(map(claims.from_stored, raw.get("devices") or ())),
-            owners=tuple(
-                ObjectRef(each.get("namespace", ""), each.get("name", ""), each.get("uid", ""))
-                for each in raw.get("currentOwners") or ()
-            ),
-            conditions=tuple(map(_condition, raw.get("conditions") or ())),
+            owners=tuple(map(_pod, raw.get("currentOwners") or ())),
+            victims=tuple(map(_pod, raw.get("victims") or ())),
+            conditions=tuple(map(condition, raw.get("conditions") or ())),
         )
     except (Invalid, KeyError, ValueError):
         return ReservationStatus()  # Only a scheduler writes it, so ours will replace it.
 
 
-def _condition(raw: Json) -> Condition:
+def _pod(raw: Json) -> ObjectRef:
+    return ObjectRef(raw.get("namespace", ""), raw.get("name", ""), raw.get("uid", ""))
+
+
+def condition(raw: Json) -> Condition:
     since = instant(raw["lastTransitionTime"]) if raw.get("lastTransitionTime") else 0.0
     status = raw.get("status") == "True"
     return Condition(

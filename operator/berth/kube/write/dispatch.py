@@ -67,6 +67,9 @@ def dispatch(context: WriteContext, decision: decisions.Decision) -> None:
         case decisions.CreatePlaceholder(reservation):
             write = partial(owned_objects.create_placeholder, context, decision)
             _post(context, reservation.template, "placeholder", write)
+        case decisions.CreateGangPlaceholders(leader):
+            write = partial(owned_objects.create_gang_placeholders, context, decision)
+            _post(context, leader, "placeholder", write)
         case decisions.ApplySetMember(owner, name):
             write = partial(owned_objects.apply_member, context, decision)
             _post(context, owner, "member", write, part=name)

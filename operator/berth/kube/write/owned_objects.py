@@ -1,14 +1,21 @@
 """Creating and deleting Berth's own objects: placeholders, members of sets, ended Reservations."""
 
 import json
+from collections.abc import Callable
 
-from berth.kube.client.api import ApiError
+from berth.kube.client.api import ApiError, Json
 from berth.kube.kinds import PODS, RESERVATIONS, path_of
+from berth.kube.parse.templates import gang_placeholder
 from berth.kube.wellknown import REVISION
 from berth.kube.write.context import WriteContext
 from berth.model.pods import Pod
-from berth.model.reservations import Reservation
-from berth.scheduler.decisions import ApplySetMember, CreatePlaceholder, Delete
+from berth.model.tasks import Task
+from berth.scheduler.decisions import (
+    ApplySetMember,
+    CreateGangPlaceholders,
+    CreatePlaceholder,
+    Delete,
+)
 
 
 async def create_placeholder(context: WriteContext, decision: CreatePlaceholder) -> None:
@@ -19,33 +26,58 @@ async def create_placeholder(context: WriteContext, decision: CreatePlaceholder)
     known = map(ledger.pods.by_uid.__getitem__, ledger.reservations.placeholders[reservation.uid])
     if any(map(reservation.backed_by, known)):
         return  # An earlier try landed after all.
-    manifest = json.loads(reservation.placeholder.manifest)
-    manifest["metadata"]["name"] = reservation.placeholder.name
-    scheduler = reservation.template.scheduler or ledger.settings.scheduler_names[0]
-    manifest["spec"]["schedulerName"] = scheduler
-    manifest["spec"]["containers"][0]["image"] = ledger.settings.reservations.placeholder_image
+    name, manifest = reservation.placeholder
+
+    def refused(error: ApiError) -> None:
+        note = f"Cannot create its placeholder: {error}"
+        context.event(reservation, "FailedCreate", note, warning=True)
+        context.report_result(lambda each: each.placeholder_refused(reservation.uid, note))
+
+    await _create(context, reservation.template, name, json.loads(manifest), refused)
+
+
+async def create_gang_placeholders(context: WriteContext, decision: CreateGangPlaceholders) -> None:
+    leader, made = decision.leader, set()
+
+    def refused(error: ApiError) -> None:
+        note = f"Cannot create a placeholder for a pod that it will bring: {error}"
+        context.event(leader, "FailedCreate", note, warning=True)
+
+    while (missing := context.scheduler.missing_placeholder(leader.uid)) and missing[0] not in made:
+        name, member = missing
+        rules = context.ingest.ledger.node_rules(member)
+        await _create(context, leader, name, gang_placeholder(leader, member, rules), refused)
+        made.add(name)
+
+
+async def _create(
+    context: WriteContext,
+    owner: Task,
+    name: str,
+    manifest: Json,
+    refused: Callable[[ApiError], None],
+) -> None:
+    settings = context.ingest.ledger.settings
+    manifest["metadata"]["name"] = name
+    manifest["spec"]["schedulerName"] = owner.scheduler or settings.scheduler_names[0]
+    manifest["spec"]["containers"][0]["image"] = settings.reservations.placeholder_image
     try:
-        reply = await context.api.request(
-            "POST", PODS.path(reservation.template.namespace), manifest
-        )
+        reply = await context.api.request("POST", PODS.path(owner.namespace), manifest)
     except ApiError as error:
         if error.status == 409 and "already exists" in str(error):
-            namesake = await _namesake(context, reservation)
-            if namesake and reservation.backed_by(namesake):
+            namesake = await _namesake(context, (owner.namespace, name))
+            if namesake and namesake.placeholder_for == owner.uid:
                 return  # An earlier try landed, and the watch has not shown it yet.
             if namesake is None or namesake.placeholder_for:
                 raise  # It has gone since, or is an earlier placeholder that is being removed.
-        note = f"Cannot create its placeholder: {error}"
-        context.event(reservation, "FailedCreate", note, warning=True)
+        refused(error)
         raise
     # Were it deleted during a gap in the watch, the cycle would never learn that it had existed.
     context.ingest.put(PODS, reply)
 
 
-async def _namesake(context: WriteContext, reservation: Reservation) -> Pod | None:
+async def _namesake(context: WriteContext, key: tuple[str, str]) -> Pod | None:
     """Read the pod that has the placeholder's name."""
-    assert reservation.placeholder is not None
-    key = reservation.template.namespace, reservation.placeholder.name
     if raw := await context.api.get(PODS.path(*key)):
         context.ingest.put(PODS, raw)
     return context.ingest.ledger.pods.get_by_key(key)

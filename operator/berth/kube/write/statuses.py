@@ -10,11 +10,18 @@ from berth.kube.parse.gangs import PHASES, scheduled_condition
 from berth.kube.write.context import WriteContext
 from berth.model.flavors import FlavorStatus
 from berth.model.gangs import Gang, GangPhase, GangStatus
-from berth.model.objects import KOORDINATOR_GANGS, KUBERNETES_GANGS, VOLCANO, CustomObject
+from berth.model.maintenance import WindowStatus
+from berth.model.objects import (
+    KOORDINATOR_GANGS,
+    KUBERNETES_GANGS,
+    VOLCANO,
+    CustomObject,
+    ObjectRef,
+)
 from berth.model.queues import Queue, QueueAmounts, QueueStatus
 from berth.model.reservations import Condition, Reservation, ReservationStatus, SetStatus
 from berth.model.resources import Resources, describe, quantity
-from berth.model.times import timestamp
+from berth.model.times import NEVER, timestamp
 from berth.scheduler.decisions import WriteStatus
 
 
@@ -58,6 +65,8 @@ def _encode(target: CustomObject, status: object) -> Json:
             return _reservation(status, own=target.group == "berth.dev")
         case SetStatus() | FlavorStatus():
             return status._asdict()
+        case WindowStatus():
+            return _window(status)
         case GangStatus():
             assert isinstance(target, Gang)
             own = target.group == KUBERNETES_GANGS
@@ -76,11 +85,33 @@ def _reservation(status: ReservationStatus, *, own: bool) -> Json:
         "allocatable": _quantities(status.allocatable),
         "allocated": _quantities(status.allocated),
         "devices": list(map(claims.stored, status.devices)),
-        "currentOwners": [
-            {"namespace": ref.namespace, "name": ref.name, "uid": ref.uid} for ref in status.owners
-        ],
+        "currentOwners": list(map(_pod, status.owners)),
+        "victims": list(map(_pod, status.victims)),
         "conditions": list(map(_condition, status.conditions)),
     }
+    return _given(fields)
+
+
+def _pod(ref: ObjectRef) -> Json:
+    return {"namespace": ref.namespace, "name": ref.name, "uid": ref.uid}
+
+
+def _window(status: WindowStatus) -> Json:
+    in_the_way = [_given(e._asdict() | {"until": _time(e.until)}) for e in status.in_the_way]
+    fields = {
+        "phase": status.phase,
+        "inTheWay": in_the_way,
+        "emptyAt": _time(status.empty_at),
+        "conditions": status.drained and [_condition(status.drained)],
+    }
+    return {"nodes": status.nodes, "remaining": status.remaining, **_given(fields)}
+
+
+def _time(instant: float) -> str:
+    return "" if instant == NEVER else timestamp(instant)
+
+
+def _given(fields: Json) -> Json:
     return {key: value for key, value in fields.items() if value}
 
 

@@ -28,7 +28,7 @@ class EndingIndex:
 
     def _apply(self, charge: Charge, sign: int) -> None:
         task = charge.task
-        if not task.timing.endless or charge.end != NEVER:
+        if not task.timing.never_ends or charge.end != NEVER:
             self._table.touch(task.uid, exists=sign > 0)
         if charge.end != NEVER and charge.from_future:
             self.known_ends += sign

@@ -46,6 +46,11 @@ class NodeInfo:
     def allocatable(self) -> Resources:
         return self.node.allocatable if self.node else NOTHING
 
+    @property
+    def is_only_booked(self) -> bool:
+        """Whether all that is held ahead here is booked."""
+        return all(each.is_reservation for each in self._held_ahead.values())
+
     def _apply(self, charge: Charge, sign: int) -> None:
         from_idle, from_future = charge.from_idle, charge.from_future
         if charge.overlap:
@@ -72,7 +77,10 @@ class NodeInfo:
         return any(self._from_future.get(name, 0) > allocatable.get(name, 0) for name in requests)
 
     def future(self, until: float = NEVER) -> dict[str, int]:
-        """What is free once the releasing pods are gone, and stays so from then to `until`."""
+        """What is free once the releasing pods are gone, and stays so from then to `until`.
+
+        With -NEVER, nothing that is held ahead counts.
+        """
         free = {
             name: amount - self._from_future.get(name, 0)
             for name, amount in self.allocatable.items()
@@ -107,7 +115,7 @@ class NodeInfo:
         for start, booked in {
             (each.start, each.is_reservation) for each in self._held_ahead.values()
         }:
-            if start is None or start < before:
+            if (start or 0) < before:
                 yield start, booked
 
 

@@ -1,6 +1,7 @@
 """What could be preempted, summed by class and node, to find the nodes worth a closer look."""
 
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,8 @@ class VictimClass(NamedTuple):
     bound: bool
     resources: tuple[str, ...]
     """Those that it asks for, which decide what its queue deserves of it."""
+    is_overdue: bool
+    is_movable: bool
 
     @classmethod
     def of(cls, charge: Charge) -> "VictimClass":
@@ -38,7 +41,9 @@ class VictimClass(NamedTuple):
         in_gang, bound = task.gang is not None, task.node != ""
         # Every charge comes here, and this skips the generated constructor.
         fields = charge.queue, charge.node_set, task.priority, charge.preemptibility, in_gang, bound
-        return tuple.__new__(cls, (*fields, tuple(task.requests)))
+        return tuple.__new__(
+            cls, (*fields, tuple(task.requests), charge.is_overdue, charge.is_movable)
+        )
 
 
 class Cells(NamedTuple):
@@ -75,7 +80,9 @@ class PreemptibleIndex:
         self._nodes = nodes
         self.holders: ReadOnlyMultiMap[VictimClass, str] = ReadOnlyMultiMap()
         self.classes_of: ReadOnlyMultiMap[str, VictimClass] = ReadOnlyMultiMap()
-        """By queue. The ordinary promises of all queues are under the empty name too."""
+        """By queue. Those that any queue may take from are under the empty name too."""
+        self._movable: dict[VictimClass, None] = {}
+        self.movable: Mapping[VictimClass, None] = MappingProxyType(self._movable)
         self.young: ReadOnlyMultiMap[VictimClass, str] = ReadOnlyMultiMap()
         """Those that have run for less than their queue's minimum run time."""
         self._cells = _CellTable(nodes)
@@ -104,8 +111,12 @@ class PreemptibleIndex:
         holders._apply(victim_class, charge.task.uid, sign)
         if is_first or (sign < 0 and victim_class not in holders):
             self.classes_of._apply(charge.queue, victim_class, sign)
-            if charge.preemptibility in ORDINARY_PROMISES:
+            if charge.preemptibility in ORDINARY_PROMISES or charge.is_overdue:
                 self.classes_of._apply("", victim_class, sign)
+            if charge.is_movable and sign > 0:
+                self._movable[victim_class] = None
+            elif charge.is_movable:
+                del self._movable[victim_class]
         if charge.is_young:
             self.young._apply(victim_class, charge.task.uid, sign)
         self._cells.table.touch(charge.node, exists=charge.node in self._nodes._by_name)

@@ -9,6 +9,7 @@ from berth.model.objects import VOLCANO
 from berth.model.queues import NodeGroupAffinity, Queue
 from berth.model.resources import Resources
 from berth.model.tasks import DEFAULT_QUEUE
+from berth.model.times import NEVER
 from berth.util.containers import MultiMap, ReadOnlyMultiMap
 from berth.util.store import Store
 
@@ -33,6 +34,8 @@ class QueueTree:
         self._ancestors: dict[str, tuple[str, ...]] = {}
         self._limits: dict[str, tuple[Limit, ...]] = {}
         self._min_runtime: dict[str, float] = {}
+        self._max_runtime: dict[str, float] = {}
+        self._movable: dict[str, bool] = {}
         self._affinity: dict[str, NodeGroupAffinity] = {}
         self.by_name: Mapping[str, Queue] = MappingProxyType(self._by_name)
         self.problems: Mapping[str, str] = MappingProxyType(self._problems)
@@ -44,6 +47,10 @@ class QueueTree:
         """Its own and its ancestors', for the queues that have any."""
         self.min_runtime: Mapping[str, float] = MappingProxyType(self._min_runtime)
         """The shortest that it or an ancestor sets, where that is not zero."""
+        self.max_runtime: Mapping[str, float] = MappingProxyType(self._max_runtime)
+        """The shortest that it or an ancestor sets."""
+        self.movable: Mapping[str, bool] = MappingProxyType(self._movable)
+        """The nearest that is set."""
         self.affinity: Mapping[str, NodeGroupAffinity] = MappingProxyType(self._affinity)
         """The nearest that is set."""
         self._derive(DEFAULT_QUEUE)
@@ -86,8 +93,10 @@ class QueueTree:
     def _derive(self, name: str) -> None:
         if old := self._ancestors.pop(name, None):
             self.children._apply(parent_in(old), name, -1)
-        for each in (self._problems, self._limits, self._min_runtime, self._affinity):
+        for each in (self._problems, self._limits, self._movable, self._affinity):
             each.pop(name, None)
+        for inherited in (self._min_runtime, self._max_runtime):
+            inherited.pop(name, None)
         if name not in self._by_name:
             return
         path = self._ancestors[name] = self._path(name)
@@ -98,6 +107,10 @@ class QueueTree:
             self._limits[name] = limits
         if least := min((q.min_runtime for q in queues if q.min_runtime is not None), default=0):
             self._min_runtime[name] = least
+        if (most := min(each.max_runtime for each in queues)) != NEVER:
+            self._max_runtime[name] = most
+        if movable := [each.movable for each in queues if each.movable is not None]:
+            self._movable[name] = movable[-1]
         if affinity := next((each.affinity for each in reversed(queues) if each.affinity), None):
             self._affinity[name] = affinity
 

@@ -9,6 +9,7 @@ from berth.model.pods import Pod
 from berth.model.reservation_terms import Owner, ReservationTerms
 from berth.model.reservations import Phase, Reservation, ReservationSet, ReservationStatus
 from berth.model.selectors import NAME, Selector, equals
+from berth.model.times import NEVER
 from berth.util.containers import ReadOnlyMultiMap
 from berth.util.label_index import OWNER, SelectorIndex
 from berth.util.store import Store
@@ -87,6 +88,14 @@ class ReservationIndex:
             ):
                 return each
         return None
+
+    def evicts_at(self, pod: Pod) -> float:
+        """The start of the first booking that was made over a bound pod."""
+        if pod.node not in self.on_node:
+            return NEVER
+        there = map(self._effective.__getitem__, self.on_node[pod.node])
+        starts = (e.starts for e in there if e.evict_at_start and pod.ref in e.status.victims)
+        return min(starts, default=NEVER)
 
 
 def _with_status(reservation: Reservation, status: ReservationStatus) -> Reservation:

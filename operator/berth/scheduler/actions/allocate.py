@@ -21,6 +21,7 @@ from berth.scheduler.planning import (
     bookings,
     expected_members,
     gang_messages,
+    moves,
     planner,
     unschedulable,
 )
@@ -147,7 +148,7 @@ def _plan(
         return result if isinstance(result, WaitCondition) else Plan(result, {}, [])
     expectation = job.gang_info and context.gangs.expectations.get(job.gang_info.key)
     if not expectation or job.missing.expected:
-        return planner.plan(context, transaction, job, promises)
+        return _least_costly(context, transaction, job, promises)
     savepoint = transaction.savepoint()
     substitution = Substitution(transaction, job, promises)
     plan = planner.plan(context, transaction, job, {**promises, **substitution.promises})
@@ -159,13 +160,28 @@ def _plan(
     return plan
 
 
+def _least_costly(
+    context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
+) -> Plan | None:
+    savepoint = transaction.savepoint()
+    plan = planner.plan(context, transaction, job, promises)
+    if not context.ledger.preemptible.movable or (plan and not plan.evicts_for_good):
+        return plan
+    transaction.roll_back(savepoint)
+    movable = moves.candidates(context, job)
+    moved = movable and moves.plan(
+        context, transaction, job, promises, movable, could_evict=plan is not None
+    )
+    return moved or (plan and planner.plan(context, transaction, job, promises))
+
+
 def _commit(
     context: Context, transaction: Transaction, job: Job, plan: Plan, promises: Mapping[str, Hold]
 ) -> None:
     ledger, members = context.ledger, plan.members
     hold = ledger.holds[members[0].uid]
     pods = [each for each in members if type(each) is Pod]
-    expected = [each for each in members if type(each) is ExpectedMember] if job.gang_info else []
+    expected = [each for each in members if type(each) is ExpectedMember]
     if (plan.victims or plan.hand_overs) and dry_run.needs_dry_run(context, members):
         placements = [(pod, ledger.holds[pod.uid].node) for pod in pods]
         transaction.roll_back()
@@ -173,8 +189,13 @@ def _commit(
         return
     for uid in (each.uid for each in expected):
         promise = expected_members.as_promise(ledger, ledger.holds[uid], promises.get(uid))
-        transaction.hold(uid, promise)
+        transaction.hold(
+            uid, promise if job.gang_info else promise._replace(cause=PipelineCause.MOVE)
+        )
     transaction.commit()
+    for move in plan.moves:
+        context.moves.add(pods[0].uid, move)
+        context.moves.next_at = ledger.now + ledger.settings.defragmentation.interval
     context.turns.served(ledger.queue_of(members[0]))
     if job.gang_info and not job.elastic and (state := context.gangs.by_key.get(job.gang_info.key)):
         state.stuck_since = None
@@ -195,6 +216,7 @@ def _commit(
         schedule_job(context, members[0])  # Room that was only held for another may be idle now.
     else:
         unschedulable.park_pipelined(context, job, members)
-        evictions.emit_evictions(context, members, plan.victims, plan.hand_overs)
+        stand_ins = [ledger.expected[each.stand_in] for each in plan.moves]
+        evictions.emit_evictions(context, (*members, *stand_ins), plan.victims, plan.hand_overs)
         for task in members if plan.evicts else ():
             ledger.set_status(task.uid, TaskStatus.EVICTING)

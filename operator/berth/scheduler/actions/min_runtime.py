@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.holds import Hold, PipelineCause, TaskStatus
+from berth.model.pods import Pod
 from berth.model.times import NEVER
 from berth.scheduler.planning import planner, unschedulable
 from berth.scheduler.planning.job import Job
@@ -19,7 +20,7 @@ def hold(
 ) -> bool:
     """Nobody is evicted now. The job is tried again when the last of its victims may be."""
     ledger, savepoint = context.ledger, transaction.savepoint()
-    if not ledger.preemptible.young.members or job.is_expected:
+    if not ledger.preemptible.young.members or type(job.members[0]) is not Pod:
         return False
     if (plan := planner.after_min_runtimes(context, transaction, job, promises)) is None:
         return False

@@ -1,6 +1,5 @@
 """Holding room for a job that has waited too long, on the nodes that will be ready soonest."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from functools import cache
 
@@ -41,6 +40,8 @@ def run(context: Context, keep_going: Callable[[], bool]) -> None:
         if task := _next_candidate(context):
             with IsolateErrors(context, task):
                 job, queue = job_of(context, task), ledger.queue_of(task)
+                if task.gang_key:
+                    context.gangs.attempted.add(task.gang_key)
                 stopped = pre_enqueue(context, job) or job.reserved_only
                 if stopped or not _start(context, forecast(), job, queue):
                     state.failures.spend(1, ledger.now)
@@ -86,7 +87,7 @@ def renew(context: Context, transaction: Transaction, job: Job, old: Mapping[str
         transaction.roll_back(savepoint)
         _deny_hold(context, job.members, ledger.now + settings.give_up_after)
         return False
-    loans = [each.lent_until for node_info in node_infos for each in node_info.charges.values()]
+    loans = [e.evictable_from for node_info in node_infos for e in node_info.charges.values()]
     until = min(deadline, NEVER if looked else progress.forecast_at)
     if obstacle := eviction_obstacle(context, job):
         until = min(until, obstacle.until)
@@ -151,36 +152,28 @@ def _plan(
     ledger: Ledger, transaction: Transaction, forecast: Forecast, job: Job, before: float | None
 ) -> list[Task] | None:
     """Hold for the earliest start, if it is earlier than `before`. An unknown one is the latest."""
-    among, duration = _unpromised(ledger), _duration(job)
-
-    def fits_at(time: float) -> bool:
-        with Transaction(ledger) as dry_run:
-            return forecast.place(dry_run, job, time, time + duration, among) is not None
-
-    known = [time for time in forecast.times() if before is None or time < before]
-    if known and fits_at(known[-1]):
-        start = known[bisect_left(known, True, hi=len(known) - 1, key=fits_at)]
-    elif before is None:
-        start = NEVER
-    else:
+    among = _unpromised(ledger)
+    start = forecast.earliest_start(job, among, NEVER if before is None else before)
+    if start == NEVER and before is not None:
         return None
-    return forecast.place(transaction, job, start, start + duration, among)
+    return forecast.place(transaction, job, start, job.end(start), among)
 
 
 def _restore(
     ledger: Ledger, transaction: Transaction, job: Job, old: Mapping[str, Hold]
 ) -> list[Task] | None:
     """Hold the same room again, if it can still be expected to be free in time."""
-    duration = _duration(job)
 
     def place(task: Task) -> bool:
         hold = old.get(task.uid)
+        start = NEVER if hold is None or hold.start is None else hold.start
+        end = job.end(max(start, ledger.now))
         node_info = hold and ledger.nodes.live(hold.node)
         if not (
             hold
             and node_info
             and hold.cause is PipelineCause.AHEAD
-            and PodFilter(ledger, task).eligible[node_info.row]
+            and PodFilter(ledger, task, start=start).eligible[node_info.row]
         ):
             return False
         if hold.start is None:
@@ -191,10 +184,9 @@ def _restore(
                 total(each.on_node(each.from_start or each.from_future) for each in lasting),
             )
         else:
-            free = node_info.free_during(hold.start, max(hold.start, ledger.now) + duration)
+            free = node_info.free_during(hold.start, end)
             free = excess(free, siblings_gone_by(node_info, task, hold.start))
-        start = NEVER if hold.start is None else hold.start
-        wanted = window(job, start, max(start, ledger.now) + duration)
+        wanted = window(job, start, end)
         if not fits(task.requests, free) or held_devices.problem(
             ledger, task, hold.allocation, wanted
         ):
@@ -203,11 +195,6 @@ def _restore(
         return True
 
     return place_minimum(transaction, job, place)
-
-
-def _duration(job: Job) -> float:
-    """How long the job needs its room: to run before a booking, it must be gone in time."""
-    return max(task.timing.runtime + task.timing.grace for task in job.members)
 
 
 def _deny_hold(context: Context, tasks: list[Task], until: float) -> None:

@@ -240,5 +240,7 @@ def _bind(context: Context, pod: Pod) -> None:
         due = "as soon as the holder is ready"
         if until > ledger.now:
             due = f"if it outlives its run time or {timestamp(until)}"
+        if until > ledger.now and not pod.timing.is_bounded:
+            due = f"if it still runs at {timestamp(until)}"
         message = f"Borrows room on {hold.node} that is held for another. It is evicted {due}."
         context.sink.emit(Event(pod, "Backfilled", message, warning=False))

@@ -1,6 +1,6 @@
 """Hands each Reservation, set and placeholder that changed, or is due, to its controller."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from berth.ledger.changes import Changes
 from berth.ledger.index.node_info import NodeInfo
@@ -11,6 +11,7 @@ from berth.model.tasks import Task
 from berth.model.times import NEVER
 from berth.scheduler.controllers import reservation as reservation_controller
 from berth.scheduler.controllers import reservation_set
+from berth.scheduler.controllers.relocation import Relocation
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.failures import IsolateErrors
 from berth.util.containers import Deadlines
@@ -19,9 +20,14 @@ from berth.util.containers import Deadlines
 class ReservationDispatcher:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.deadlines: Deadlines[str] = Deadlines()
+        self._deadlines: Deadlines[str] = Deadlines()
+        self._relocation = Relocation(context)
 
-    def run(self, changes: Changes, node_infos: Iterable[NodeInfo]) -> None:
+    @property
+    def next_deadline(self) -> float:
+        return min(self._deadlines.next, self._relocation.due)
+
+    def run(self, changes: Changes, node_infos: Sequence[NodeInfo]) -> None:
         """`node_infos` are the nodes on which anything changed."""
         ledger, reservations = self._context.ledger, self._context.ledger.reservations
         uids = dict(changes.reservations)
@@ -29,8 +35,10 @@ class ReservationDispatcher:
             uids |= dict.fromkeys((*reservations.placeholders[uid], *reservations.members[uid]))
         for node_info in node_infos if reservations.effective else ():
             uids |= dict.fromkeys(reservations.on_node[node_info.name])
-        for uid in uids | dict.fromkeys(self.deadlines.due(ledger.now)):
-            self.deadlines.set(uid, self._reconcile(uid, changes.consumers.get(uid, ())))
+        uids |= dict.fromkeys(self._deadlines.due(ledger.now))
+        for uid in uids:
+            self._deadlines.set(uid, self._reconcile(uid, changes.consumers.get(uid, ())))
+        self._relocation.run(uids, room_changed=bool(node_infos))
 
     def _reconcile(self, uid: str, consumers: Sequence[Pod]) -> float:
         """Returns when to look at it again."""
@@ -47,7 +55,7 @@ class ReservationDispatcher:
         elif owner := reservations.sets.by_uid.get(uid):
             with IsolateErrors(context, owner):
                 return reservation_set.reconcile(ledger, context.sink, owner)
-        elif pod and pod.placeholder_for and pod.placeholder_for not in reservations.effective:
+        elif pod and pod.placeholder_for and ledger.task(pod.placeholder_for) is None:
             self._delete_orphan(pod, pod)
         return NEVER
 

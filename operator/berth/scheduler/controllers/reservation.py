@@ -1,4 +1,4 @@
-"""A Reservation's life: its status, end, size and placeholder, and the room that it may lose."""
+"""A Reservation's life: its status, its end and its size."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,20 +6,22 @@ from operator import attrgetter
 
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
-from berth.ledger.transaction import Transaction
 from berth.model.pods import Pod
 from berth.model.reservations import Phase, Reservation, ReservationStatus
-from berth.model.resources import PODS, Resources, describe, excess, largest, total
+from berth.model.resources import PODS, describe, excess, largest, total
 from berth.model.tasks import Reason, Task
 from berth.model.times import NEVER, timestamp
 from berth.placement.base import View
-from berth.scheduler.controllers import reservation_devices
-from berth.scheduler.decisions import CreatePlaceholder, Event
-from berth.scheduler.preemption import evictions
-from berth.scheduler.preemption.policy import Preemptible
-from berth.scheduler.preemption.preemptor import Preemptor
+from berth.scheduler.controllers import (
+    placeholders,
+    reservation_devices,
+    reservation_node,
+    reservation_room,
+)
+from berth.scheduler.decisions import Event
 from berth.scheduler.quota import limits
 from berth.scheduler.state.context import Context
+from berth.scheduler.state.gang_info import evicted_with
 
 _LIMIT_RETRY = 5.0
 
@@ -33,6 +35,7 @@ def reconcile(context: Context, uid: str, newly_bound: Sequence[Pod]) -> float:
             ledger.assume_status(uid, None)  # Its scheduler has changed.
         return NEVER
     status = _next_status(context, reservation, newly_bound)
+    status = placeholders.with_backing(ledger, reservation, status)
     if status != reservation.status:
         ledger.assume_status(uid, status)
         reservation = ledger.reservations.effective[uid]
@@ -41,7 +44,7 @@ def reconcile(context: Context, uid: str, newly_bound: Sequence[Pod]) -> float:
         context.sink.write_status(observed, status)
     elif _kept_until(ledger, reservation) <= ledger.now and not reservation.terminating:
         context.sink.delete(observed)
-    _sync_placeholder(context, reservation)
+    placeholders.sync(context, reservation)
     times = (time for time in _deadlines(ledger, reservation) if time > ledger.now)
     return min(times, default=NEVER)
 
@@ -56,10 +59,18 @@ def placed(context: Context, task: Task) -> None:
         amounts = reservation.shown(charge.from_start or charge.from_future)
         held = reservation_devices.stored(ledger.holds[task.uid].allocation)
         status = replace(status, allocatable=amounts, devices=held)
+    victims = [ledger.pods.by_uid[uid] for uid in ledger.holds[task.uid].victims]
+    status = replace(status, victims=tuple(pod.ref for pod in victims))
     status = status.with_condition(ledger.now, "Scheduled", True, "Scheduled")
     ledger.assume_status(task.uid, _phase_for_time(ledger.now, reservation, status))
     context.queue.remove(task.uid)
     context.sink.emit(Event(reservation, "Scheduled", f"Holds room on {node}", warning=False))
+    message = (
+        f"Reservation {reservation.name} has booked {node} from {timestamp(reservation.starts)}. "
+        "This pod is evicted in time for that, unless it has ended."
+    )
+    for pod in {each.uid: each for one in victims for each in evicted_with(ledger, one)}.values():
+        context.sink.emit(Event(pod, "EvictionPlanned", message))
 
 
 def _kept_until(ledger: Ledger, reservation: Reservation) -> float:
@@ -79,7 +90,7 @@ def _deadlines(ledger: Ledger, reservation: Reservation) -> Iterator[float]:
         return
     yield from (reservation.starts, reservation.expires)
     if status.placed and (node_info := ledger.nodes.live(status.node)):
-        yield from (charge.lent_until for charge in node_info.charges.values())
+        yield from reservation_room.eviction_times(reservation, node_info)
         if (resized := status.condition("Resized")) and resized.reason == Reason.QUEUE_LIMIT:
             yield ledger.now + _LIMIT_RETRY
 
@@ -111,19 +122,20 @@ def _next_status(
     if not status.placed:
         return status
     if reservation.problem:
-        return _unplace(ledger.now, status, Reason.INVALID, reservation.problem)
+        return status.unplaced(ledger.now, Reason.INVALID, reservation.problem)
     node_info = ledger.nodes.live(status.node)
-    if node_info is None and status.phase is Phase.AVAILABLE:
+    if node_info is None and status.phase is Phase.AVAILABLE and not reservation.survives_node_loss:
         return _end(ledger.now, status, Phase.FAILED, "NodeLost", f"Node {status.node} is gone.")
     if node_info is None:
-        return _unplace(ledger.now, status, "NodeLost", f"Node {status.node} is gone.")
+        return status.unplaced(ledger.now, "NodeLost", f"Node {status.node} is gone.")
     if status.phase is Phase.AVAILABLE and reservation.starts > ledger.now:
-        return _unplace(ledger.now, status, "Rescheduled", "Its start has been put off.")
+        return status.unplaced(ledger.now, "Rescheduled", "Its start has been put off.")
     if status.phase is Phase.WAITING and reservation.starts <= ledger.now:
         return _phase_for_time(ledger.now, reservation, status)
+    status = reservation_node.with_condition(ledger, reservation, status)
     if reservation_devices.are_in_doubt(ledger, reservation):
         return status
-    status = _handle_displacement(context, reservation, status, node_info)
+    status = reservation_room.keep(context, reservation, status, node_info)
     if not status.placed:
         return status
     changed = _change_devices(ledger, reservation, status, node_info)
@@ -145,59 +157,6 @@ def _end(
 ) -> ReservationStatus:
     status = status.with_condition(now, "Ready", False, reason, message)
     return replace(status, phase=phase, nominated="")
-
-
-def _unplace(now: float, status: ReservationStatus, reason: str, message: str) -> ReservationStatus:
-    for type_ in ("Scheduled", "Ready"):
-        status = status.with_condition(now, type_, False, reason, message)
-    return ReservationStatus(conditions=status.conditions)
-
-
-def _lacking(ledger: Ledger, reservation: Reservation, node_info: NodeInfo) -> Resources:
-    """What its node lacks for the Reservation. Pipelined tasks do not count: they are revoked."""
-    if reservation.status.phase is Phase.WAITING:
-        free = node_info.free_during(reservation.starts, reservation.expires)
-    else:
-        firm = total(
-            each.on_node(each.from_future)
-            for each in node_info.charges.values()
-            if each.from_idle or each.task.node
-        )
-        free = {name: node_info.allocatable.get(name, 0) - amount for name, amount in firm.items()}
-    own = node_info.charges.get(reservation.uid)
-    held = (own.from_start or own.from_future) if own else {}
-    short = {name: -free.get(name, 0) for name in held if free.get(name, 0) < 0}
-    return short or reservation_devices.lost(ledger, reservation, node_info)
-
-
-def _handle_displacement(
-    context: Context, reservation: Reservation, status: ReservationStatus, node_info: NodeInfo
-) -> ReservationStatus:
-    """Evict borrowers. If a pod that Berth did not place has the room, report it and move."""
-    ledger = context.ledger
-    if _lacking(ledger, reservation, node_info) and status.phase is Phase.AVAILABLE:
-        with Transaction(ledger) as transaction:
-            task = reservation.template
-            preemptor = Preemptor(transaction, Preemptible(ledger), task, {node_info.name})
-            preemptor.select_victims_on_node(
-                node_info, task, lambda: not _lacking(ledger, reservation, node_info)
-            )
-            transaction.commit()
-        evictions.emit_evictions(context, (), preemptor.victims)
-    displaced = status.condition("Displaced")
-    if not (lacking := _lacking(ledger, reservation, node_info)):
-        if displaced and displaced.status:
-            return status.with_condition(
-                ledger.now, "Displaced", False, "RoomTaken", displaced.message
-            )
-        return status
-    message = f"Others took its room on {node_info.name}, leaving it short of {describe(lacking)}."
-    if not (displaced and displaced.status):
-        context.sink.emit(Event(reservation, "RoomTaken", message))
-    status = status.with_condition(ledger.now, "Displaced", True, "RoomTaken", message)
-    inside = (ledger.charges[uid] for uid in ledger.reservations.consumers[reservation.uid])
-    in_use = any(charge.from_idle and not charge.task.is_placeholder for charge in inside)
-    return status if in_use else _unplace(ledger.now, status, "RoomTaken", message)
 
 
 def _change_devices(
@@ -241,27 +200,4 @@ def _resize(
         return status.with_condition(ledger.now, "Resized", False, *passed.condition[:2])
     return replace(
         status.with_condition(ledger.now, "Resized", True, "Resized"), allocatable=wanted
-    )
-
-
-def _sync_placeholder(context: Context, reservation: Reservation) -> None:
-    """Keep one placeholder while the Reservation waits for an owner, and none otherwise."""
-    ledger, status, wanted = context.ledger, reservation.status, reservation.placeholder
-    inside = (ledger.charges[uid].task for uid in ledger.reservations.consumers[reservation.uid])
-    taken = any(not task.is_placeholder for task in inside)
-    over = status.ended or reservation.problem or reservation.terminating
-    if over or reservation.starts > ledger.now:
-        wanted = None
-    resizing = status.placed and reservation.amounts != status.allocatable
-    pods = [ledger.pods.by_uid[uid] for uid in ledger.reservations.placeholders[reservation.uid]]
-    for pod in pods:
-        outdated = not wanted or (pod.name != wanted.name and not resizing)
-        astray = pod.finished or pod.node not in ("", status.node) or not reservation.backed_by(pod)
-        if (outdated or astray) and pod.deleted is None:
-            context.sink.delete(pod)
-        elif (parked := context.queue.unschedulable.get(pod.uid)) and parked.waiter_class:
-            context.queue.activate(pod.uid)
-    missing = wanted and not (taken or any(map(reservation.backed_by, pods)))
-    context.sink.emit_once(
-        reservation, CreatePlaceholder, CreatePlaceholder(reservation) if missing else None
     )

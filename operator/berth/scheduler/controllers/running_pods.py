@@ -35,6 +35,8 @@ class RunningPodController:
                 pod.gang
                 or pod.record.eviction
                 or pod.record.expected
+                or pod.record.moves
+                or pod.uid in self._context.moves.by_job
                 or claimed
                 or pod.timing.borrowed_until != NEVER
             ):
@@ -81,7 +83,8 @@ class RunningPodController:
         if ledger.is_responsible_for(pod.scheduler):
             if self._context.gangs.has_started(pod):
                 record = record._replace(gang_started=True)
-            record = record._replace(expected=self._context.expected_room(pod))
+            moves = self._context.moves.recorded(ledger, pod)
+            record = record._replace(expected=self._context.expected_room(pod), moves=moves)
             if record.hold is None and pod.borrowed_until != NEVER:  # Release 0.1.0 bound it.
                 loan = Allocation(pod.node, borrowed_until=pod.borrowed_until)
                 hold = Hold(loan, TaskStatus.BINDING, 0).recorded(TaskStatus.BINDING)

@@ -1,6 +1,6 @@
 """Reading a pod's owner before the pod is placed, since the owner may make it a gang's member.
 
-The kinds in `gangs.infer` are watched, and a read only bridges the moment by which a pod's event
+Most kinds are watched, and a read only bridges the moment by which a pod's event
 may come first. Other owners are read when a pod needs them, and forgotten with their last pod.
 """
 
@@ -13,7 +13,7 @@ from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.tasks import Reason, ScheduledCondition
 from berth.model.times import NEVER
-from berth.model.workloads import Workload
+from berth.model.workloads import WATCHED_KINDS, Workload
 from berth.scheduler.decisions import ReadWorkload
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.wait_condition import WaitCondition
@@ -36,8 +36,7 @@ def observe(context: Context, uids: Iterable[str]) -> None:
         if key is None or not needs_owner(ledger, pod):
             continue
         read, workload = reads.by_key.get(key), ledger.owner_of(pod).workload
-        watched = ledger.settings.gangs.watches(key.kind)
-        if workload and watched:
+        if workload and key.kind in WATCHED_KINDS:
             if workload.parent and not ledger.owner_of(pod).parent:
                 _ask_for_parent(context, pod, workload.parent)
             continue
@@ -59,7 +58,7 @@ def on_read(context: Context, decision: ReadWorkload, found: Workload | None) ->
     context.workload_reads.deadlines.set(key, ledger.now + POLL_SECONDS)
     for uid in filter(ledger.eviction_backoff.__contains__, read.spared):
         ledger.back_off_eviction(uid, ledger.now)
-    if found and (key in ledger.pods_of or ledger.settings.gangs.watches(key.kind)):
+    if found and (key in ledger.pods_of or key.kind in WATCHED_KINDS):
         ledger.put(found)
     for uid in list(context.queue.listeners[WorkloadChanged(key)]):
         context.queue.activate(uid)
@@ -73,7 +72,7 @@ def awaited(context: Context, pod: Pod) -> WaitCondition | None:
     workload = ledger.owner_of(pod).workload
     for each in (key, workload and workload.parent):
         if each and (read := context.workload_reads.by_key.get(each)) and not read.answered:
-            known = ledger.settings.gangs.watches(each.kind) and ledger.workloads.get_by_key(each)
+            known = each.kind in WATCHED_KINDS and ledger.workloads.get_by_key(each)
             if not ((known and workload) or read.polled or ledger.undefined_by(pod)):
                 events, speaks_at = frozenset([WorkloadChanged(each)]), read.at + _SILENT_SECONDS
                 if ledger.now < speaks_at:
@@ -104,7 +103,10 @@ def _ask(context: Context, pod: Pod, key: ObjectRef, *, polled: bool = False) ->
 
 
 def _ask_for_parent(context: Context, pod: Pod, key: ObjectRef) -> None:
-    if context.ledger.settings.gangs.watches(key.kind) and key not in context.workload_reads.by_key:
+    if (
+        context.ledger.settings.gangs.infers_from(key.kind)
+        and key not in context.workload_reads.by_key
+    ):
         _ask(context, pod, key)
 
 
@@ -112,7 +114,7 @@ def _poll(context: Context, key: ObjectRef) -> None:
     """Forget a read that no pod waits on, or repeat it if its answer may be why they wait."""
     ledger, workload = context.ledger, context.ledger.workloads.get_by_key(key)
     pods = map(ledger.pods.by_uid.__getitem__, ledger.pods_of[key])
-    polls = workload and workload.options.min_member and not ledger.settings.gangs.watches(key.kind)
+    polls = workload and workload.options.min_member and key.kind not in WATCHED_KINDS
     if polls and (pod := next(filter(ledger.is_pending_for_us, pods), None)):
         _ask(context, pod, key, polled=True)
     else:

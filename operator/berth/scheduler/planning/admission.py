@@ -8,6 +8,7 @@ from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import release
 from berth.model.gangs import LARGEST_GANG, Gang
 from berth.model.holds import PipelineCause
+from berth.model.pods import Pod
 from berth.model.record import FailedStep
 from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import NEVER, timestamp
@@ -166,6 +167,9 @@ def _device_obstacle(context: Context, job: Job) -> EvictionObstacle | None:
 def _pre_filter(ledger: Ledger, job: Job, task: Task) -> WaitCondition | None:
     if task.problem:
         return WaitCondition(task.problem)
+    if isinstance(task, Pod) and (leader := ledger.pods.by_uid.get(task.placeholder_for)):
+        message = f"It stands for a pod that {leader.name} will bring, and is never bound."
+        return WaitCondition(ScheduledCondition(Reason.UNSCHEDULABLE, message))
     if ledger.unavailable and (kind := unavailable.awaited_by(ledger, task)):
         return job.wait(
             Reason.UNAVAILABLE, f"Berth cannot read {kind.name}, on which this depends."

@@ -1,74 +1,90 @@
-"""Lending room that is held for a later start to a pod that will have ended by then."""
+"""Lending room that is held for a later start to a pod that will have ended or been evicted."""
 
-from berth.ledger.devices.window import FUTURE, Window
+from collections.abc import Iterator
+
+from berth.ledger.charges import Presence
+from berth.ledger.devices.window import FUTURE
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
+from berth.ledger.run_times import period
 from berth.model.holds import Allocation
-from berth.model.reservations import ReservationTask
-from berth.model.resources import Resources, excess, fits
+from berth.model.pods import ExpectedMember, Pod
+from berth.model.resources import fits
 from berth.model.tasks import Task
 from berth.model.times import NEVER
+from berth.placement import resources
 from berth.placement.base import View
 from berth.placement.devices import held
 from berth.placement.filter import PodFilter
 
-
-def end_of(ledger: Ledger, task: Task) -> float:
-    """When the task would be gone if it started now, with its grace period."""
-    if isinstance(task, ReservationTask):
-        return ledger.reservations.effective[task.uid].expires
-    return ledger.now + task.timing.runtime + task.timing.grace
+ON_NOTICE = -NEVER
+"""In place of an end: the task accepts eviction, so nothing that is held ahead is in its way."""
 
 
-def lendable(node_info: NodeInfo, task: Task, end: float) -> Resources:
-    if _lends_on_notice(node_info, task):
-        return excess(node_info.allocatable, node_info.from_future)
-    return node_info.future(end)
+def ends(ledger: Ledger, node_info: NodeInfo, task: Task, view: View) -> Iterator[float]:
+    """The times until which the task could borrow here, the better terms first.
 
-
-def loan_window(node_info: NodeInfo, task: Task, end: float) -> Window:
-    """For the devices of a task that borrows here."""
-    return View.IDLE.window(-NEVER if _lends_on_notice(node_info, task) else end)
+    Room that is still to be released is lent only by bookings, whose start cannot come early.
+    """
+    if not node_info.held_ahead or isinstance(task, ExpectedMember):
+        return
+    if view is View.IDLE:
+        if (end := period(ledger, task)[1]) != NEVER:
+            yield end
+        if task.timing.accepts_eviction and _notice_ends(ledger, node_info, task) >= ledger.now:
+            yield ON_NOTICE
+    elif isinstance(task, Pod) and task.timing.is_bounded and node_info.is_only_booked:
+        yield period(ledger, task, _released_by(ledger, node_info))[1]
 
 
 def return_deadline(
     ledger: Ledger, node_info: NodeInfo, task: Task, end: float, allocation: Allocation
 ) -> float:
-    """When a pod placed here must have given the room back; NEVER if nobody else counts on it."""
+    """When a pod placed here must give the room back; NEVER if nobody else counts on it."""
     if fits(task.requests, node_info.future()) and not held.problem(
         ledger, task, allocation, FUTURE
     ):
         return NEVER
-    if _lends_on_notice(node_info, task):
-        return int(ledger.now)
+    if end == ON_NOTICE:
+        return int(_notice_ends(ledger, node_info, task))
     starts = (charge.start for charge in node_info.held_ahead.values())
     return min((start for start in starts if start is not None and start >= end), default=NEVER)
 
 
-def backfill_nodes(ledger: Ledger, pod_filter: PodFilter) -> Mask | None:
-    """The nodes where the pod may bind now on borrowed room."""
-    task, end = pod_filter.task, end_of(ledger, pod_filter.task)
-    if not ledger.nodes.held_ahead or (end == NEVER and not task.timing.accepts_eviction):
+def backfill_nodes(ledger: Ledger, pod_filter: PodFilter, view: View) -> Mask | None:
+    """The nodes where the pod fits on borrowed room."""
+    task = pod_filter.task
+    if not (period(ledger, task)[1] != NEVER or task.timing.accepts_eviction):
         return None
     rows = [
         node_info.row
         for node_info in ledger.nodes.held_ahead.values()
         if pod_filter.eligible[node_info.row]
-        and fits(task.requests, node_info.idle())
-        and fits(task.requests, lendable(node_info, task, end))
-        and pod_filter.finds_devices(node_info, loan_window(node_info, task, end))
+        and resources.fit_on(node_info, task.requests, view, ON_NOTICE)
+        and any(
+            fits(task.requests, node_info.future(end))
+            and pod_filter.finds_devices(node_info, view.window(end))
+            for end in ends(ledger, node_info, task, view)
+        )
     ]
     if not rows:
         return None
     mask = pod_filter.eligible & False
     mask[rows] = True
-    mask = pod_filter.allowed(View.IDLE, mask)
+    mask = pod_filter.allowed(view, mask)
     return mask if mask.any() else None
 
 
-def _lends_on_notice(node_info: NodeInfo, task: Task) -> bool:
-    """Whether the task may borrow from a hold with no known start: it must accept eviction."""
-    return task.timing.accepts_eviction and all(
-        each.start is None for each in node_info.held_ahead.values()
+def _notice_ends(ledger: Ledger, node_info: NodeInfo, task: Task) -> float:
+    """A job may be ready at any time. For a booking, a borrower goes a grace period ahead."""
+    return min(
+        each.start - task.timing.grace if each.is_reservation and each.start else ledger.now
+        for each in node_info.held_ahead.values()
     )
+
+
+def _released_by(ledger: Ledger, node_info: NodeInfo) -> float:
+    going = (e.task for e in node_info.charges.values() if e.presence is Presence.RELEASING)
+    times = (e.deleted or ledger.now + e.timing.grace for e in going if isinstance(e, Pod))
+    return max(times, default=ledger.now)

@@ -11,6 +11,7 @@ from berth.model.tasks import Reason, ScheduledCondition, Task
 from berth.model.times import timestamp
 from berth.placement.base import View
 from berth.placement.filter import PodFilter
+from berth.scheduler.planning import booking_over
 from berth.scheduler.planning.forecast import Forecast
 from berth.scheduler.planning.job import Job
 from berth.scheduler.quota.limits import PassedLimit
@@ -36,6 +37,10 @@ def place(transaction: Transaction, job: Job, wanted: Reservation) -> list[Task]
         start, end = wanted.starts, wanted.expires
         if members := forecast.place(transaction, job, start, end, among):
             return members
+        if wanted.evict_at_start and (
+            members := booking_over.place(transaction, job, wanted, among)
+        ):
+            return members
         free = forecast.free(start, end, first.requests, job)
         pod_filter = PodFilter(ledger, first)
         detail = pod_filter.diagnose(View.FUTURE, free).message
@@ -43,10 +48,10 @@ def place(transaction: Transaction, job: Job, wanted: Reservation) -> list[Task]
             detail = f"There is no room for all {len(job.missing)} together."
             if first.devices and len(job.members) == 1:
                 detail = "The devices that it needs are not free then."
-        message = (
-            f"It cannot be booked from {timestamp(start)}. {detail} "
-            "Work with no known end counts as still running then."
-        )
+        rule = "Work with no known end counts as still running then, unless it sets evictAtStart."
+        if wanted.evict_at_start:
+            rule = "Work that it may not evict counts as still running then."
+        message = f"It cannot be booked from {timestamp(start)}. {detail} {rule}"
         note = f" {passed[0].condition.message}" if passed else ""
         condition = ScheduledCondition(Reason.UNSCHEDULABLE, message + note)
     events = job.wake_events | {ClusterEvent.NODES, ClusterEvent.CAPACITY_FREED}

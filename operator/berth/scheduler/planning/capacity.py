@@ -13,6 +13,7 @@ from berth.ledger.index.node_table import LabelCodes, Mask
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import NodeRules, Toleration
 from berth.model.tasks import Task
+from berth.model.times import NEVER
 from berth.placement import eligibility, pod_affinity, topology_spread
 from berth.placement.base import FilterFailure, View
 from berth.placement.devices.filter import DeviceFilter
@@ -187,13 +188,14 @@ def capacity(
     reserved: Sequence[Mask] = (),
     confined: Iterable[int] = (),
     as_they_are: Mask | None = None,
+    start: float = -NEVER,
 ) -> Capacity:
     """`reserved` has for each shape the nodes with a Reservation open to it, and `confined`
     the shapes that may use no others. `as_they_are` has the nodes on which only the devices that
     are free in this view can be had.
     """
-    allowed = np.array([_allowed(ledger, shapes, each, None, evicts) for each in shapes.shapes])
-    now = np.array([_allowed(ledger, shapes, each, view, evicts) for each in shapes.shapes])
+    allowed = np.array([_allowed(ledger, shapes, e, None, evicts, start) for e in shapes.shapes])
+    now = np.array([_allowed(ledger, shapes, e, view, evicts, start) for e in shapes.shapes])
     # A Reservation's own ports and labels do not stand in its owner's way.
     allowed = now | (allowed & np.array(reserved)) if reserved else now
     for index in confined:
@@ -245,13 +247,17 @@ def _limited(
     return Capacity(shapes, steps, allowed, most, apart)
 
 
-def _allowed(ledger: Ledger, shapes: Shapes, shape: Shape, view: View | None, evicts: bool) -> Mask:
+def _allowed(
+    ledger: Ledger, shapes: Shapes, shape: Shape, view: View | None, evicts: bool, start: float
+) -> Mask:
     """The nodes that no rule refuses in a way that the plan itself could put right."""
     rules = {ledger.node_rules(task) for task in shape.kinds}
     mask: Mask = np.logical_or.reduce([eligibility.eligible(ledger, each) for each in rules])
     if shape.model is None or view is None:
         return mask
-    pod_filter = PodFilter(ledger, shape.model)
+    pod_filter = PodFilter(ledger, shape.model, start=start)
+    if pod_filter.maintenance:
+        mask = mask & ~pod_filter.maintenance.nodes
     for failure in pod_filter.conflicts(view):
         by_eviction = evicts and failure.resolvable_by_preemption is not None
         if not (by_eviction or _members_may_resolve(shapes, pod_filter, failure)):

@@ -23,6 +23,7 @@ from berth.model.resources import (
     round_down,
     total,
 )
+from berth.model.tasks import Timing
 from berth.model.times import NEVER
 from berth.placement import eligibility
 from berth.scheduler.planning import reservation_match
@@ -100,6 +101,7 @@ def like(leader: Pod, number: int, model: Pod, gang: Membership | None) -> Expec
         priority=leader.priority,
         can_preempt=leader.can_preempt,
         queue=leader.queue,
+        timing=Timing(deadline=leader.timing.deadline, max_runtime=leader.timing.max_runtime),
     )
 
 

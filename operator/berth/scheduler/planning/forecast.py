@@ -1,7 +1,9 @@
 """The room that each node is expected to have at a later time, and placing a job in it."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -61,10 +63,28 @@ class Forecast:
         self._amounts: dict[str, Amounts] = {}
 
     def times(self) -> list[float]:
-        """The whole seconds at which something is expected to end."""
-        known = np.ceil(self._ends[self._ends != NEVER]).clip(math.ceil(self._ledger.now))
-        times: list[float] = np.unique(known).tolist()
+        """The whole seconds at which something is expected to end, maintenance included."""
+        ledger = self._ledger
+        reopened = [each.ends for each in ledger.maintenance_windows if each.ends > ledger.now]
+        known = np.ceil(np.append(self._ends[self._ends != NEVER], reopened))
+        times: list[float] = np.unique(known.clip(math.ceil(ledger.now))).tolist()
         return times
+
+    def earliest_start(self, job: Job, among: Mask, before: float = NEVER) -> float:
+        """The first known time before `before` at which the job would fit, or NEVER."""
+
+        def fits_at(time: float) -> bool:
+            with Transaction(self._ledger) as dry_run:
+                return self.place(dry_run, job, time, job.end(time), among) is not None
+
+        known = [time for time in self.times() if time < before]
+        # A job may fit before a maintenance window and after it, but not across it.
+        starts = {each.starts for each in self._ledger.maintenance_windows}
+        cuts = {bisect_right(known, start, key=job.end) for start in starts} | {len(known)}
+        for low, high in pairwise(sorted({0, *cuts})):
+            if fits_at(known[high - 1]):
+                return known[bisect_left(known, True, low, high - 1, key=fits_at)]
+        return NEVER
 
     def free(self, start: float, end: float, requests: Resources, job: Job) -> dict[str, Amounts]:
         """The job's own gang counts as running for ever: it will not end without the job."""
@@ -96,7 +116,7 @@ class Forecast:
             shapes = Shapes(ledger, job.members)
             steps = [np.array([free[name] for name in shapes.resources], np.float64)]
             room, root = (
-                capacity(ledger, shapes, steps, View.FUTURE),
+                capacity(ledger, shapes, steps, View.FUTURE, start=start),
                 tree.build(ledger, job, shapes),
             )
             if not Demands(shapes, job.missing.offer(job.members), root).could_fit(room, root):
@@ -140,7 +160,7 @@ class Forecast:
                 free[name][row] -= sign * amount
 
         def place(task: Task, within: Mask | None) -> bool:
-            pod_filter = PodFilter(ledger, task, within)
+            pod_filter = PodFilter(ledger, task, within, start=wanted.start or -NEVER)
             mask = pod_filter.nodes(View.FUTURE, free)
             allowed = limits.nodes_within(ledger, ledger.queue_of(task), task.requests, View.FUTURE)
             if allowed is not None and not self._booking:

@@ -148,8 +148,9 @@ def _with_misfit(context: Context, job: Job, shortfall: Shortfall, cause: Cause)
     )
     if not isinstance(task, ExpectedMember):
         return _and(cause, f"{_where(misfit)} {task.name} does not fit{why}.")
-    # The pods that exist do fit, so an autoscaler would add no node for them.
-    cause = cause._replace(reason=Reason.GANG)
+    # The pods that exist do fit, so with no placeholders an autoscaler would add no node.
+    if not context.ledger.settings.autoscaling.max_placeholders:
+        cause = cause._replace(reason=Reason.GANG)
     if not (task.is_share and job.gang and job.gang_info):
         return _and(cause, f"{_where(misfit)} {task.name}, which is made later, does not fit{why}.")
     message = f"Gang {job.gang_info.name} needs minResources of {describe(job.gang.min_resources)}."

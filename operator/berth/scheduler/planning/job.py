@@ -102,6 +102,10 @@ class Job:
     def requests(self) -> Resources:
         return total(task.requests for task in self.needed())
 
+    def end(self, start: float) -> float:
+        """When its room would be free again: to run before a booking, it must be gone in time."""
+        return max(task.timing.end(start) + task.timing.grace for task in self.members)
+
     def shape(self, context: Context) -> JobShape:
         rules, first = context.ledger.node_rules, self.members[0]
         shapes = {TaskShape(rules(e), tuple(e.requests.items())): e.requests for e in self.members}

@@ -8,6 +8,7 @@ from berth.model.tasks import Task
 from berth.scheduler.planning.gang_planner import GangPlanner
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.task_planner import TIERS, Plan, Planner
+from berth.scheduler.preemption.policy import Preemptible
 from berth.scheduler.state.context import Context
 
 
@@ -33,16 +34,34 @@ def plan(
     context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
 ) -> Plan | None:
     """`promises` are the holds that the members had. The caller has released them."""
-    planner = GangPlanner if job.needs_search else Planner
-    return planner(context, transaction, job, promises).plan()
+    return _planner(context, transaction, job, promises).plan()
 
 
 def after_min_runtimes(
     context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
 ) -> Plan | None:
-    planner = GangPlanner if job.needs_search else Planner
-    return planner(context, transaction, job, promises).after_min_runtimes()
+    return _planner(context, transaction, job, promises).after_min_runtimes()
+
+
+def on_idle_room(context: Context, transaction: Transaction, job: Job) -> Plan | None:
+    return _planner(context, transaction, job, {}).search(TIERS[:1])
+
+
+def with_victims(
+    context: Context,
+    transaction: Transaction,
+    job: Job,
+    promises: Mapping[str, Hold],
+    preemptible: Preemptible,
+) -> Plan | None:
+    return _planner(context, transaction, job, promises).with_victims(preemptible)
 
 
 def without_victims(context: Context, transaction: Transaction, job: Job) -> Plan | None:
     return GangPlanner(context, transaction, job, {}).search(TIERS[:-1])
+
+
+def _planner(
+    context: Context, transaction: Transaction, job: Job, promises: Mapping[str, Hold]
+) -> Planner:
+    return (GangPlanner if job.needs_search else Planner)(context, transaction, job, promises)

@@ -13,14 +13,14 @@ from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction, excluding
+from berth.model import resources
 from berth.model.claims import ClaimAllocation, own_key
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import FailedStep
-from berth.model.resources import total
 from berth.model.tasks import Task
 from berth.model.times import NEVER
-from berth.placement import scoring
+from berth.placement import maintenance, scoring
 from berth.placement.base import View
 from berth.placement.devices import held as held_devices
 from berth.placement.filter import PodFilter
@@ -139,6 +139,9 @@ class PodPlacer:
 
     def _find(self, pod_filter: PodFilter) -> Hold | None:
         task, old = pod_filter.task, self._promises.get(pod_filter.task.uid)
+        if task.is_placeholder and (booked := reservation_match.booked_node(self._ledger, task)):
+            fits = self._fits(pod_filter, booked, View.IDLE, None)
+            return self._hold(pod_filter, booked, View.IDLE, None) if fits else None
         sources = reservation_match.matching_reservations(self._ledger, task)
         anywhere = not (self._reserved_only or reservation_match.is_required(task))
         if old and (hold := self._try_nominated_node(pod_filter, old, sources, anywhere)):
@@ -225,8 +228,9 @@ class PodPlacer:
             pod_filter = PodFilter(ledger, task, pod_filter.eligible & within)
         choose = partial(self._choose, task)
         node_info = pod_filter.best(pod_filter.nodes(view), view.window(), choose)
-        if node_info is None and self._tier is Tier.IDLE:
-            lending = backfill.backfill_nodes(ledger, pod_filter)
+        lends = ledger.nodes.held_ahead and (self._tier is Tier.IDLE or view is View.FUTURE)
+        if node_info is None and lends:
+            lending = backfill.backfill_nodes(ledger, pod_filter, view)
             node_info = None if lending is None else choose(lending)
         return self._hold(pod_filter, node_info, view, None) if node_info else None
 
@@ -278,13 +282,19 @@ class PodPlacer:
     ) -> bool:
         ledger, task = self._ledger, pod_filter.task
         if source is None:
-            return pod_filter.on(node_info, view) and self._within_limits(task, node_info, view)
+            until = NEVER
+            if node_info.held_ahead and view is View.FUTURE:
+                until = next(backfill.ends(ledger, node_info, task, view), NEVER)
+            fits = pod_filter.on(node_info, view, until)
+            return fits and self._within_limits(task, node_info, view)
         if not reservation_match.within_policy(ledger, source, task, later=view is View.FUTURE):
             return False
         if name := self._reserved_only:
             rest = filter(None, map(ledger.charges.get, source.excluded_charges))
             held = (
-                source.occupant.requests if source.occupant else total(e.from_future for e in rest)
+                source.occupant.requests
+                if source.occupant
+                else resources.total(e.from_future for e in rest)
             )
             if task.requests.get(name, 0) > held.get(name, 0):
                 return False
@@ -313,26 +323,28 @@ class PodPlacer:
     ) -> Hold:
         ledger, task = self._ledger, pod_filter.task
         status = TaskStatus.ALLOCATED if view is View.IDLE else TaskStatus.PIPELINED
-        may_borrow = node_info.held_ahead and view is View.IDLE
         wanted = Allocation(node_info.name)
         if source:
             wanted = Allocation(node_info.name, source.ref, source.terms.prefix)
-        if not (may_borrow or task.devices):
+        if view is View.IDLE and ledger.maintenance_windows:
+            wanted = wanted._replace(borrowed_until=maintenance.loan(ledger, node_info, task))
+        if not (node_info.held_ahead or task.devices):
             held = allocation.reserve(pod_filter, node_info, wanted, view.window())
             assert held is not None
             return Hold(held, status, ledger.now)
         wanted = wanted._replace(devices=self._preferred_devices(task, source))
-        end = source.expires if source else backfill.end_of(ledger, task)
         with excluding(ledger, source.excluded_charges if source else ()):
-            window = view.window(source.expires if source else NEVER)
-            held = allocation.reserve(pod_filter, node_info, wanted, window)
-            if held is None:
-                window = backfill.loan_window(node_info, task, end)
-                held = allocation.reserve(pod_filter, node_info, wanted, window)
+            ends = [source.expires if source else NEVER]
+            ends += backfill.ends(ledger, node_info, task, view)
+            for end in ends:
+                has_room = end == ends[-1] or resources.fits(task.requests, node_info.future(end))
+                window = view.window(end)
+                if has_room and (held := allocation.reserve(pod_filter, node_info, wanted, window)):
+                    break
             assert held is not None
-            if may_borrow and isinstance(task, Pod):
+            if node_info.held_ahead and type(task) is Pod:
                 until = backfill.return_deadline(ledger, node_info, task, end, held)
-                held = held._replace(borrowed_until=until)
+                held = held._replace(borrowed_until=min(until, held.borrowed_until))
         return Hold(held, status, ledger.now)
 
     def _preferred_devices(
@@ -352,6 +364,8 @@ class PodPlacer:
             return verified
         if info.backoff:
             among = self._without_failed_nodes(info.backoff, among)
+        if ledger.maintenance_windows:
+            among = maintenance.preferred(ledger, task, among)
         among = flavor_choice.preferred(ledger, self._context.shares.demand, task, among)
         if isinstance(task, ExpectedMember) and task.is_share:
             return _beside_its_like(ledger, task, among)

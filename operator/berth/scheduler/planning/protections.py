@@ -38,7 +38,7 @@ def in_the_way(ledger: Ledger, job: Job, reclaim: Reclaim | None, pod_filter: Po
 def _protected(ledger: Ledger, reclaim: Reclaim, queue: str, pod_filter: PodFilter) -> list[str]:
     """What others hold on the first few nodes that are large enough, and short of room."""
     requests, found = pod_filter.task.requests, set[str]()
-    large = pod_filter.could_ever_fit()
+    large = pod_filter.could_ever_fit() & pod_filter.eligible
     short = {name: ledger.nodes.column(name).future < n for name, n in requests.items()}
     for row in np.flatnonzero(large & np.any(list(short.values()), axis=0))[:_NODES_SEEN].tolist():
         lacking = {name for name, nodes in short.items() if nodes[row]}

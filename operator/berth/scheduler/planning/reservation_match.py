@@ -10,6 +10,7 @@ from berth.model.constraints import CORDON, untolerated
 from berth.model.objects import ObjectRef
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservation_terms import ReservationTerms
+from berth.model.reservations import Phase
 from berth.model.resources import NOTHING, PODS, Resources, excess, total
 from berth.model.selectors import NAME, matches
 from berth.model.tasks import Task
@@ -58,6 +59,18 @@ def matching_reservations(ledger: Ledger, pod: Task) -> list[MatchedReservation]
     if isinstance(pod, ExpectedMember):  # A hand-over needs an owner that exists.
         usable = [each for each in usable if each.occupant is None]
     return sorted(usable, key=lambda each: _preference(ledger, each, pod))
+
+
+def booked_node(ledger: Ledger, task: Task) -> NodeInfo | None:
+    """The node of the booking whose empty placeholder the task is."""
+    backed = ledger.reservations.effective.get(task.placeholder_for) if type(task) is Pod else None
+    if not (backed and backed.status.phase is Phase.WAITING and backed.placeholder):
+        return None
+    assert isinstance(task, Pod)
+    is_own = backed.backed_by(task) and task.name == backed.placeholder.name
+    # A tenant can imitate it, and must not get room that way.
+    is_empty = task.requests.keys() <= {PODS}
+    return ledger.nodes.live(backed.status.node) if is_own and is_empty else None
 
 
 def _for_placeholder(ledger: Ledger, pod: Pod) -> list[MatchedReservation]:

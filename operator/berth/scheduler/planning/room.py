@@ -11,7 +11,6 @@ from berth.ledger.index.preemptible import VictimClass
 from berth.ledger.ledger import Ledger
 from berth.model.holds import Hold, PipelineCause
 from berth.model.resources import Resources, excess, largest
-from berth.model.times import NEVER
 from berth.placement import resources
 from berth.placement.base import View
 from berth.scheduler.planning import reservation_match
@@ -41,12 +40,12 @@ class Room:
         # A promise from a hand-over is kept in every tier, though its room is not idle.
         if any(hold.cause is PipelineCause.HAND_OVER for hold in self._promises.values()):
             view = View.FUTURE
-        return self._capacity([self._free(view, lends=view is View.IDLE)], view)
+        return self._capacity([self._free(view)], view)
 
     def with_victims(self, preemptible: Preemptible, *, violates: bool) -> Capacity:
         """The pods that a budget protects are the last step, or without `violates` are left out."""
         ledger, names = self._ledger, self._shapes.resources
-        steps = [self._free(View.FUTURE, lends=False)]
+        steps = [self._free(View.FUTURE)]
         *tiers, guarded = preemptible.tiers(names, _MOST_STEPS).held
         for held in (*tiers, *([guarded] if violates and guarded.any() else ())):
             steps.append(steps[-1] + held)
@@ -89,7 +88,7 @@ class Room:
         mask[[each.row for each in ledger.nodes.held_ahead.values()]] = False
         return mask
 
-    def _free(self, view: View, *, lends: bool) -> Matrix:
+    def _free(self, view: View) -> Matrix:
         ledger, names = self._ledger, self._shapes.resources
         free = resources.free(ledger.nodes, dict.fromkeys(names, 0), view)
         matrix = np.array([free[name] for name in names], np.float64)
@@ -98,9 +97,10 @@ class Room:
             return [amounts.get(name, 0) for name in names]
 
         timings = [task.timing for task in self._shapes.kinds]
-        borrows = lends and any(each.runtime != NEVER or each.accepts_eviction for each in timings)
+        borrows = any(each.is_bounded or each.accepts_eviction for each in timings)
         for node_info in ledger.nodes.held_ahead.values():
-            if borrows or (self.reserved is not None and self.reserved[node_info.row]):
+            lends = borrows and (view is View.IDLE or node_info.is_only_booked)
+            if lends or (self.reserved is not None and self.reserved[node_info.row]):
                 matrix[:, node_info.row] = column(
                     excess(node_info.allocatable, node_info.from_future)
                 )

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from berth.ledger.transaction import Transaction
 from berth.model.holds import Hold, TaskStatus
+from berth.model.moves import Move
 from berth.model.pods import Pod
 from berth.model.tasks import Task
-from berth.model.times import NEVER
 from berth.scheduler.planning.admission import EvictionObstacle, eviction_obstacle
 from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.pod_placer import PodPlacer, Tier
 from berth.scheduler.planning.room import lent_nodes
-from berth.scheduler.preemption.policy import Preemptible, preemptible_by
+from berth.scheduler.preemption.cost import Severity
+from berth.scheduler.preemption.policy import Preemptible, bookable_over, preemptible_by
 from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor
 from berth.scheduler.state.context import Context
 
@@ -26,6 +27,13 @@ class Plan(NamedTuple):
     victims: VictimsFor
     hand_overs: list[tuple[Pod, Task]]
     """Each operating pod or placeholder that has to go, and the owner that it goes for."""
+    moves: tuple[Move, ...] = ()
+    """The victims for whose replacements room is held."""
+
+    @property
+    def evicts_for_good(self) -> bool:
+        """Whether a running pod goes whose time is not up."""
+        return any(group.cost.severity is Severity.RUNNING for group in self.victims)
 
     @property
     def evicts(self) -> bool:
@@ -52,6 +60,11 @@ class Planner:
         if not any(self._preemptible.protected()):
             return None
         return self._plan_in(Tier.EVICTING, replace(self._preemptible, waits=True))
+
+    def with_victims(self, preemptible: Preemptible) -> Plan | None:
+        if found := self._plan_in(Tier.EVICTING, preemptible):
+            self._pipeline_together(found.members, found.victims)
+        return found
 
     def search(self, tiers: tuple[Tier, ...]) -> Plan | None:
         for tier in tiers:
@@ -96,10 +109,14 @@ class Planner:
     @cached_property
     def _preemptible(self) -> Preemptible:
         job, members = self._job, self._job.members
-        if not isinstance(members[0], Pod) or members[0].is_placeholder:
-            return self._nobody
         queue, priority = self._ledger.queue_of(members[0]), min(e.priority for e in members)
-        found = preemptible_by(self._context, queue, priority, job.shape(self._context))
+        if reservation := self._ledger.reservations.effective.get(members[0].uid):
+            evicts = reservation.evict_at_start
+            found = bookable_over(self._ledger, queue) if evicts else self._nobody
+        elif members[0].is_placeholder:
+            return self._nobody
+        else:
+            found = preemptible_by(self._context, queue, priority, job.shape(self._context))
         if found and not self._may_evict():
             return found.only(lambda each, _: not each.bound)
         return found
@@ -117,6 +134,5 @@ class Planner:
         for task in members:
             hold, old = holds[task.uid], self._promises.get(task.uid)
             since = old.since if old and old.node == hold.node else hold.since
-            unborrowed = hold.allocation._replace(borrowed_until=NEVER)
-            if (new := Hold(unborrowed, TaskStatus.PIPELINED, since, cause)) != hold:
+            if (new := Hold(hold.allocation, TaskStatus.PIPELINED, since, cause)) != hold:
                 self._transaction.hold(task.uid, new)

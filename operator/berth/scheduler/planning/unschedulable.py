@@ -23,7 +23,13 @@ from berth.model.times import NEVER
 from berth.placement import pod_affinity
 from berth.placement.base import View
 from berth.placement.filter import Diagnosis, PodFilter
-from berth.scheduler.planning import capacity_wait, gang_messages, protections, reservation_match
+from berth.scheduler.planning import (
+    capacity_wait,
+    gang_messages,
+    kept_out,
+    protections,
+    reservation_match,
+)
 from berth.scheduler.planning.admission import budget_wait, eviction_obstacle, spent_budget
 from berth.scheduler.planning.gang_messages import Cause
 from berth.scheduler.planning.job import Job
@@ -130,6 +136,8 @@ def _for_capacity(
     cause = gang_messages.no_room(context, job, alone) if job.gang_info or not alone else alone[1]
     if passed := capacity_wait.limits_in_the_way(ledger, job, shape):
         cause = cause._replace(message=f"{cause.message} {passed[0].condition.message}")
+    if kept := kept_out.by_later_start(ledger, pod_filter or filters[0]):
+        cause = cause._replace(message=cause.message + kept)
     stuck, due = gang_messages.stuck(context, job)
     reason, message, could_fit = cause.reason, cause.message + stuck, cause.could_fit
     until, starves_at = min(cause.until, due), NEVER
@@ -169,7 +177,7 @@ def _needs_a_sibling(ledger: Ledger, job: Job, task: Task) -> bool:
 def _alone(pod_filter: PodFilter, diagnosis: Diagnosis) -> Cause:
     message, devices = diagnosis.message, pod_filter.devices
     could_fit = bool(pod_filter.could_ever_fit().any())
-    if not could_fit and (devices.possible() if devices else pod_filter.eligible).any():
+    if not could_fit and (devices.possible() if devices else pod_filter.in_service).any():
         message += " No node is large enough: it can never fit on these nodes."
     if not diagnosis.more_nodes_help:
         return Cause(Reason.VOLUME, message, could_fit=False)
@@ -199,6 +207,8 @@ def _for_promise(ledger: Ledger, task: Task, shared: WaitCondition, note: str) -
     elif ClusterEvent.ATTACHMENTS in events and ledger.storage.is_detaching(hold.node):
         message += " A volume there is still to be detached."
     condition = ScheduledCondition(Reason.PIPELINED, message + note, hold.node)
+    if hold.cause is PipelineCause.AHEAD and not ledger.settings.autoscaling.nominates(hold.start):
+        condition = ScheduledCondition(Reason.UNSCHEDULABLE, condition.message)
     return shared._replace(
         condition=condition, wake_events=frozenset(events), starves_at=starves_at
     )

@@ -33,7 +33,7 @@ def candidate_nodes(
     With `mixed` they alternate, for a caller that compares many.
     """
     requests = {PODS: 0, **pod_filter.task.requests}
-    possible: Mask = pod_filter.could_ever_fit()
+    possible: Mask = pod_filter.could_ever_fit() & pod_filter.eligible
     if not preemptible or not possible.any():
         return
     for failure in pod_filter.conflicts(View.FUTURE):

@@ -15,7 +15,7 @@ class Severity(IntEnum):
     ASSUMED = auto()
     """It waits to be bound, so it only loses its hold."""
     OVERSTAYED = auto()
-    """It has borrowed the job's room, and its time is up."""
+    """Its time is up: that of its loan from the job, or its queue's maxRuntime."""
     MARKED = auto()
     """It was chosen for this job before a restart."""
     RUNNING = auto()
@@ -88,4 +88,9 @@ class TotalCost(NamedTuple):
 def could_do_less_harm(victims: VictimClass, ground: Ground, cost: TotalCost) -> bool:
     """Whether a plan that takes one of this class might do less harm than this."""
     least = Severity.RUNNING, 0, ground, victims.priority, not victims.in_gang
-    return bool(cost.budget_violations) or not victims.bound or least < cost.worst
+    return (
+        bool(cost.budget_violations)
+        or not victims.bound
+        or victims.is_overdue
+        or least < cost.worst
+    )

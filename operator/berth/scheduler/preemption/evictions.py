@@ -8,9 +8,11 @@ from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.gangs import GangKey
 from berth.model.holds import PipelineCause
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import Eviction
 from berth.model.tasks import Task
+from berth.model.times import NEVER, timestamp
 from berth.scheduler.decisions import Event, Evict, Victim
 from berth.scheduler.preemption.preemptor import VictimsFor
 from berth.scheduler.preemption.reclaim import Ground
@@ -31,6 +33,9 @@ def emit_evictions(
     """Act on victims that have been committed. One that only loses a hold is tried again."""
     ledger, victims = context.ledger, []
     for group, preemptor in chosen.items():
+        if group.cause is PipelineCause.MOVE:
+            victims.append(_moved(context, ledger.pods.by_uid[group.tasks[0].uid], preemptor))
+            continue
         if group.hold is None:
             victims += _preempted(ledger, group, preemptor)
             continue
@@ -46,6 +51,21 @@ def emit_evictions(
     if victims:
         uids = tuple(task.uid for task in promised)
         context.sink.emit(Evict(uids, _with_gang_sizes(ledger, victims)))
+
+
+def evict_for_maintenance(context: Context, pods: list[Pod], window: MaintenanceWindow) -> None:
+    """They go together, through the Eviction API, so that budgets hold in either mode."""
+    ledger, eviction = context.ledger, Eviction(window.uid)
+    with Transaction(ledger) as transaction:
+        for pod in pods:
+            transaction.evict(pod.uid, window.uid)
+        transaction.commit()
+    message = f"Evicted for MaintenanceWindow {window.name}, from {timestamp(window.starts)}"
+    victims = [
+        Victim(pod, None, "Maintenance", message, eviction, False, True, _is_recorded(ledger, pod))
+        for pod in pods
+    ]
+    context.sink.emit(Evict((), _with_gang_sizes(ledger, victims)))
 
 
 def evict_rest_of_gang(context: Context, pods: list[Pod], rolled_back: str = "") -> None:
@@ -66,7 +86,8 @@ def evict_rest_of_gang(context: Context, pods: list[Pod], rolled_back: str = "")
             if preemptor and preemptor is not pod:
                 message += f", for {_who(preemptor)}"
             victim = Victim(pod, preemptor, "EvictedWithGang", message, eviction)
-            victims.append(victim._replace(by_eviction_api=ledger.budgets.strict))
+            strict = ledger.budgets.strict or pod.evicted_for in ledger.maintenance_windows.by_uid
+            victims.append(victim._replace(by_eviction_api=strict))
         transaction.commit()
     if victims:
         context.sink.emit(Evict((), tuple(victims)))
@@ -106,12 +127,23 @@ def on_eviction_failed(context: Context, victim: str, message: str | None) -> No
 def _preempted(ledger: Ledger, group: VictimGroup, preemptor: Task) -> list[Victim]:
     victims, eviction, strict = [], Eviction(preemptor.uid), ledger.budgets.strict
     for task in group.tasks:
-        pod, message = ledger.pods.by_uid[task.uid], _message(group, task, preemptor)
-        recorded = pod.gang is not None or ledger.is_responsible_for(pod.scheduler)
+        pod, message = ledger.pods.by_uid[task.uid], _message(ledger, group, task, preemptor)
+        recorded = _is_recorded(ledger, pod)
         victims.append(
             Victim(pod, preemptor, "Preempted", message, eviction, False, strict, recorded)
         )
     return victims
+
+
+def _moved(context: Context, pod: Pod, preemptor: Task) -> Victim:
+    """A move is optional, so it keeps to disruption budgets in either mode."""
+    node = context.ledger.holds[context.moves.open[pod.uid].stand_in].node
+    message = f"Moved from {pod.node} to {node}, to make room for {_who(preemptor)}"
+    return Victim(pod, preemptor, "Moved", message, Eviction(preemptor.uid), by_eviction_api=True)
+
+
+def _is_recorded(ledger: Ledger, pod: Pod) -> bool:
+    return pod.gang is not None or ledger.is_responsible_for(pod.scheduler)
 
 
 def _with_gang_sizes(ledger: Ledger, victims: list[Victim]) -> tuple[Victim, ...]:
@@ -130,10 +162,15 @@ def _with_gang_sizes(ledger: Ledger, victims: list[Victim]) -> tuple[Victim, ...
     )
 
 
-def _message(group: VictimGroup, victim: Task, preemptor: Task) -> str:
+def _message(ledger: Ledger, group: VictimGroup, victim: Task, preemptor: Task) -> str:
     message = f"Preempted by {_who(preemptor)} on node {victim.node}"
     if group.overstayed:
-        return f"{message}, whose room it had borrowed"
+        charges = [ledger.charges[task.uid] for task in group.tasks]
+        if any(each.is_overdue for each in charges):
+            return f"{message}, as it ran longer than the maxRuntime of queue {group.queue}"
+        if any(each.lent_until != NEVER for each in charges):
+            return f"{message}, whose room it had borrowed"
+        return f"{message}, which was booked over it"
     if group.cause is PipelineCause.RECLAIM:
         over = group.cost.ground is Ground.OVER_SHARE
         why = "is over its share" if over else "has more than it deserves"

@@ -22,7 +22,7 @@ from berth.placement.base import View
 from berth.scheduler.preemption.reclaim import Ground, Reclaim
 from berth.scheduler.quota import demand, deserved, limits
 from berth.scheduler.quota.entitlement import claimed, could_reclaim
-from berth.scheduler.state.context import Context
+from berth.scheduler.state.context import Context, Step
 from berth.scheduler.state.gang_info import get_gang_info
 from berth.scheduler.state.wait_condition import JobShape
 
@@ -46,6 +46,8 @@ class Preemptible:
     reclaim: Reclaim | None = None
     waits: bool = False
     """The plan is for later, so it may take those whose minimum run time has not ended."""
+    may_move: Callable[[Charge], bool] = bool
+    """Which pods of the classes that are there to be moved."""
     _gang_starts: dict[object, float] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
@@ -119,7 +121,7 @@ class Preemptible:
         return Tiers(held, cells, twins)
 
     def _cost(self, each: VictimClass) -> tuple[bool, Ground, int, bool]:
-        return each.bound, self.classes[each], each.priority, each.in_gang
+        return each.bound and not each.is_overdue, self.classes[each], each.priority, each.in_gang
 
     @cached_property
     def _ranks(self) -> dict[VictimClass, int]:
@@ -142,8 +144,13 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
     """It costs in proportion to the queues only if the job has a right to reclaim."""
     ledger, by_queue = context.ledger, context.ledger.preemptible.classes_of
     evicts = may_evict(ledger, job)
-    others = (each for each in by_queue[""] if each.queue != queue)
-    found = {each: Ground.RELEASE for each in others if each.priority < priority}
+    found: dict[VictimClass, Ground] = {}
+    for each in by_queue[""]:
+        if not each.is_overdue:
+            if each.queue != queue and each.priority < priority:
+                found[each] = Ground.RELEASE
+        elif evicts and (each.queue != queue or each.priority <= priority):
+            found[each] = Ground.PRIORITY
     for each in by_queue[queue]:
         is_promise = each.preemptibility >= Preemptibility.AS_PROMISE
         # A running gang's replacement also goes ahead of its equals that are new work.
@@ -157,6 +164,27 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
         # Evicting where the job cannot run helps only under a limit.
         found = reclaim.classes(anywhere=queue in ledger.queues.limits) | found
     return Preemptible(ledger, queue, found, reclaim)
+
+
+def bookable_over(ledger: Ledger, queue: str) -> Preemptible:
+    """What a Reservation with `evictAtStart` may evict, whatever the queues and priorities."""
+    running = (each for each in ledger.preemptible.holders.members if each.bound)
+    classes = (each for each in running if each.preemptibility is Preemptibility.TO_RECLAIM)
+    return Preemptible(ledger, queue, dict.fromkeys(classes, Ground.PRIORITY))
+
+
+def movable_for(context: Context, queue: str, job: JobShape) -> Preemptible:
+    """What could be moved for a job, if it waits only because the free room is scattered."""
+    ledger, classes = context.ledger, context.ledger.preemptible.movable
+    if not (classes and job.can_preempt and context.moves.allowed(ledger)):
+        return Preemptible(ledger)
+    has_room = all(ledger.nodes.column(k).future.clip(0).sum() >= n for k, n in job.requests)
+    if not has_room or passed_limit(ledger, queue, job):
+        return Preemptible(ledger)
+    if ledger.now < context.moves.next_at:
+        context.steps.no_later(Step.MOVES, context.moves.next_at)
+        return Preemptible(ledger)
+    return Preemptible(ledger, queue, dict.fromkeys(classes, Ground.MOVE))
 
 
 def may_evict(ledger: Ledger, job: JobShape) -> bool:

@@ -39,6 +39,8 @@ class Ground(IntEnum):
 
     RELEASE = auto()
     """Its promise is taken over, which evicts no pod."""
+    MOVE = auto()
+    """Room is held elsewhere for its replacement."""
     OVER_SHARE = auto()
     OVER_DESERVED = auto()
     """Its queue is within its share, but has more than it deserves."""
@@ -52,6 +54,8 @@ class Ground(IntEnum):
     def cause(self) -> PipelineCause:
         if self is Ground.RELEASE:
             return PipelineCause.RELEASE
+        if self is Ground.MOVE:
+            return PipelineCause.MOVE
         return PipelineCause.PREEMPTION if self is Ground.PRIORITY else PipelineCause.RECLAIM
 
 

@@ -69,6 +69,7 @@ class VictimGroup:
 _UNEVICTABLE = 2**31
 _by_cost = attrgetter("cost")
 # A search looks at every pod of each node, so these lookups are taken out of its loop.
+_MOVE = Ground.MOVE
 _RUNNING, _NEVER, _new_tuple = Severity.RUNNING, Preemptibility.NEVER, tuple.__new__
 
 
@@ -138,9 +139,11 @@ class VictimFinder:
         if key and key == self._preemptor.gang_key:
             return None
         ground, severity = self._preemptible.classes.get(VictimClass.of(charge)), _RUNNING
-        if self._lent and self._has_overstayed(charge):
+        if (self._lent and self._has_overstayed(charge)) or (
+            ground is Ground.PRIORITY and charge.is_overdue
+        ):
             ground, severity = Ground.PRIORITY, Severity.OVERSTAYED
-        if ground is None:
+        if ground is None or (ground is _MOVE and not self._preemptible.may_move(charge)):
             return None
         if not task.node:
             return self._unbound(charge, ground)
@@ -164,7 +167,7 @@ class VictimFinder:
         return any(len(users[each.key]) > 1 for each in (pod.devices.claims if pod.devices else ()))
 
     def _has_overstayed(self, charge: Charge) -> bool:
-        lent = charge.node in self._lent and charge.lent_until <= self._ledger.now
+        lent = charge.node in self._lent and charge.evictable_from <= self._ledger.now
         return lent and charge.preemptibility is not Preemptibility.NEVER
 
     def _unbound(self, charge: Charge, ground: Ground) -> VictimGroup | None:
@@ -254,7 +257,7 @@ class VictimFinder:
     def _remaining_members(self, gang_info: GangInfo, overstayed: bool) -> _RemainingMembers | None:
         """None if a member may not be evicted, or may be about to bind.
 
-        A gang with a member that has overstayed a loan goes whatever the others' priorities.
+        A gang with a member that has overstayed goes whatever the others' priorities.
         """
         ledger, key = self._ledger, gang_info.key
         if key not in self._remaining:

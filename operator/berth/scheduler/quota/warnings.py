@@ -8,6 +8,7 @@ from berth.ledger.ledger import Ledger
 from berth.model.flavors import ALL_NODES, DEFAULT_FLAVOR, QuotaScope
 from berth.model.queues import Queue, Quota
 from berth.model.resources import NOTHING, Resources, describe, total
+from berth.model.times import NEVER
 
 _MOST = 5
 
@@ -28,6 +29,7 @@ def warning(ledger: Ledger, queue: Queue, siblings: Deserved) -> str:
     if queue.budget:
         found += _unknown("budget", ALL_NODES, queue.budget.hours.keys(), ledger.nodes.capacity)
     found += _of_min_runtime(ledger, queue)
+    found += _of_max_runtime(ledger, queue)
     return " ".join(found[:_MOST])
 
 
@@ -70,3 +72,14 @@ def _of_min_runtime(ledger: Ledger, queue: Queue) -> Iterator[str]:
         if above is not None and above < (queue.min_runtime or 0):
             yield f"Its minRuntime is cut to that of queue {name}."
             return
+
+
+def _of_max_runtime(ledger: Ledger, queue: Queue) -> Iterator[str]:
+    queues = ledger.queues
+    most = queues.max_runtime.get(queue.name, NEVER)
+    if most < queue.max_runtime < NEVER:
+        path = queues.ancestors[queue.name]
+        name = next(each for each in path if queues.by_name[each].max_runtime == most)
+        yield f"Its maxRuntime is cut to that of queue {name}."
+    if most < queues.min_runtime.get(queue.name, 0):
+        yield "Its minRuntime is cut to its maxRuntime."

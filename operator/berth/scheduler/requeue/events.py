@@ -81,7 +81,7 @@ class Requeue:
             if not (usage.from_future.by_node_set(name) or usage.pending.by_node_set(name))
         }
         has_changed = effects.touched or effects.events - idle or changes.tasks
-        queue.changes += bool(has_changed or Step.USAGE_AGES in steps)
+        queue.changes += bool(has_changed or steps & {Step.USAGE_AGES, Step.MOVES})
         if effects.touched and len(queue.unschedulable) <= FEW_WAITERS:
             for uid, parked in queue.unschedulable.items():
                 if (wait := parked.wait.capacity) and (changes.nodes or wait.is_deserved):

@@ -187,7 +187,7 @@ class _Offer:
 
     def _is_worth_trying(self, task: Task, number: int) -> bool:
         ledger, waiter_class = self._ledger, self._waiters.classes[number]
-        runtime, key = task.timing.runtime, task.gang_key
+        runtime, key = self._runtime(task), task.gang_key
         if number in self._too_long and runtime >= self._too_long[number]:
             return False
         timeless = isinstance(task, ReservationTask) or task.timing.accepts_eviction
@@ -210,8 +210,11 @@ class _Offer:
         """Pass over those that are like it, unless they could borrow where it could not."""
         if waiter_class.wait.alike is None:
             return
-        lends = waiter_class.borrows and self._ledger.nodes.held_ahead
-        self._rule_out(number, task.timing.runtime if lends else 0)
+        lends = waiter_class.borrows and self._ledger.has_later_starts
+        self._rule_out(number, self._runtime(task) if lends else 0)
+
+    def _runtime(self, task: Task) -> float:
+        return task.timing.end(self._ledger.now) - self._ledger.now
 
     def _rule_out(self, number: int, runtime: float) -> None:
         """Pass over those of the class that run at least this long."""

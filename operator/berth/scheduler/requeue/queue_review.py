@@ -129,7 +129,10 @@ class _Reviewer:
                     is_cheap = verdict is _Verdict.TRY and not self._stays(task, waiter_class)
                     self._spend(_LOOK if is_cheap else _FAILED_ATTEMPT)
                 yield None
-                if waiter_class.wait.alike is not None and self._stays(task, waiter_class):
+                # One with a shorter run time may fit where this one does not.
+                timed = waiter_class.borrows and self._ledger.has_later_starts
+                alike = waiter_class.wait.alike is not None and not timed
+                if alike and self._stays(task, waiter_class):
                     break
 
     def _by_class(self, queue: str) -> Iterator[tuple[WaiterClass, Iterator[Task]]]:
@@ -166,7 +169,7 @@ class _Reviewer:
                 for each in members:
                     transaction.hold(each.uid, None)
                 preemptible = policy.preemptible_by(context, queue, task.priority, job)
-                verdict = self._could_evict(waiter_class, task, preemptible)
+                verdict = self._could_make_room(waiter_class, task, preemptible)
             return max(verdict, _Verdict.NOT_THIS_ONE)  # Holders are of any queue.
         says_limited = wait.interest is CapacityInterest.QUEUE_LIMIT
         if says_limited != bool(policy.passed_limit(ledger, queue, job)):
@@ -176,7 +179,16 @@ class _Reviewer:
         reclaim = preemptible.reclaim if may_evict else policy.reclaim_for(context, queue, job)
         if not says_limited and wait.is_deserved != (reclaim is not None and reclaim.is_deserved):
             return _Verdict.OUT_OF_DATE
-        return self._could_evict(waiter_class, task, preemptible)
+        return self._could_make_room(waiter_class, task, preemptible)
+
+    def _could_make_room(
+        self, waiter_class: WaiterClass, task: Task, preemptible: Preemptible
+    ) -> _Verdict:
+        verdict, job = self._could_evict(waiter_class, task, preemptible), waiter_class.wait.job
+        if verdict is _Verdict.TRY or job is None:
+            return verdict
+        movable = policy.movable_for(self._context, preemptible.queue, job)
+        return max(verdict, self._could_evict(waiter_class, task, movable))
 
     def _has_spent_budget(self, queue: str, job: JobShape) -> bool:
         """If it has not, the queue is looked at again when it would have at its present rate."""

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from berth.ledger.ledger import Ledger
 from berth.model import sentences
 from berth.model.holds import Hold
-from berth.model.pods import ExpectedMember
+from berth.model.pods import ExpectedMember, Pod
 from berth.model.record import ExpectedRoom, FailedStep, Record
 from berth.model.tasks import FOR_ROOM, Reason, ScheduledCondition, Task
 from berth.placement.fragmentation import WorkloadProfile
@@ -20,6 +20,7 @@ from berth.scheduler.quota.history import UsageHistory
 from berth.scheduler.quota.turns import Turns
 from berth.scheduler.state.decision_sink import DecisionSink
 from berth.scheduler.state.gang_state import GangStates
+from berth.scheduler.state.move_state import MoveState
 from berth.scheduler.state.scheduling_queue import SchedulingQueue
 from berth.scheduler.state.starvation_state import StarvationState
 from berth.scheduler.state.wait_condition import WaitCondition
@@ -37,6 +38,7 @@ class Step(Enum):
 
     QUEUE_REVIEW = auto()
     USAGE_AGES = auto()
+    MOVES = auto()
     STARVATION = auto()
     QUEUE_STATUS = auto()
 
@@ -51,6 +53,7 @@ class Context:
         self.gangs = GangStates()
         self.queue = SchedulingQueue(ledger, self.gangs, self.profile)
         self.starvation = StarvationState()
+        self.moves = MoveState()
         self.workload_reads = WorkloadReads()
         self.sink = DecisionSink(ledger)
         self.steps: Deadlines[Step] = Deadlines()
@@ -87,6 +90,8 @@ class Context:
         is_hidden = task.gang is not None or condition.reason == Reason.QUEUE_LIMIT
         too_large = is_hidden and condition.reason in FOR_ROOM and task.uid in self.ledger.blocked
         record = Record(hold, failed, started, None, self.expected_room(task), too_large)
+        if task.uid in self.moves.by_job and isinstance(task, Pod):
+            record = record._replace(moves=self.moves.recorded(self.ledger, task))
         return PodStatus(condition, record)
 
     def expected_room(self, task: Task) -> ExpectedRoom | None:

@@ -135,6 +135,15 @@ class GangInfo:
         }
 
 
+def evicted_with(ledger: Ledger, pod: Pod) -> list[Pod]:
+    """The pod, or all that runs of its gang if that cannot do without it."""
+    if pod.gang_key is None:
+        return [pod]
+    info = get_gang_info(ledger, pod.gang_key)
+    is_spare = info.gang and not info.gang.evicted_whole and info.missing().is_surplus(pod)
+    return [pod] if is_spare else info.running
+
+
 def get_gang_info(ledger: Ledger, key: GangKey) -> GangInfo:
     """The gang as its ReservationSet, its PodGroup or its members define it."""
     namespace, name = key

@@ -120,7 +120,7 @@ class SchedulingQueue:
     def park(self, task: Task, wait: WaitCondition) -> None:
         ledger, uid, waiter_class = self._ledger, task.uid, None
         if wait.capacity:
-            finite = task.timing.runtime != NEVER or isinstance(task, ReservationTask)
+            finite = task.timing.is_bounded or isinstance(task, ReservationTask)
             shape = TaskShape(ledger.node_rules(task), tuple(task.requests.items()))
             waiter_class = WaiterClass(wait.capacity, shape, finite or task.timing.accepts_eviction)
         queue = ledger.requested_queue(task)
@@ -176,4 +176,6 @@ class SchedulingQueue:
             self.by_label.apply(task, sign)
             apply = self.waiters.add if sign > 0 else self.waiters.remove
             queue = HELD if parked.goes_first else parked.queue
-            apply(waiter_class, queue, parked.sort_key, task.timing.runtime)
+            # What is left until a deadline keeps shrinking.
+            least = task.timing.end(0) if task.timing.deadline == NEVER else 0
+            apply(waiter_class, queue, parked.sort_key, least)

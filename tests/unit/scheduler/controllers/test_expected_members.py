@@ -59,7 +59,7 @@ def test_drivers_start_only_as_far_as_their_executors_fit_spark_operator_594(res
     world = World(*racks(a=4), *(each for n in range(4) for each in spark(f"s{n}", 7))).settle()
     assert sorted(bound(world, "s")) == ["s0-0", "s1-0"]
     assert world.report("s2-0")[:2] == (
-        "WaitingForGang",
+        "Unschedulable",
         "Gang default/s2 needs minResources of cpu=7. "
         "The nodes that it can use have less to spare: Insufficient cpu.",
     )
@@ -228,7 +228,7 @@ def test_the_room_is_on_the_nodes_that_the_workers_template_names():
         .add(*leader())
         .settle()
     )
-    assert world.report("g-0-0")[0] == "WaitingForGang"
+    assert world.report("g-0-0")[0] == "Unschedulable"
     assert ", which is made later, does not fit" in world.report("g-0-0").message
     assert set(held(world.add(node("b1", labels={"rack": "b"})).settle())) == {"b0", "b1"}
 

@@ -1,6 +1,7 @@
 """Workloads of any kind. A kind that gangs are inferred from has an adapter for its roles."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from berth.kube.parse import gang_options, positions, queues
 from berth.kube.parse.values import (
@@ -13,7 +14,15 @@ from berth.kube.parse.values import (
     checked_name,
     identity,
 )
-from berth.kube.parse.workloads import job, job_set, kubeflow, leader_worker_set, ray, spark
+from berth.kube.parse.workloads import (
+    deadlines,
+    job,
+    job_set,
+    kubeflow,
+    leader_worker_set,
+    ray,
+    spark,
+)
 from berth.kube.parse.workloads.roles import Roles
 from berth.kube.wellknown import QUEUE
 from berth.model.gangs import LARGEST_GANG, GangOptions
@@ -47,6 +56,9 @@ def workload(raw: Json) -> Workload:
             fields |= read(raw)
         except Invalid as error:
             fields[problem] = str(error)
+    with suppress(Invalid):  # Its own controller could not read it either.
+        fields |= deadlines.deadline(raw)
+        fields["will_replace"] = job.will_replace(raw) if kind == positions.JOB else 0
     schedulers = frozenset(_scheduler_names(raw.get("spec")))
     return Workload(**fields, schedulers=schedulers, parent=_parent(metadata))
 
