@@ -160,6 +160,15 @@ class Cluster:
             error.add_note(f"Its last status: {seen.get('status')}" if seen else "It is absent.")
             raise
 
+    async def pod_of(self, workload):
+        """Wait until a workload has a pod that is not being deleted, and return the pod's name."""
+
+        async def names():
+            found = (each["metadata"] for each in await self.list("Pod", f"app={workload}"))
+            return [each["name"] for each in found if "deletionTimestamp" not in each]
+
+        return (await self.until(names, f"a pod of {workload}"))[0]
+
     async def bound(self, name, **options):
         """Wait until a pod is bound, and return its node's name."""
         pod = await self.until_object(

@@ -46,12 +46,14 @@ async def test_the_schemas_refuse_what_they_can_and_explain_themselves(cluster):
         ({"owners": None}, "owners: Required value"),
         ({"owners": [{}]}, r"owners\[0\]: Invalid value"),
         ({"template": None}, "template: Required value"),
-        ({"ttl": "1d"}, "ttl: Invalid value"),
+        ({"ttl": "1y"}, "ttl: Invalid value"),
         ({"ttl": "-1h"}, "ttl: Invalid value"),
         ({"expires": "Monday"}, "expires: Invalid value"),
         ({"allocatePolicy": "Loose"}, "allocatePolicy: Unsupported value"),
         ({"backing": "Pod", "allocateOnce": False}, "backing: Pod needs allocateOnce"),
         ({"startsAt": noon, "expires": noon}, "expires must be after startsAt"),
+        ({"onNodeLoss": "Wait"}, "onNodeLoss: Unsupported value"),
+        ({"evictAtStart": True}, "evictAtStart needs startsAt"),
     ):
         single, several = reservation("r", 1), reservation_set("s", 1, 1)
         single["spec"] |= spec

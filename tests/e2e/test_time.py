@@ -1,9 +1,10 @@
-"""Holds against starvation, backfill and bookings, on a real API server."""
+"""Run times, holds against starvation, backfill and bookings, on a real API server."""
 
 import time
 
 from berth.model.times import timestamp
-from tests.objects import gang, node, pod, reservation
+from tests.groups import in_queue
+from tests.objects import HOSTNAME, gang, job, node, pod, queue, reservation
 
 
 def work(name, cpu, runtime, **options):
@@ -52,3 +53,44 @@ async def test_a_booking_waits_lends_its_room_and_then_serves_its_owner(cluster,
     await cluster.patch("Reservation", "r", {"spec": {"startsAt": soon}})
     assert await cluster.bound("owner") == "n1"
     await cluster.phase("r", "Succeeded", kind="Reservation")
+
+
+async def test_bookings_go_by_deadlines_and_evict_for_their_start(cluster, berth):
+    def on(name, host, cpu=4, **options):
+        return pod(name, cpu, grace=0, nodeSelector={HOSTNAME: host}, **options)
+
+    def booking(name, host, **options):
+        return reservation(name, model=on(name, host), startsAt=tomorrow, ttl="2d", **options)
+
+    tomorrow = timestamp(time.time() + 86400)
+    await cluster.create(*(node(name, 4) for name in ("n1", "n2", "n3")))
+    await cluster.create(queue("turns", maxRuntime="1s"), on("first", "n3", **in_queue("turns")))
+    await cluster.create(pod("endless", 4, node="n2", grace=0))
+    await cluster.create(job(on("early", "n1", 2), activeDeadlineSeconds=14400))
+    await cluster.running(await cluster.pod_of("early"))
+
+    await cluster.create(booking("r", "n1"), booking("over", "n2", evictAtStart=True))
+    assert "victims" not in (await cluster.phase("r", "Waiting", kind="Reservation"))["status"]
+    over = await cluster.phase("over", "Waiting", kind="Reservation")
+    assert [each["name"] for each in over["status"]["victims"]] == ["endless"]
+    assert tomorrow in (await cluster.event("endless", "EvictionPlanned"))["message"]
+
+    berth.kill()
+    await cluster.create(job(on("open", "n1", 1)))
+    await cluster.create(job(on("late", "n1", 1), activeDeadlineSeconds=14400))
+    borrower, kept_out = await cluster.pod_of("late"), await cluster.pod_of("open")
+    await berth.restart()
+    await cluster.event(borrower, "Backfilled")
+    await cluster.waiting(kept_out, "Unschedulable", f"booked by Reservation r from {tomorrow}")
+    assert (await cluster.get("Reservation", "r"))["status"]["phase"] == "Waiting"
+
+    # Neither is evicted before its room is needed.
+    for name in ("first", "endless"):
+        assert "deletionTimestamp" not in (await cluster.running(name))["metadata"]
+    await cluster.create(on("second", "n3", **in_queue("turns")))
+    await cluster.create(pod("owner", 4, labels={"owner": "over"}, nodeSelector={HOSTNAME: "n2"}))
+    await cluster.patch("Reservation", "over", {"spec": {"startsAt": timestamp(time.time() + 2)}})
+    assert [await cluster.bound("second"), await cluster.bound("owner")] == ["n3", "n2"]
+    assert [await cluster.get("Pod", name) for name in ("first", "endless")] == [None, None]
+    over = await cluster.phase("over", "Succeeded", kind="Reservation")
+    assert "victims" not in over["status"]
