@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+from berth.kube import kinds
 from berth.model.devices import DeviceClass
 from berth.model.holds import PipelineCause, TaskStatus
+from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.reservations import Reservation
@@ -12,6 +14,7 @@ from berth.model.times import NEVER
 from berth.placement.devices import held
 from berth.scheduler.decisions import Evict
 from tests.properties.workloads import LIMITED_QUEUE, RACK
+from tests.world import stored
 
 CSI_NODES, BUDGETS = "csinodes.storage.k8s.io", "poddisruptionbudgets.policy"
 
@@ -26,7 +29,25 @@ def assert_nothing_rests_on_an_unavailable_kind(ledger, holds_before, decided):
             assert not ledger.task(uid).constraints.claims, "it is placed with unknown limits"
     if cannot_read(ledger, BUDGETS):
         victims = (v for each in decided if isinstance(each, Evict) for v in each.victims)
-        assert all(v.reason != "Preempted" or "borrowed" in v.message for v in victims)
+        assert all(v.reason not in ("Preempted", "Moved") or time_was_up(v) for v in victims)
+
+
+def time_was_up(victim):
+    return any(each in victim.message for each in ("borrowed", "maxRuntime", "booked over"))
+
+
+def parsed(manifest):
+    return kinds.parse(stored(manifest))
+
+
+def selects(window, node):
+    return all(node.labels.get(key) in values for key, _, values in window.selector)
+
+
+def windows_on(world, name):
+    """Those of a node that have not ended."""
+    node, windows = world.find(name, Node), world.all(MaintenanceWindow)
+    return [each for each in windows if node and each.ends > world.now and selects(each, node)]
 
 
 def summed(amounts):
@@ -110,6 +131,10 @@ def assert_every_hold_will_end(world):
     ledger, queue = world.ledger, world.scheduler.context.queue
     for uid, hold in ledger.holds.items():
         pod = ledger.task(uid)
+        if uid in ledger.expected and not pod.gang:
+            moves = world.scheduler.context.moves.open.values()
+            assert any(each.stand_in == uid and world.now < each.until for each in moves)
+            continue
         if uid in ledger.expected:
             led = any(each.uid in ledger.holds for each in members(ledger, pod))
             until = world.scheduler._expected.deadlines.times.get(pod.gang_key, NEVER)
@@ -144,6 +169,7 @@ def assert_nobody_waits_who_fits(world):
     """At rest. It judges only where arithmetic can: away from holds, Reservations and limits."""
     ledger, spoken_for = world.ledger, {hold.node for hold in world.ledger.holds.values()}
     spoken_for |= {each.status.node for each in world.all(Reservation) if each.status.placed}
+    spoken_for |= {each.name for each in world.all(Node) if windows_on(world, each.name)}
     nodes = [each for each in world.all(Node) if not (each.cordoned or each.name in spoken_for)]
     for pod in ledger.pods:
         if not pod.pending or pod.problem or pod.placeholder_for or pod.queue == LIMITED_QUEUE:
@@ -297,7 +323,7 @@ def may_lose_promise(ledger, pod, hold, stronger):
     return any(
         (node == hold.node or other.queue == pod.queue == LIMITED_QUEUE)
         and (other.priority > pod.priority or repairs(other))
-        and hold.cause is not PipelineCause.HAND_OVER
+        and hold.cause not in (PipelineCause.HAND_OVER, PipelineCause.MOVE)
         and (
             hold.cause is not PipelineCause.RECLAIM
             or ledger.queue_of(other) == ledger.queue_of(pod)

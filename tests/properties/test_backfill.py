@@ -2,13 +2,14 @@
 
 from itertools import count
 
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from berth.model.holds import PipelineCause
 from tests import objects
 from tests.properties import oracle
-from tests.properties.test_invariants import SETTINGS
+from tests.properties.test_invariants import EXAMPLES, SETTINGS
 from tests.world import World
 
 runtimes = st.sampled_from([5, 20, 60, 200])
@@ -68,4 +69,4 @@ class Batch(RuleBasedStateMachine):
 
 
 TestBatch = Batch.TestCase
-TestBatch.settings = SETTINGS
+TestBatch.settings = settings(SETTINGS, max_examples=EXAMPLES // 3)

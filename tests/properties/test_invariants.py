@@ -14,7 +14,6 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from berth.kube import kinds
 from berth.model.holds import PipelineCause
 from berth.model.objects import DisruptionBudget, Node
 from berth.model.pods import Pod
@@ -26,7 +25,7 @@ from berth.scheduler.controllers.expected_members import EMPTY_SECONDS
 from tests import objects, placing
 from tests.properties import oracle, workloads
 from tests.properties.workloads import GUARDED, pods, sizes
-from tests.world import World, stored
+from tests.world import World
 
 EXPLORING = "BERTH_EXAMPLES" in os.environ
 EXAMPLES = int(os.environ.get("BERTH_EXAMPLES", "150"))
@@ -156,7 +155,7 @@ class Cluster(RuleBasedStateMachine):
         if node := pick(world.all(Node), index):
             place = {"node": node.name, "scheduler": "other"}
             [manifest] = workloads.pod(next(self.names), cpu, 0, "default", trait, **place)
-            if oracle.fits_on(world, kinds.parse(stored(manifest)), node):
+            if oracle.fits_on(world, oracle.parsed(manifest), node):
                 world.add(manifest)
                 self.at_once()
 
@@ -293,6 +292,10 @@ class Cluster(RuleBasedStateMachine):
                 oracle.assert_minimum_has_room(ledger, each.pod)
             elif isinstance(each, decisions.Evict):
                 self.check_eviction(each)
+        self.cycle_made(made)
+
+    def cycle_made(self, made):
+        pass
 
     def may_be_shaken(self):
         return False
@@ -312,7 +315,7 @@ class Cluster(RuleBasedStateMachine):
             if victim.reason == "GangRestarted":
                 assert victim.pod.options.restarts, "a gang is restarted unasked"
                 assert len(decision.promised) > len(decision.victims), "too little is held for it"
-            if victim.reason == "Preempted" and "borrowed" not in victim.message:
+            if victim.reason == "Preempted" and not oracle.time_was_up(victim):
                 same_queue = (victim.pod.queue or "default") == victim.preemptor.queue
                 assert not same_queue or victim.pod.priority < victim.preemptor.priority
 

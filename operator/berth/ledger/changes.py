@@ -28,6 +28,8 @@ class Changes:
     """A Flavor was written, if only its status."""
     windows: set[str] = field(default_factory=set)
     """The MaintenanceWindows that were written, or that have begun or ended."""
+    budget_selectors: bool = False
+    """A disruption budget covers other pods than it did."""
     inventory: bool = False
     """Slices, classes or taint rules have changed, which the ledger has yet to work through."""
     claims: set[str] = field(default_factory=set)

@@ -102,7 +102,7 @@ class Charge(NamedTuple):
 
     @property
     def evictable_from(self) -> float:
-        """When a holder that counts on its room may evict it."""
+        """When a booking or a maintenance window may evict it."""
         return min(self.lent_until, self.cut_off)
 
     @property

@@ -119,6 +119,7 @@ class Observation(DeviceObservation):
                     self.protected._forget_budget(old.uid)
                 if old != new:
                     changes.events.add(ClusterEvent.BUDGETS)
+                    changes.budget_selectors |= not (old and new and old.selector == new.selector)
             case _ if old == new:
                 pass
             case Node():

@@ -49,9 +49,9 @@ def owners(ledger: LedgerState, pod: Pod) -> Iterator[Workload]:
                 return
 
 
-def period(ledger: LedgerState, task: Task, start: float = -NEVER) -> tuple[float, float]:
+def period(ledger: LedgerState, task: Task, start: float | None = None) -> tuple[float, float]:
     """From when to when the task would have its room, if it started no earlier than `start`."""
-    start = max(start, ledger.now)
+    start = ledger.now if start is None else max(start, ledger.now)
     if isinstance(task, ReservationTask):
         reservation = ledger.reservations.effective[task.uid]
         return max(start, reservation.starts), reservation.expires

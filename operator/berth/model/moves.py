@@ -5,6 +5,11 @@ from typing import NamedTuple
 from berth.model.objects import ObjectRef
 
 
+def stand_in_for(uid: str) -> str:
+    """The UID of the expected pod that holds room for the replacement of this one."""
+    return f"{uid}-replacement"
+
+
 class Move(NamedTuple):
     pod: ObjectRef
     controller: str
@@ -22,8 +27,7 @@ class Move(NamedTuple):
 
     @property
     def stand_in(self) -> str:
-        """The UID of the expected pod that holds the room."""
-        return f"{self.pod.uid}-replacement"
+        return stand_in_for(self.pod.uid)
 
     def over(self) -> "Move":
         """All that is needed to know its replacement, which the same job must not move again."""

@@ -102,6 +102,8 @@ class Namespace(Object):
 class DisruptionBudget(Object):
     selector: Selector
     allowed: int
+    when_healthy: int = field(default=0, compare=False)
+    """What it allows while all its pods are ready."""
     disrupted: frozenset[str] = frozenset()
     covers_all: bool = False
     """The selector is empty: the Eviction API then matches every pod, and kube-scheduler none."""

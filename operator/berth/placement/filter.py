@@ -63,9 +63,10 @@ class PodFilter:
         within: Mask | None = None,
         promised: Allocation | None = None,
         *,
-        start: float = -NEVER,
+        start: float | None = None,
+        until: float = NEVER,
     ) -> None:
-        """`promised` has the devices that are to be tried first. `start` is for room held ahead."""
+        """`promised` has the devices that are to be tried first. The times are for maintenance."""
         self._ledger = ledger
         self.task = task = needs.beside_holds(ledger, task) if task.devices else task
         self.within = within
@@ -78,7 +79,9 @@ class PodFilter:
         self.in_service = self.eligible
         """What `eligible` would be with no maintenance."""
         self.maintenance = None
-        if ledger.maintenance_windows and (closed := maintenance.refusal(ledger, task, start)):
+        if ledger.maintenance_windows and (
+            closed := maintenance.refusal(ledger, task, start, until)
+        ):
             self.maintenance, self.eligible = closed, self.eligible & ~closed.nodes
         self.claims = pvcs.of(ledger, task)
         self._volumes = None

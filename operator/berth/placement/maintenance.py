@@ -49,30 +49,18 @@ def next_window(ledger: Ledger, node_info: NodeInfo, time: float) -> Maintenance
     return min(there, key=attrgetter("starts", "name"), default=None)
 
 
-def refusal(ledger: Ledger, task: Task, start: float) -> FilterFailure | None:
-    """The nodes on which the task would run into a window. `start` is NEVER if it is unknown."""
+def refusal(ledger: Ledger, task: Task, start: float | None, until: float) -> FilterFailure | None:
+    """The nodes on which the task would run into a window, from `start` or else from now.
+
+    `until` is the end of the Reservation that it is an owner of. A window evicts it after that.
+    """
     if isinstance(task, Pod) and task.belongs_to_node:
         return None
-    start, end = (ledger.now, NEVER) if start == NEVER else period(ledger, task, start)
-    closes = closes_at(ledger, start)
+    start, end = period(ledger, task, start)
     # A placeholder goes where its Reservation is.
     if task.timing.accepts_eviction or task.is_placeholder:
         end = min(end, start + task.timing.grace + 1)
-    closed = closes < end
-    # An owner may use its Reservation for as long as that lasts, and is then a borrower.
-    for uid in ledger.reservations.offered_to(task) if isinstance(task, Pod) else ():
-        reservation = ledger.reservations.effective.get(uid)
-        if reservation and (node_info := ledger.nodes.live(reservation.status.node)):
-            closed[node_info.row] &= closes[node_info.row] < reservation.expires
-    return FilterFailure(REASON, closed)
-
-
-def loan(ledger: Ledger, node_info: NodeInfo, task: Task) -> float:
-    """When a pod that starts here now must have gone, or may be evicted so that it has."""
-    if type(task) is not Pod or task.belongs_to_node or task.is_placeholder:
-        return NEVER
-    closes = float(closes_at(ledger, ledger.now)[node_info.row])
-    return closes if period(ledger, task)[1] <= closes else closes - task.timing.grace
+    return FilterFailure(REASON, closes_at(ledger, start) < min(end, until))
 
 
 def preferred(ledger: Ledger, task: Task, among: Mask) -> Mask:

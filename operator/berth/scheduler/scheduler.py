@@ -134,7 +134,7 @@ class Scheduler:
             self.context.steps.next,
             self._reservations.next_deadline,
             moves.next_deadline(self.context.moves),
-            self._maintenance.deadlines.next,
+            self._maintenance.next_deadline,
             self._gangs.deadlines.next,
             self._expected.deadlines.next,
             self._pod_groups.deadlines.next,

@@ -40,5 +40,6 @@ def budget(raw: Json) -> DisruptionBudget:
         selector=selector,
         covers_all=written is not None and not any(written.values()),
         allowed=status.get("disruptionsAllowed", 0),
+        when_healthy=status.get("expectedPods", 0) - status.get("desiredHealthy", 0),
         disrupted=frozenset(status.get("disruptedPods") or ()),
     )

@@ -167,12 +167,13 @@ def _least_costly(
     plan = planner.plan(context, transaction, job, promises)
     if not context.ledger.preemptible.movable or (plan and not plan.evicts_for_good):
         return plan
+    holds = {task.uid: context.ledger.holds[task.uid] for task in plan.members} if plan else {}
     transaction.roll_back(savepoint)
-    movable = moves.candidates(context, job)
-    moved = movable and moves.plan(
-        context, transaction, job, promises, movable, could_evict=plan is not None
-    )
-    return moved or (plan and planner.plan(context, transaction, job, promises))
+    if moved := moves.plan(context, transaction, job, promises, could_evict=plan is not None):
+        return moved
+    if plan:
+        plan.redo(transaction, holds)
+    return plan
 
 
 def _commit(

@@ -173,7 +173,7 @@ def _restore(
             hold
             and node_info
             and hold.cause is PipelineCause.AHEAD
-            and PodFilter(ledger, task, start=start).eligible[node_info.row]
+            and PodFilter(ledger, task, start=hold.start).eligible[node_info.row]
         ):
             return False
         if hold.start is None:

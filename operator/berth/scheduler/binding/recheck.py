@@ -8,6 +8,7 @@ from berth.model.gangs import Path
 from berth.model.holds import Hold, TaskStatus
 from berth.model.pods import Pod
 from berth.model.resources import total
+from berth.model.times import NEVER
 from berth.placement import domains
 from berth.placement.devices import held
 from berth.placement.domains import Domains
@@ -89,7 +90,9 @@ def _device_problem(ledger: Ledger, pod: Pod, hold: Hold) -> str:
 
 
 def _broken_rule(ledger: Ledger, pod: Pod, peers: bool) -> str:
-    hold, pod_filter = ledger.holds[pod.uid], PodFilter(ledger, pod)
+    hold = ledger.holds[pod.uid]
+    inside = ledger.reservations.held_within(hold)
+    pod_filter = PodFilter(ledger, pod, until=inside.expires if inside else NEVER)
     node_info, claims = ledger.nodes.by_name[hold.node], pod_filter.claims
     if problem := _device_problem(ledger, pod, hold):
         return problem

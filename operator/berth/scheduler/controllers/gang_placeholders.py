@@ -3,12 +3,15 @@
 They are there for as long as the gang's leader is `Unschedulable`, and are never bound.
 """
 
+import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from berth.ledger.changes import Changes
 from berth.model.gangs import GangKey
-from berth.model.pods import Pod
+from berth.model.pods import ExpectedMember, Pod
+from berth.model.resources import total
 from berth.model.tasks import Reason, Task
 from berth.scheduler.decisions import CreateGangPlaceholders
 from berth.scheduler.state.context import Context
@@ -22,7 +25,7 @@ class GangPlaceholderController:
         """By leader and by name, the member that each placeholder stands for."""
         self._leaders: dict[GangKey, str] = {}
         self._denied: dict[str, int] = {}
-        """By leader, how many it would need beyond `autoscaling.maxPlaceholders`."""
+        """By leader, how many it needs, for those that the bounds keep waiting."""
 
     def run(self, changes: Changes, gangs: Iterable[GangKey]) -> None:
         context, ledger = self._context, self._context.ledger
@@ -42,7 +45,7 @@ class GangPlaceholderController:
             if uid not in ledger.reservations.effective:
                 self._reconcile(uid)
         for uid, count in list(self._denied.items()) if self._count() < before else ():
-            if self._allows(count):
+            if self._allows(ledger.pods.by_uid.get(uid), count):
                 self._reconcile(uid)
 
     def missing(self, leader: str) -> tuple[str, Task] | None:
@@ -68,10 +71,10 @@ class GangPlaceholderController:
         self._denied.pop(uid, None)
         leader = ledger.pods.by_uid.get(uid)
         if leader and leader.gang_key and self._leaders.get(leader.gang_key) == uid:
-            members = get_gang_info(ledger, leader.gang_key).expected
-            if self._allows(len(members)):
-                allowed = members[: ledger.settings.autoscaling.max_placeholders]
-                self._wanted[uid] = {_name(leader, *each): each[1] for each in enumerate(allowed)}
+            most = math.ceil(ledger.settings.autoscaling.max_placeholders / 4)
+            members = _at_most(most, get_gang_info(ledger, leader.gang_key).expected)
+            if self._allows(leader, len(members)):
+                self._wanted[uid] = {_name(leader, *each): each[1] for each in enumerate(members)}
             else:
                 self._denied[uid] = len(members)
         for pod in self._existing(uid):
@@ -88,10 +91,12 @@ class GangPlaceholderController:
             decision = CreateGangPlaceholders(leader) if self.missing(uid) else None
             context.sink.emit_once(leader, CreateGangPlaceholders, decision)
 
-    def _allows(self, count: int) -> bool:
-        """A part of a gang would show too little, so only a lone gang gets fewer than it needs."""
+    def _allows(self, leader: Pod | None, count: int) -> bool:
+        """No namespace gets more than half, so that none can keep the cluster from growing."""
         most = self._context.ledger.settings.autoscaling.max_placeholders
-        return not self._wanted or self._count() + count <= most
+        members = (member for each in self._wanted.values() for member in each.values())
+        own = sum(each.namespace == leader.namespace for each in members) if leader else most
+        return self._count() + count <= most and own + count <= math.ceil(most / 2)
 
     def _count(self) -> int:
         return sum(map(len, self._wanted.values()))
@@ -99,6 +104,20 @@ class GangPlaceholderController:
     def _existing(self, leader: str) -> list[Pod]:
         ledger = self._context.ledger
         return [ledger.pods.by_uid[uid] for uid in ledger.reservations.placeholders[leader]]
+
+
+def _at_most(most: int, members: Sequence[Task]) -> Sequence[Task]:
+    """Shares of `minResources` are joined, so that the sum stays the same. Others are left out."""
+    if not (
+        0 < most < len(members) and isinstance(members[0], ExpectedMember) and members[0].is_share
+    ):
+        return members[:most]
+    size = math.ceil(len(members) / most)
+    parts = (members[start : start + size] for start in range(0, len(members), size))
+    return [
+        replace(each[0], requests=total(e.stated_requests for e in each), devices=None)
+        for each in parts
+    ]
 
 
 def _name(leader: Pod, number: int, member: Task) -> str:

@@ -11,6 +11,7 @@ from berth.model.pods import ExpectedMember, Pod
 from berth.model.resources import fits
 from berth.model.tasks import Timing
 from berth.model.times import NEVER
+from berth.scheduler.planning.admission import can_be_tried
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.move_state import MoveState, replaces
 
@@ -20,14 +21,16 @@ def reconcile(context: Context, changed: Iterable[str]) -> list[str]:
     ledger, state, recorders = context.ledger, context.moves, list[str]()
     if not (state.open or state.by_job):
         return recorders
-    pods = list(filter(None, map(ledger.pods.by_uid.get, changed)))
+    pods = _arrivals(context, changed)
     for move in list(state.open.values()):
         old = ledger.pods.by_uid.get(move.pod.uid)
         called_off = bool(old and old.running and old.uid not in ledger.preemptor_of)
-        waiting = (e for e in pods if ledger.is_pending_for_us(e) and e.uid not in ledger.holds)
-        new = None if called_off else next((e for e in waiting if replaces(e, move)), None)
+        ready = (each for each in pods if _takes(ledger, each, move))
+        new = None if called_off else next(ready, None)
         if new or called_off or move.until <= ledger.now:
             _pass_on(ledger, move, new)
+            if new:
+                context.queue.activate(new.uid)
             recorders += state.close(move, happened=not called_off)
     for uid, moves in list(state.by_job.items()):
         pod = ledger.pods.by_uid.get(uid)
@@ -62,6 +65,22 @@ def recover(ledger: Ledger) -> MoveState:
             else:
                 state.add(pod.uid, move.over())
     return state
+
+
+def _arrivals(context: Context, changed: Iterable[str]) -> list[Pod]:
+    ledger, state = context.ledger, context.moves
+    pods = filter(None, map(ledger.pods.by_uid.get, dict.fromkeys((*state.arrived, *changed))))
+    moves = state.open.values()
+    found = [e for e in pods if e.pending and any(replaces(e, move) for move in moves)]
+    state.arrived = {each.uid: None for each in found}
+    return found
+
+
+def _takes(ledger: Ledger, pod: Pod, move: Move) -> bool:
+    """Its claims are made after it, and an attempt without them would give the room up."""
+    waits = ledger.is_pending_for_us(pod) and pod.uid not in ledger.holds
+    is_alike = replaces(pod, move) and fits(pod.stated_requests, dict(move.requests))
+    return waits and is_alike and can_be_tried(ledger, pod)
 
 
 def _pass_on(ledger: Ledger, move: Move, replacement: Pod | None) -> None:

@@ -122,6 +122,11 @@ def is_admissible(ledger: Ledger, task: Task) -> bool:
     return not (task.problem or queue_problem(ledger, ledger.requested_queue(task), task.namespace))
 
 
+def can_be_tried(ledger: Ledger, task: Task) -> bool:
+    """Whether nothing but room keeps a lone task waiting: its claims exist, and so on."""
+    return _pre_filter(ledger, Job([task]), task) is None
+
+
 class EvictionObstacle(NamedTuple):
     message: str
     until: float = NEVER

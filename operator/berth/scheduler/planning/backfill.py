@@ -18,8 +18,8 @@ from berth.placement.base import View
 from berth.placement.devices import held
 from berth.placement.filter import PodFilter
 
-ON_NOTICE = -NEVER
-"""In place of an end: the task accepts eviction, so nothing that is held ahead is in its way."""
+EVICTABLE = -NEVER
+"""The end of a task that accepts eviction. It is before every start, so no hold is in its way."""
 
 
 def ends(ledger: Ledger, node_info: NodeInfo, task: Task, view: View) -> Iterator[float]:
@@ -32,10 +32,10 @@ def ends(ledger: Ledger, node_info: NodeInfo, task: Task, view: View) -> Iterato
     if view is View.IDLE:
         if (end := period(ledger, task)[1]) != NEVER:
             yield end
-        if task.timing.accepts_eviction and _notice_ends(ledger, node_info, task) >= ledger.now:
-            yield ON_NOTICE
+        if task.timing.accepts_eviction and _evictable_from(ledger, node_info, task) >= ledger.now:
+            yield EVICTABLE
     elif isinstance(task, Pod) and task.timing.is_bounded and node_info.is_only_booked:
-        yield period(ledger, task, _released_by(ledger, node_info))[1]
+        yield period(ledger, task, released_by(ledger, node_info))[1]
 
 
 def return_deadline(
@@ -46,8 +46,8 @@ def return_deadline(
         ledger, task, allocation, FUTURE
     ):
         return NEVER
-    if end == ON_NOTICE:
-        return int(_notice_ends(ledger, node_info, task))
+    if end == EVICTABLE:
+        return int(_evictable_from(ledger, node_info, task))
     starts = (charge.start for charge in node_info.held_ahead.values())
     return min((start for start in starts if start is not None and start >= end), default=NEVER)
 
@@ -61,7 +61,7 @@ def backfill_nodes(ledger: Ledger, pod_filter: PodFilter, view: View) -> Mask | 
         node_info.row
         for node_info in ledger.nodes.held_ahead.values()
         if pod_filter.eligible[node_info.row]
-        and resources.fit_on(node_info, task.requests, view, ON_NOTICE)
+        and resources.fit_on(node_info, task.requests, view, EVICTABLE)
         and any(
             fits(task.requests, node_info.future(end))
             and pod_filter.finds_devices(node_info, view.window(end))
@@ -76,7 +76,7 @@ def backfill_nodes(ledger: Ledger, pod_filter: PodFilter, view: View) -> Mask | 
     return mask if mask.any() else None
 
 
-def _notice_ends(ledger: Ledger, node_info: NodeInfo, task: Task) -> float:
+def _evictable_from(ledger: Ledger, node_info: NodeInfo, task: Task) -> float:
     """A job may be ready at any time. For a booking, a borrower goes a grace period ahead."""
     return min(
         each.start - task.timing.grace if each.is_reservation and each.start else ledger.now
@@ -84,7 +84,8 @@ def _notice_ends(ledger: Ledger, node_info: NodeInfo, task: Task) -> float:
     )
 
 
-def _released_by(ledger: Ledger, node_info: NodeInfo) -> float:
+def released_by(ledger: Ledger, node_info: NodeInfo) -> float:
+    """When the pods that are leaving the node will have gone."""
     going = (e.task for e in node_info.charges.values() if e.presence is Presence.RELEASING)
     times = (e.deleted or ledger.now + e.timing.grace for e in going if isinstance(e, Pod))
     return max(times, default=ledger.now)

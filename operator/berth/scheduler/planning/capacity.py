@@ -13,7 +13,6 @@ from berth.ledger.index.node_table import LabelCodes, Mask
 from berth.ledger.ledger import Ledger
 from berth.model.constraints import NodeRules, Toleration
 from berth.model.tasks import Task
-from berth.model.times import NEVER
 from berth.placement import eligibility, pod_affinity, topology_spread
 from berth.placement.base import FilterFailure, View
 from berth.placement.devices.filter import DeviceFilter
@@ -188,7 +187,7 @@ def capacity(
     reserved: Sequence[Mask] = (),
     confined: Iterable[int] = (),
     as_they_are: Mask | None = None,
-    start: float = -NEVER,
+    start: float | None = None,
 ) -> Capacity:
     """`reserved` has for each shape the nodes with a Reservation open to it, and `confined`
     the shapes that may use no others. `as_they_are` has the nodes on which only the devices that
@@ -248,7 +247,12 @@ def _limited(
 
 
 def _allowed(
-    ledger: Ledger, shapes: Shapes, shape: Shape, view: View | None, evicts: bool, start: float
+    ledger: Ledger,
+    shapes: Shapes,
+    shape: Shape,
+    view: View | None,
+    evicts: bool,
+    start: float | None,
 ) -> Mask:
     """The nodes that no rule refuses in a way that the plan itself could put right."""
     rules = {ledger.node_rules(task) for task in shape.kinds}

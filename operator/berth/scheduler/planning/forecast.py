@@ -63,9 +63,14 @@ class Forecast:
         self._amounts: dict[str, Amounts] = {}
 
     def times(self) -> list[float]:
-        """The whole seconds at which something is expected to end, maintenance included."""
+        """The whole seconds at which something is expected to end.
+
+        A maintenance window counts once it is near, since a hold ties up its queue meanwhile.
+        """
         ledger = self._ledger
-        reopened = [each.ends for each in ledger.maintenance_windows if each.ends > ledger.now]
+        near = ledger.now + ledger.settings.starvation.give_up_after
+        windows = (each for each in ledger.maintenance_windows if each.starts <= near)
+        reopened = [each.ends for each in windows if each.ends > ledger.now]
         known = np.ceil(np.append(self._ends[self._ends != NEVER], reopened))
         times: list[float] = np.unique(known.clip(math.ceil(ledger.now))).tolist()
         return times
@@ -116,7 +121,7 @@ class Forecast:
             shapes = Shapes(ledger, job.members)
             steps = [np.array([free[name] for name in shapes.resources], np.float64)]
             room, root = (
-                capacity(ledger, shapes, steps, View.FUTURE, start=start),
+                capacity(ledger, shapes, steps, View.FUTURE, start=_known(start)),
                 tree.build(ledger, job, shapes),
             )
             if not Demands(shapes, job.missing.offer(job.members), root).could_fit(room, root):
@@ -151,7 +156,7 @@ class Forecast:
 
     def _placer(self, transaction: Transaction, free: dict[str, Amounts], wanted: Window) -> Place:
         ledger = self._ledger
-        taken = np.zeros(ledger.nodes.size)
+        taken, known = np.zeros(ledger.nodes.size), _known(wanted.start)
 
         def count(placed: tuple[Task, int], sign: int) -> None:
             task, row = placed
@@ -160,7 +165,7 @@ class Forecast:
                 free[name][row] -= sign * amount
 
         def place(task: Task, within: Mask | None) -> bool:
-            pod_filter = PodFilter(ledger, task, within, start=wanted.start or -NEVER)
+            pod_filter = PodFilter(ledger, task, within, start=known)
             mask = pod_filter.nodes(View.FUTURE, free)
             allowed = limits.nodes_within(ledger, ledger.queue_of(task), task.requests, View.FUTURE)
             if allowed is not None and not self._booking:
@@ -179,7 +184,6 @@ class Forecast:
             transaction.on_roll_back(count, (task, node_info.row), -1)
             held = allocation.reserve(pod_filter, node_info, Allocation(node_info.name), wanted)
             assert held is not None
-            known = None if wanted.start == NEVER else wanted.start
             hold = Hold(held, TaskStatus.PIPELINED, ledger.now, PipelineCause.AHEAD, known)
             transaction.hold(task.uid, hold)
             return True
@@ -190,6 +194,10 @@ class Forecast:
         if name not in self._amounts:
             self._amounts[name] = self._table.amounts(name)[self._slots].astype(np.int64)
         return self._amounts[name]
+
+
+def _known(start: float | None) -> float | None:
+    return None if start == NEVER else start
 
 
 def _readiness(ledger: Ledger, task: Task) -> Iterator[np.typing.NDArray[np.float64]]:

@@ -18,7 +18,6 @@ from berth.scheduler.planning.shapes import Shapes
 from berth.scheduler.planning.task_planner import Plan, Planner
 from berth.scheduler.preemption.cost import TotalCost, could_do_less_harm
 from berth.scheduler.preemption.policy import Preemptible
-from berth.scheduler.preemption.selection import evict
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.gang_state import SearchRetry
 
@@ -102,17 +101,9 @@ class GangPlanner(Planner):
             if better := self._search(Tier.EVICTING, lesser, most, cost):
                 best = better
             else:
-                self._redo(found, holds)
+                found.redo(transaction, holds)
                 break
         return best
-
-    def _redo(self, found: Plan, holds: Mapping[str, Hold]) -> None:
-        for group, preemptor in found.victims.items():
-            evict(self._transaction, group, preemptor)
-        for occupant, owner in found.hand_overs:
-            self._transaction.evict(occupant.uid, owner.uid)
-        for uid, hold in holds.items():
-            self._transaction.hold(uid, hold)
 
     def _over_limit(self, view: View, preemptible: Preemptible, capacity: Capacity) -> bool:
         """Whether the limits leave room for too few members, whoever is evicted."""

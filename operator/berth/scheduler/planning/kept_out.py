@@ -23,17 +23,18 @@ def by_later_start(ledger: Ledger, pod_filter: PodFilter) -> str:
     if pod_filter.maintenance is None:
         return ""
     free = resources.free(nodes, task.requests, View.FUTURE)
-    closed = pod_filter.maintenance.nodes & pod_filter.in_service
-    if not (closed := resources.enough(task.requests, free, closed)).any():
+    closed = pod_filter.maintenance.nodes & pod_filter.could_ever_fit()
+    with_room = resources.enough(task.requests, free, closed)
+    if not (rows := (with_room if with_room.any() else closed).nonzero()[0]).size:
         return ""
-    rows = closed.nonzero()[0]
     node_info = nodes.at(int(rows[maintenance.closes_at(ledger, ledger.now)[rows].argmax()]))
     window = maintenance.next_window(ledger, node_info, ledger.now)
     assert window is not None
     subject = f" MaintenanceWindow {window.name} closes {node_info.name}"
     if window.starts <= ledger.now:
         return f"{subject} until {timestamp(window.ends)}."
-    return f"{subject} from {timestamp(window.starts)}.{_advice(task, known=True)}"
+    advice = _advice(task, known=True) if with_room.any() else ""
+    return f"{subject} from {timestamp(window.starts)}.{advice}"
 
 
 def _held_from(node_info: NodeInfo) -> float:
@@ -52,5 +53,9 @@ def _by_hold(task: Task, node_info: NodeInfo) -> str:
 def _advice(task: Task, *, known: bool) -> str:
     if task.timing.accepts_eviction:
         return ""
-    ways = f"a run time that ends by then, or with {_ANNOTATION}" if known else _ANNOTATION
+    # A Deployment's pod cannot state a run time.
+    source = (
+        "a maxRuntime on its queue" if task.timing.endless and task.controllers else "a run time"
+    )
+    ways = f"{source} that ends by then, or with {_ANNOTATION}" if known else _ANNOTATION
     return f" It could borrow that room with {ways}."

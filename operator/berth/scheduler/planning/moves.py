@@ -10,8 +10,9 @@ from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
 from berth.model.holds import Hold, PipelineCause, TaskStatus
-from berth.model.moves import Move
+from berth.model.moves import Move, stand_in_for
 from berth.model.pods import ExpectedMember, Pod
+from berth.model.tasks import Timing
 from berth.model.times import NEVER
 from berth.placement import resources
 from berth.placement.base import View
@@ -32,12 +33,14 @@ _PLANS = 8
 _MOST_FOR_ONE_JOB = 32
 
 
-def candidates(context: Context, job: Job) -> Preemptible | None:
-    """The pods that may be moved for the job, if it is worth a search."""
+def _candidates(context: Context, job: Job, *, could_evict: bool) -> Preemptible | None:
+    """What may be moved for the job. One that would evict instead is not held to the interval."""
     ledger, first = context.ledger, job.members[0]
     if not ledger.preemptible.movable or type(first) is not Pod or first.is_placeholder:
         return None
-    found = policy.movable_for(context, ledger.queue_of(first), job.shape(context))
+    found = policy.movable_for(
+        context, ledger.queue_of(first), job.shape(context), paced=not could_evict
+    )
     if not found or job.reserved_only or eviction_obstacle(context, job):
         return None
     return found
@@ -48,17 +51,18 @@ def plan(
     transaction: Transaction,
     job: Job,
     promises: Mapping[str, Hold],
-    movable: Preemptible,
     *,
     could_evict: bool,
 ) -> Plan | None:
     """Moves are better than evicting for good, and worse than a wait that costs less."""
     ledger, wait = context.ledger, NEVER
+    if (movable := _candidates(context, job, could_evict=could_evict)) is None:
+        return None
     if not could_evict:
         start = Forecast(ledger, booking=False).earliest_start(job, ledger.nodes.present)
         if (wait := start - ledger.now) <= ledger.settings.defragmentation.short_wait:
             return None
-    may_move, savepoint = _Movable(context, job), transaction.savepoint()
+    may_move, savepoint = _Movable(context, job, wait), transaction.savepoint()
     for _ in range(_PLANS):
         found = planner.with_victims(
             context, transaction, job, promises, replace(movable, may_move=may_move)
@@ -66,7 +70,10 @@ def plan(
         groups = found.victims if found else ()
         moved = (each.tasks[0] for each in groups if each.cause is PipelineCause.MOVE)
         pods = [ledger.pods.by_uid[task.uid] for task in moved]
-        if not (found and pods) or _lost_work(ledger, pods) > may_move.size * wait:
+        if not (found and pods):
+            break
+        saved = wait - max(pod.timing.grace for pod in pods)
+        if _lost_work(ledger, pods) > may_move.size * saved:
             break
         pods.sort(key=lambda pod: -ledger.nodes.dominant_share(pod.requests))
         misfit = _beyond_limits(context, pods, may_move.most) or next(
@@ -83,8 +90,9 @@ def plan(
 class _Movable:
     """Whether a pod is smaller than the job, has somewhere to go, and was not moved for it yet."""
 
-    def __init__(self, context: Context, job: Job) -> None:
+    def __init__(self, context: Context, job: Job, wait: float) -> None:
         self._ledger = ledger = context.ledger
+        self._longest_grace = min(wait, ledger.settings.defragmentation.hold_timeout)
         by_job = context.moves.by_job
         self._earlier = [move for each in job.members for move in by_job.get(each.uid, {}).values()]
         self.most = min(context.moves.allowed(ledger), _MOST_FOR_ONE_JOB - len(self._earlier))
@@ -96,11 +104,13 @@ class _Movable:
         ledger, pod = self._ledger, self._ledger.pods.by_uid[charge.task.uid]
         if pod.uid in self.ruled_out or ledger.nodes.dominant_share(pod.requests) >= self.size:
             return False
+        if pod.timing.grace > self._longest_grace:
+            return False
         if any(replaces(pod, move) for move in self._earlier) or not is_admissible(ledger, pod):
             return False
         if (key := (ledger.node_rules(pod), *pod.requests.items())) not in self._room:
             free = resources.free(ledger.nodes, pod.requests, View.FUTURE)
-            eligible = PodFilter(ledger, _stand_in(pod)).in_service
+            eligible = PodFilter(ledger, _stand_in(ledger, pod)).in_service
             self._room[key] = resources.enough(pod.requests, free, eligible)
         room = self._room[key]
         return bool(room.sum() > room[ledger.nodes.by_name[pod.node].row])
@@ -126,7 +136,7 @@ def _beyond_limits(context: Context, pods: list[Pod], most: int) -> Pod | None:
 
 
 def _hold_for(context: Context, transaction: Transaction, pod: Pod) -> bool:
-    ledger, task = context.ledger, _stand_in(pod)
+    ledger, task = context.ledger, _stand_in(context.ledger, pod)
     elsewhere = ledger.nodes.present.copy()
     elsewhere[ledger.nodes.by_name[pod.node].row] = False
     transaction.expect(task.uid, task)
@@ -140,11 +150,12 @@ def _hold_for(context: Context, transaction: Transaction, pod: Pod) -> bool:
     return is_placed
 
 
-def _stand_in(pod: Pod) -> ExpectedMember:
+def _stand_in(ledger: Ledger, pod: Pod) -> ExpectedMember:
     """The replacement will have claims and ephemeral volumes of its own."""
     lasting = tuple(each for each in pod.constraints.claims if not each.ephemeral)
+    latest_end = pod.timing.end(_until(ledger, pod))
     return ExpectedMember(
-        uid=Move(pod.ref, "", 0).stand_in,
+        uid=stand_in_for(pod.uid),
         name=pod.name,
         namespace=pod.namespace,
         requests=pod.stated_requests,
@@ -156,18 +167,21 @@ def _stand_in(pod: Pod) -> ExpectedMember:
         priority=pod.priority,
         can_preempt=False,
         queue=pod.queue,
-        timing=pod.timing._replace(hold_after=NEVER, accepts_eviction=False),
+        timing=Timing(grace=pod.timing.grace, hold_after=NEVER, deadline=latest_end),
     )
+
+
+def _until(ledger: Ledger, pod: Pod) -> float:
+    return int(ledger.now + pod.timing.grace + ledger.settings.defragmentation.hold_timeout) + 1
 
 
 def _move(ledger: Ledger, pod: Pod) -> Move:
     assert pod.controller is not None
-    timeout = pod.timing.grace + ledger.settings.defragmentation.hold_timeout
     return Move(
         pod.ref,
         pod.controller.uid,
         since=int(ledger.now),
-        until=int(ledger.now + timeout) + 1,
+        until=_until(ledger, pod),
         ordinal=pod.position.ordinal,
         origin=pod.node,
         queue=pod.queue,

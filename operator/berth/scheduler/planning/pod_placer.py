@@ -177,7 +177,9 @@ class PodPlacer:
             return None
         cause = max(old.cause, PipelineCause.RELEASE)
         views: tuple[View, ...] = _NOW + _LATER
-        if self._tier is Tier.IDLE and cause is not PipelineCause.HAND_OVER:
+        # A replacement has been told its destination, and cannot start early anyway.
+        waits = type(pod_filter.task) is ExpectedMember and not pod_filter.task.gang
+        if self._tier is Tier.IDLE and not (waits or cause is PipelineCause.HAND_OVER):
             views = _NOW
         source = next((each for each in sources if each.ref == old.source), None)
         if old.source and source is None:
@@ -253,7 +255,7 @@ class PodPlacer:
         for source in (each for each in sources if each.occupant is None):
             there = source.node_info
             fits = partial(self._fits, pod_filter, there, View.FUTURE, source)
-            if pod_filter.eligible[there.row] and preemptor.select_victims_on_node(
+            if pod_filter.in_service[there.row] and preemptor.select_victims_on_node(
                 there, task, fits
             ):
                 return self._hold(pod_filter, there, View.FUTURE, source)
@@ -281,6 +283,8 @@ class PodPlacer:
         source: MatchedReservation | None,
     ) -> bool:
         ledger, task = self._ledger, pod_filter.task
+        if ledger.maintenance_windows and not self._ends_in_time(task, node_info, view, source):
+            return False
         if source is None:
             until = NEVER
             if node_info.held_ahead and view is View.FUTURE:
@@ -298,17 +302,34 @@ class PodPlacer:
             )
             if task.requests.get(name, 0) > held.get(name, 0):
                 return False
+        if pod_filter.maintenance:
+            pod_filter = PodFilter(ledger, task, pod_filter.within, until=source.expires)
         with_withheld = pod_filter
         if withheld := source.terms.withheld:
             # An owner cannot use the slice that a Reservation withholds, so it must fit beside it.
             requests = {k: amount + withheld.get(k, 0) for k, amount in task.requests.items()}
-            with_withheld = PodFilter(ledger, replace(task, requests=requests))
+            with_withheld = PodFilter(
+                ledger, replace(task, requests=requests), until=source.expires
+            )
         with excluding(ledger, source.excluded_charges):
             return (
                 bool(pod_filter.eligible[node_info.row])
                 and with_withheld.on(node_info, view, source.expires)
                 and self._within_limits(task, node_info, view)
             )
+
+    def _ends_in_time(
+        self, task: Task, node_info: NodeInfo, view: View, source: MatchedReservation | None
+    ) -> bool:
+        """A task that waits for others to leave starts later, which a window must allow for."""
+        if view is not View.FUTURE:
+            return True
+        start, until = (
+            backfill.released_by(self._ledger, node_info),
+            source.expires if source else NEVER,
+        )
+        closed = maintenance.refusal(self._ledger, task, start, until)
+        return not (closed and closed.nodes[node_info.row])
 
     def _within_limits(self, task: Task, node_info: NodeInfo, view: View) -> bool:
         ledger, queue = self._ledger, self._ledger.queue_of(task)
@@ -326,8 +347,6 @@ class PodPlacer:
         wanted = Allocation(node_info.name)
         if source:
             wanted = Allocation(node_info.name, source.ref, source.terms.prefix)
-        if view is View.IDLE and ledger.maintenance_windows:
-            wanted = wanted._replace(borrowed_until=maintenance.loan(ledger, node_info, task))
         if not (node_info.held_ahead or task.devices):
             held = allocation.reserve(pod_filter, node_info, wanted, view.window())
             assert held is not None
@@ -344,7 +363,7 @@ class PodPlacer:
             assert held is not None
             if node_info.held_ahead and type(task) is Pod:
                 until = backfill.return_deadline(ledger, node_info, task, end, held)
-                held = held._replace(borrowed_until=min(until, held.borrowed_until))
+                held = held._replace(borrowed_until=until)
         return Hold(held, status, ledger.now)
 
     def _preferred_devices(

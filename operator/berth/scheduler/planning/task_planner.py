@@ -17,6 +17,7 @@ from berth.scheduler.planning.room import lent_nodes
 from berth.scheduler.preemption.cost import Severity
 from berth.scheduler.preemption.policy import Preemptible, bookable_over, preemptible_by
 from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor
+from berth.scheduler.preemption.selection import evict
 from berth.scheduler.state.context import Context
 
 TIERS = tuple(Tier)
@@ -39,6 +40,15 @@ class Plan(NamedTuple):
     def evicts(self) -> bool:
         """Whether any running pod goes. Taking a hold over evicts nobody."""
         return bool(self.hand_overs) or any(group.hold is None for group in self.victims)
+
+    def redo(self, transaction: Transaction, holds: Mapping[str, Hold]) -> None:
+        """Put it in force again after a roll-back. `holds` are those that the members had."""
+        for group, preemptor in self.victims.items():
+            evict(transaction, group, preemptor)
+        for occupant, owner in self.hand_overs:
+            transaction.evict(occupant.uid, owner.uid)
+        for uid, hold in holds.items():
+            transaction.hold(uid, hold)
 
 
 class Planner:

@@ -62,7 +62,15 @@ def evict_for_maintenance(context: Context, pods: list[Pod], window: Maintenance
         transaction.commit()
     message = f"Evicted for MaintenanceWindow {window.name}, from {timestamp(window.starts)}"
     victims = [
-        Victim(pod, None, "Maintenance", message, eviction, False, True, _is_recorded(ledger, pod))
+        Victim(
+            pod,
+            None,
+            "Maintenance",
+            message,
+            eviction,
+            by_eviction_api=True,
+            recorded=_is_recorded(ledger, pod),
+        )
         for pod in pods
     ]
     context.sink.emit(Evict((), _with_gang_sizes(ledger, victims)))

@@ -46,8 +46,8 @@ class Preemptible:
     reclaim: Reclaim | None = None
     waits: bool = False
     """The plan is for later, so it may take those whose minimum run time has not ended."""
-    may_move: Callable[[Charge], bool] = bool
-    """Which pods of the classes that are there to be moved."""
+    may_move: Callable[[Charge], bool] | None = None
+    """Narrows down the classes that are there to be moved."""
     _gang_starts: dict[object, float] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
@@ -149,7 +149,7 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
         if not each.is_overdue:
             if each.queue != queue and each.priority < priority:
                 found[each] = Ground.RELEASE
-        elif evicts and (each.queue != queue or each.priority <= priority):
+        elif evicts and _takes_turns(ledger, each, queue, priority):
             found[each] = Ground.PRIORITY
     for each in by_queue[queue]:
         is_promise = each.preemptibility >= Preemptibility.AS_PROMISE
@@ -173,7 +173,7 @@ def bookable_over(ledger: Ledger, queue: str) -> Preemptible:
     return Preemptible(ledger, queue, dict.fromkeys(classes, Ground.PRIORITY))
 
 
-def movable_for(context: Context, queue: str, job: JobShape) -> Preemptible:
+def movable_for(context: Context, queue: str, job: JobShape, *, paced: bool = True) -> Preemptible:
     """What could be moved for a job, if it waits only because the free room is scattered."""
     ledger, classes = context.ledger, context.ledger.preemptible.movable
     if not (classes and job.can_preempt and context.moves.allowed(ledger)):
@@ -181,7 +181,7 @@ def movable_for(context: Context, queue: str, job: JobShape) -> Preemptible:
     has_room = all(ledger.nodes.column(k).future.clip(0).sum() >= n for k, n in job.requests)
     if not has_room or passed_limit(ledger, queue, job):
         return Preemptible(ledger)
-    if ledger.now < context.moves.next_at:
+    if paced and ledger.now < context.moves.next_at:
         context.steps.no_later(Step.MOVES, context.moves.next_at)
         return Preemptible(ledger)
     return Preemptible(ledger, queue, dict.fromkeys(classes, Ground.MOVE))
@@ -189,6 +189,17 @@ def movable_for(context: Context, queue: str, job: JobShape) -> Preemptible:
 
 def may_evict(ledger: Ledger, job: JobShape) -> bool:
     return job.can_preempt and ledger.settings.preemption.enabled
+
+
+def _takes_turns(ledger: Ledger, overdue: VictimClass, queue: str, priority: int) -> bool:
+    """Whether pods past their maxRuntime make way: not if a replacement would evict in turn."""
+    if overdue.queue == queue:
+        return overdue.priority <= priority
+    queues, flavor = ledger.queues, overdue.node_set.flavor
+    return not any(
+        deserved.is_within(queues.by_name[name], claimed(ledger, name), flavor, overdue.resources)
+        for name in queues.ancestors[overdue.queue][queues.common_depth(queue, overdue.queue) :]
+    )
 
 
 def _would_reclaim(ledger: Ledger, own: VictimClass, job: JobShape) -> bool:

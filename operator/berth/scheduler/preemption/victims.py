@@ -69,7 +69,6 @@ class VictimGroup:
 _UNEVICTABLE = 2**31
 _by_cost = attrgetter("cost")
 # A search looks at every pod of each node, so these lookups are taken out of its loop.
-_MOVE = Ground.MOVE
 _RUNNING, _NEVER, _new_tuple = Severity.RUNNING, Preemptibility.NEVER, tuple.__new__
 
 
@@ -106,7 +105,7 @@ class VictimFinder:
         self._ledger = ledger = preemptible.ledger
         self._preemptible = preemptible
         self._preemptor = preemptor
-        self._lent = lent
+        self._lent, self._may_move = lent, preemptible.may_move
         self._counts_work = ledger.settings.preemption.victim_order == "lost-work"
         self._budgets = ledger.budgets if ledger.budgets.objects else NOTHING
         self._remaining: dict[GangKey, _RemainingMembers | None] = {}
@@ -143,7 +142,9 @@ class VictimFinder:
             ground is Ground.PRIORITY and charge.is_overdue
         ):
             ground, severity = Ground.PRIORITY, Severity.OVERSTAYED
-        if ground is None or (ground is _MOVE and not self._preemptible.may_move(charge)):
+        if ground is None or (
+            self._may_move and ground is Ground.MOVE and not self._may_move(charge)
+        ):
             return None
         if not task.node:
             return self._unbound(charge, ground)
@@ -167,7 +168,10 @@ class VictimFinder:
         return any(len(users[each.key]) > 1 for each in (pod.devices.claims if pod.devices else ()))
 
     def _has_overstayed(self, charge: Charge) -> bool:
-        lent = charge.node in self._lent and charge.evictable_from <= self._ledger.now
+        """A job's hold gives it no more right to an overdue pod than any job has."""
+        is_booking = not isinstance(self._preemptor, Pod)
+        since = charge.evictable_from if is_booking else charge.lent_until
+        lent = charge.node in self._lent and since <= self._ledger.now
         return lent and charge.preemptibility is not Preemptibility.NEVER
 
     def _unbound(self, charge: Charge, ground: Ground) -> VictimGroup | None:

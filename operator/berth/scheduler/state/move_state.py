@@ -15,6 +15,8 @@ class MoveState:
         """By the UID of the pod that is moved."""
         self.by_job: dict[str, dict[str, Move]] = {}
         """By the UID of the pod whose record lists them, and then as `open`."""
+        self.arrived: dict[str, None] = {}
+        """The waiting pods that may be replacements, and that have not taken any room yet."""
         self.next_at = -NEVER
         """When the next job may have pods moved."""
 

@@ -70,11 +70,20 @@ def test_a_gang_that_waits_for_its_queue_shows_none():
     assert (world.report("s-0").reason, placeholders(world)) == ("QueueLimitReached", [])
 
 
-def test_their_number_is_bounded_and_the_next_gang_gets_its_turn():
-    world = World(node("n1", 1), *spark("a", 2), *spark("b", 2), autoscaling={"maxPlaceholders": 5})
-    [first] = {each.name[0] for each in placeholders(world.settle())}
-    world.remove(f"{first}-0").settle()
-    assert [each.name[0] != first for each in placeholders(world)] == [True] * 4
+def test_a_gang_gets_a_quarter_of_the_bound_and_still_shows_all_that_it_needs():
+    world = World(node("n1", 1), *spark("s", 65), autoscaling={"maxPlaceholders": 16}).settle()
+    assert (len(placeholders(world)), cpus(seen(world))) == (4, 65)
+
+
+def test_a_namespace_gets_half_and_its_next_gang_waits_for_its_turn():
+    group = volcano_group("z", 1, minResources={"cpu": "2"})
+    group["metadata"]["namespace"] = "other"
+    world = World(node("n1", 1), autoscaling={"maxPlaceholders": 16})
+    for name in "abc":
+        world.add(*spark(name, 2)).settle()
+    world.add(group, *members("volcano", "z", 1, 1, namespace="other")).settle()
+    assert {each.name[0] for each in placeholders(world)} == {*"abz"}
+    assert {each.name[0] for each in placeholders(world.remove("a-0").settle())} == {*"bcz"}
 
 
 def test_with_none_allowed_the_gang_buys_no_node():

@@ -6,6 +6,7 @@ from berth.model.maintenance import MaintenanceWindow
 from berth.model.objects import Node
 from berth.model.reservations import Reservation
 from berth.model.times import NEVER, timestamp
+from berth.scheduler.controllers import maintenance
 from tests import workloads as w
 from tests.groups import budget
 from tests.objects import HOSTNAME, gang, maintenance_window, node, pod, queue, reservation
@@ -83,7 +84,7 @@ def test_a_pod_that_accepts_eviction_prefers_a_node_where_it_is_not_evicted():
     world = World(
         node("n1", 64), node("n2", 4), window(), pod("p", 4, annotations=ACCEPTS_EVICTION)
     )
-    assert (world.settle().node("p"), world.get("p").borrowed_until) == ("n2", NEVER)
+    assert world.settle().node("p") == "n2"
 
 
 def test_a_daemon_sets_pod_is_placed_even_during_the_window():
@@ -102,6 +103,22 @@ def test_a_gang_starts_on_the_other_nodes_or_by_its_queues_max_runtime():
     world = World(node("n1", 4), node("n2", 4), window(), *gang("g", 2, 4)).settle()
     assert "MaintenanceWindow w closes n1" in world.report("g-0").message
     assert world.add(queue("default", maxRuntime="15m")).settle().node("g-0")
+
+
+@pytest.mark.parametrize(("seconds", "victims"), [(670, ["low"]), (671, [])])
+def test_a_preemptor_must_end_in_time_after_its_victim_has_gone(seconds, victims):
+    world = World(node("n1", 4), pod("low", 4, node="n1", grace=300), window())
+    assert world.add(work("high", 4, seconds, priority=1)).settle().victims == victims
+
+
+def test_a_pod_that_it_let_in_has_borrowed_from_nobody_else():
+    world = World(node("n1", 4), window(10**7), work("liar", 4, 100, priority=9)).wait(200)
+    assert world.add(work("low", 4, 100, SOON)).wait(3000).victims == []
+
+
+def test_a_borrower_follows_a_window_that_is_put_off():
+    world = World(node("n1"), window(), pod("p", 1, annotations=ACCEPTS_EVICTION)).wait(1)
+    assert (world.add(window(5000)).wait(4968).victims, world.wait(1).victims) == ([], ["p"])
 
 
 # Evicting
@@ -167,6 +184,37 @@ def test_pods_under_one_budget_begin_early_enough_to_go_one_at_a_time():
     assert (world.all(), status(world).drained.status) == ([], True)
 
 
+def test_the_rounds_of_a_budget_span_windows_and_go_by_what_it_allows_when_healthy():
+    healthy = budget("b", allowed=1)
+    healthy["status"] |= {"expectedPods": 10, "desiredHealthy": 8}
+    world = World(healthy)
+    for name in ("n1", "n2", "n3"):
+        world.add(node(name), pod(f"on-{name}", node=name, labels={"app": "b"}))
+        world.add(window(name=name, on=name, evict=True))
+    assert (world.wait(879).victims, len(world.wait(1).victims)) == ([], 1)
+
+
+def test_another_schedulers_replacements_are_not_evicted_round_after_round():
+    pods = (guarded(name, scheduler="other") for name in "abc")
+    world = World(node("n1"), *pods, budget("b", allowed=1), window(evict=True)).wait(790)
+    world.remove("a").add(guarded("a-again", scheduler="other"), budget("b", allowed=1))
+    assert world.wait(170).victims == ["a", "b"]
+
+
+def test_it_is_not_drained_while_a_binding_is_on_its_way():
+    world = World(node("n1"), pod("p", 1))
+    world.cycle()
+    world.writes.clear()
+    assert not status(world.add(window(0)).settle()).drained.status
+
+
+def test_an_event_elsewhere_makes_it_look_at_no_node(monkeypatch):
+    world = World(node("n1"), node("n2"), guarded("p"), budget("b", allowed=1), window(evict=True))
+    world.settle()
+    monkeypatch.setattr(maintenance, "drain", None)
+    assert world.add(*gang("g", 2, 1), budget("b", allowed=2)).settle().node("g-0") == "n2"
+
+
 def test_a_refused_eviction_is_named_and_tried_again():
     world = World(node("n1"), pod("p", node="n1"), window(evict=True))
     world.refuses_deletion = lambda _: True
@@ -221,6 +269,12 @@ def test_a_hold_moves_to_another_node_or_to_the_end_of_the_window(restart):
     assert world.remove("a").wait(1999).node("big") == "n1"
 
 
+@pytest.mark.parametrize(("seconds", "held"), [(None, False), (100, True)])
+def test_a_distant_window_gives_no_hold_for_its_end_and_stops_none_before_it(seconds, held):
+    world = World(node("n1", 4), work("old", 4, node="n1"), work("big", 4, seconds, SOON)).wait(1)
+    assert bool(world.add(window(10**6)).wait(10).holds()) == held
+
+
 def test_a_hold_takes_the_time_before_a_window_if_that_is_enough():
     olds = (
         work("a", 4, 100, node="n1"),
@@ -257,6 +311,13 @@ def test_an_owner_uses_a_reservation_that_ends_before_the_window_and_is_then_a_b
     world = World(node("n1", 4), window(), reusable("r", 4, ttl="500s")).settle()
     assert world.add(owner("owner", 4)).settle().node("owner") == "n1"
     assert (world.wait(969).victims, world.wait(1).victims) == ([], ["owner"])
+
+
+def test_an_owner_gets_no_other_room_of_that_node():
+    world = World(
+        node("n1", 4), window(), reusable("r", 1, ttl="500s", allocatePolicy="Restricted")
+    )
+    assert world.settle().add(owner("owner", 3)).settle().node("owner") == ""
 
 
 def test_a_whole_set_leaves_a_rack():

@@ -9,6 +9,7 @@ from berth.scheduler.decisions import Evict
 from tests import workloads as w
 from tests.groups import budget, in_queue
 from tests.objects import HOSTNAME, gang, node, pod, queue, taint
+from tests.placing import bound_claim
 from tests.unit.scheduler.actions.test_starvation import restarts, settle, work
 from tests.world import World
 
@@ -121,6 +122,7 @@ _BY_QUEUE = [queue("top", movable=True), queue("q", parent="top")]
             ],
             True,
         ),
+        ([small("a", "n1", grace=601)], False),
         ([small("a", "n1", ports=[80]), pod("server", node="n2", ports=[80])], False),
         ([small("a", "n1", labels={"app": "b"}), budget("b", allowed=1)], True),
         ([small("a", "n1", labels={"app": "b"}), budget("b", allowed=0)], False),
@@ -163,7 +165,7 @@ def test_moving_is_cheaper_than_evicting_for_good():
 
 @pytest.mark.parametrize(
     ("ran", "ends_in", "moved"),
-    [(0, 300, False), (0, 301, True), (4000, 999, False), (4000, 1001, True)],
+    [(0, 300, False), (0, 301, True), (4000, 1029, False), (4000, 1031, True)],
 )
 def test_it_is_dearer_than_a_short_wait_or_one_that_costs_less_than_the_work_lost(
     ran, ends_in, moved
@@ -188,6 +190,24 @@ def test_no_pod_is_moved_twice_for_one_job(restart):
     world.add(small("outsider", "n1", 1, scheduler="other")).remove("a", "fixed")
     assert settle(world.settle(), restart).wait(600).victims == ["a"]
     assert world.add(pod("other", gpu=8)).settle().victims == ["a", "a-new"]
+
+
+def test_the_interval_does_not_turn_a_move_into_an_eviction_for_good():
+    pods = small("a", "n1", priority=9), small("b", "n3", priority=9), pod("low", gpu=1, node="n4")
+    world = scattered(*pods, nodes=4).add(big(priority=5), pod("bigger", gpu=8, priority=5))
+    assert sorted(world.settle().victims) == ["a", "b"]
+
+
+def test_the_room_stays_held_until_the_replacements_claim_exists():
+    world = scattered(small("a", "n1")).add(big()).settle()
+    world.add(replacement("a", claims=["data"]), pod("rival", gpu=6)).settle()
+    assert (world.node("rival"), world.holds()["replacement"]) == ("", {"a"})
+    assert world.add(*bound_claim("data")).settle().node("a-new") == "n2"
+
+
+def test_a_larger_pod_of_the_same_controller_does_not_take_the_room():
+    world = scattered(small("a", "n1")).add(big()).settle().add(replacement("a", gpu=5)).settle()
+    assert (world.node("a-new"), world.holds()["replacement"]) == ("", {"a"})
 
 
 def test_a_destination_that_is_lost_is_replaced():

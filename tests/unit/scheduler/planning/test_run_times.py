@@ -148,6 +148,12 @@ def test_one_that_comes_later_evicts_at_once_unless_its_priority_is_lower(priori
     assert world.settle().victims == victims
 
 
+@pytest.mark.parametrize(("spec", "waiter"), [({"deserved": {"cpu": 4}}, {}), ({}, in_queue("q"))])
+def test_it_is_not_evicted_for_a_job_that_its_replacement_would_evict_in_turn(spec, waiter):
+    world = taking_turns(**spec).add(pod("second", 4, priority=-1, **waiter))
+    assert world.wait(DAY).victims == []
+
+
 def test_a_waiter_with_no_hold_is_woken_when_the_time_is_up():
     world = World(node("n1", 4), queue("default", maxRuntime="1h"), starvation={"maxHolds": 0})
     world.add(pod("first", 4)).settle().add(pod("second", 4))
