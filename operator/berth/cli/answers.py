@@ -18,6 +18,7 @@ from berth.kube.client.api import Client, Json
 from berth.kube.informer import list_once
 from berth.ledger.ledger import Ledger
 from berth.model.claims import DEVICE_MODELS
+from berth.model.reservations import Phase, Reservation
 from berth.model.resources import is_extended
 from berth.model.settings import Settings
 from berth.model.tasks import Reason, Task
@@ -53,7 +54,8 @@ def for_name(target: Target, argument: str, namespace: str | None) -> Answer:
         alone.put(value := kind.parse(raw))
         pod = alone.task(value.uid)
         assert pod is not None
-        if not pod.pending:
+        is_booked = isinstance(value, Reservation) and value.status.phase is Phase.WAITING
+        if not (pod.pending or is_booked):
             found, notes = await placed_devices.add(api, recorded(pod), value, raw)
             return Answer([("", found)], notes)
         try:

@@ -110,7 +110,7 @@ def _explanation(document: str, found: Explanation) -> Json:
             {
                 "namespace": e.pod.namespace,
                 "name": e.pod.name,
-                "from": e.origin,
+                "from": e.origin or None,
                 "to": e.node or None,
             }
             for e in found.moves

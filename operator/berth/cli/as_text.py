@@ -335,7 +335,12 @@ def _evidence(alike: list[Explanation]) -> Iterator[tuple[str, list[str]]]:
     yield (
         "Moves",
         [
-            f"{each.pod.namespace}/{each.pod.name} from {each.origin} to {each.node or 'any node'}"
+            f"{each.pod.namespace}/{each.pod.name}"
+            + (
+                f" from {each.origin} to {each.node or 'any node'}"
+                if each.until
+                else ", moved already"
+            )
             for each in found.moves
         ],
     )

@@ -18,7 +18,7 @@ from berth.model.objects import Node
 from berth.model.pods import Pod
 from berth.model.queues import Queue, QueueStatus
 from berth.model.reservation_terms import Owner
-from berth.model.resources import Resources, accumulate, fits, total
+from berth.model.resources import PODS, Resources, accumulate, fits, total
 from berth.model.selectors import matches
 from berth.model.tasks import Task
 from berth.model.text import natural_order
@@ -248,9 +248,10 @@ def _booked(ledger: Ledger) -> Mapping[str, Mapping[str, Resources]]:
     found = defaultdict[str, dict[str, dict[str, int]]](dict)
     for node_info in ledger.nodes.held_ahead.values():
         for charge in (each for each in node_info.held_ahead.values() if each.is_reservation):
+            amounts = {name: n for name, n in charge.from_start.items() if name != PODS}
             for queue in ledger.queues.ancestors.get(charge.queue, ()):
                 for flavor in ("", charge.node_set.flavor):
-                    accumulate(found[queue].setdefault(flavor, {}), charge.from_start)
+                    accumulate(found[queue].setdefault(flavor, {}), amounts)
     return found
 
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from berth.explain import cluster, device_requests, devices, misses
-from berth.explain.cluster import Awaited, HoldView
+from berth.explain.cluster import Awaited, HoldCause, HoldView
 from berth.explain.device_requests import RequestView
 from berth.explain.devices import GivenDevice
 from berth.explain.dry_run import DryRunScheduler
@@ -78,7 +78,7 @@ class Explanation:
     limit: Limit | None = None
     awaits: tuple[Awaited, ...] = ()
     moves: tuple[Move, ...] = ()
-    """Those under way or planned, for its job."""
+    """Those for its job: planned, under way or over."""
     start: float = NEVER
     devices: tuple[GivenDevice, ...] | None = None
     """Those that it has, is promised or would get. None if neither it nor the cluster uses DRA."""
@@ -100,7 +100,7 @@ def recorded(task: Task) -> Explanation:
         return Explanation(task, Verdict.WAITING, message, "SchedulingGated")
     condition = task.condition or ScheduledCondition("", "No scheduler has recorded a reason yet.")
     record = task.record if isinstance(task, Pod) else NO_RECORD
-    hold, moves = record.hold, tuple(each for each in record.moves if each.until)
+    hold, moves = record.hold, record.moves
     node = condition.node or (hold.node if hold and hold.pipelined else "")
     verdict = Verdict.PIPELINED if node else Verdict.WAITING
     result = Explanation(task, verdict, condition.message, str(condition.reason), node, moves=moves)
@@ -139,6 +139,10 @@ class Explainer:
             recorded(asked), queue=ledger.requested_queue(asked), nodes=ledger.nodes.count
         )
         if not asked.schedulable:
+            held = self._holds.get(asked.uid)
+            if held and held.why is HoldCause.BOOKED and held.node == result.node:
+                message = f"It holds room on {held.node} from {timestamp(held.start)}."
+                return replace(result, message=message, start=held.start, awaits=held.awaits)
             return result
         if not ledger.is_responsible_for(asked.scheduler):
             message = (
@@ -197,7 +201,9 @@ class Explainer:
             message += ", by borrowing room that is held for another"
         if names := self._dry_run.conditions.get(task.uid):
             message += f", and is bound once its devices report {', '.join(names)}"
-        result = replace(result, node=node, source=source, start=start)
+        result = replace(
+            result, node=node, source=source, start=start, awaits=held.awaits if held else ()
+        )
         return replace(result, verdict=Verdict.FITS, reason="", message=f"{message}.")
 
     def _gather(self, result: Explanation, task: Task, hold: Hold | None) -> Explanation:
@@ -210,8 +216,10 @@ class Explainer:
             result = replace(result, awaits=tuple(awaits.values()), start=max(starts))
             pods = (each for each in job.members if isinstance(each, Pod))
             moves = (e for pod in pods for e in self._context.moves.recorded(self._ledger, pod))
-            result = replace(result, moves=tuple(each for each in moves if each.until))
+            result = replace(result, moves=tuple(moves))
             return replace(result, verdict=Verdict.PIPELINED, node=hold.node, source=hold.source)
+        if isinstance(task, Pod) and task.placeholder_for in self._ledger.pods.by_uid:
+            return result  # It stands for a gang's member, and no node would take it.
         if result.reason == Reason.QUEUE_LIMIT and (limit := _limit(self._context, job)):
             return replace(result, limit=limit)
         by_device_filter = task.devices and result.reason in (Reason.DEVICES, Reason.QUEUE_LIMIT)
