@@ -11,13 +11,16 @@ from berth.explain.usage import report
 from berth.kube import kinds
 from berth.model.claims import ResourceClaim
 from berth.model.holds import PipelineCause
+from berth.model.maintenance import MaintenanceWindow
+from berth.model.objects import Node
 from berth.model.queues import Queue
+from berth.model.reservations import Reservation
 from berth.model.times import parse_instant
 from berth.model.usage import Usage, part_of
 from berth.scheduler.decisions import DeallocateDevices, WriteStatus
 from tests import devices as dra
-from tests.objects import GPU, gang, pod
-from tests.workloads import LWS, lws_pods
+from tests.objects import GPU, gang, node, pod
+from tests.workloads import LWS, lws_pods, owned
 from tests.world import World
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -39,6 +42,10 @@ def load(version, name, edit=lambda world: None, **config):
 def start(request):
     """Later versions store all these as version 2 does."""
     return partial(load, request.param)
+
+
+def status_writes(world):
+    return [each for each in world.decided if isinstance(each, WriteStatus)]
 
 
 def hold_of(world, name):
@@ -156,7 +163,7 @@ def test_a_hold_behind_a_minimum_run_time_evicts_at_its_start():
 
 def test_quota_by_flavor_holds_and_its_statuses_stand():
     world = load("v4", "min-runtime").wait(5)
-    assert [each for each in world.decided if isinstance(each, WriteStatus)] == []
+    assert status_writes(world) == []
     status = world.status("guest", Queue)
     assert status.flavors["h100"].allocated == {GPU: 2000}
     assert f"Did you mean {GPU}?" in status.warning
@@ -208,7 +215,7 @@ def test_a_wait_for_binding_conditions_goes_on_until_its_first_deadline():
 
 def test_a_reservations_devices_go_to_its_owner():
     world = load("v5", "reservation-devices", lambda world: world.add(*asking("rival", "20Gi")))
-    assert [each for each in world.decided if isinstance(each, WriteStatus)] == []
+    assert status_writes(world) == []
     world.add(*asking("owner", "30Gi", labels={"owner": "room"})).settle()
     assert (world.devices("owner"), world.node("rival")) == (["gpu-0"], "")
 
@@ -227,3 +234,60 @@ def test_the_allocated_claim_of_an_unbound_pod_is_finished_or_undone(sample, nam
 def test_a_running_pods_extended_resource_keeps_its_device():
     world = load("v5", "extended-resource", lambda world: world.add(pod("rival", gpu=1)))
     assert (world.devices("first"), world.node("rival")) == (["gpu-0"], "")
+
+
+def placeholders(world):
+    return [each for each in world.all() if each.placeholder_for]
+
+
+def test_a_windows_status_stands_and_it_evicts_in_time():
+    world = load("v6", "maintenance")
+    window = world.get("w", MaintenanceWindow)
+    assert (status_writes(world), window.ends - window.starts) == ([], 2 * 86400)
+    assert world.add(pod("rival", 1)).wait(window.starts - world.now - 31).victims == []
+    assert (world.wait(1).victims, world.node("rival")) == (["old"], "")
+    assert world.remove("old").wait(window.ends - world.now).node("rival") == "n1"
+
+
+def test_a_booking_keeps_its_victims_and_its_empty_placeholder_until_its_start():
+    world = load("v6", "booking-over")
+    [empty] = placeholders(world)
+    assert (status_writes(world), empty.name, empty.deleted) == ([], "r-fd48f3d20d", None)
+    assert world.wait(world.get("r", Reservation).starts - world.now - 31).victims == []
+    assert world.wait(1).victims == ["old"]
+    [full] = placeholders(world.remove("old").wait(30))
+    assert (world.status("r").phase, full.node, full.requests["cpu"]) == ("Available", "n1", 4000)
+
+
+def test_a_reservation_on_a_cordoned_node_moves_or_outlives_it():
+    world = load("v6", "node-loss")
+    assert (status_writes(world), world.status("r").node) == ([], "n1")
+    assert world.add(node("n2")).settle().status("r").node == "n2"
+    world = load("v6", "node-loss", lambda world: world.remove("n1", kind=Node))
+    assert world.add(node("n2")).settle().status("r").node == "n2"
+
+
+def test_a_queues_pod_makes_way_after_its_max_runtime_or_is_moved():
+    world = load("v6", "max-runtime")
+    [web] = world.all()
+    assert world.add(pod("big", gpu=8)).wait(web.started + 86399 - world.now).victims == []
+    assert world.wait(1).victims == [web.name]
+    world = load("v6", "max-runtime").add(node("n2", gpu=2), pod("big", gpu=8)).settle()
+    assert [each.reason for each in world.evicted] == ["Moved"]
+
+
+def test_a_moves_destination_goes_to_the_replacement():
+    world = load("v6", "moves", lambda world: world.add(pod("rival", gpu=6)))
+    assert (hold_of(world, "big").cause, world.node("rival")) == (PipelineCause.MOVE, "")
+    [move] = world.get("big").record.moves
+    again = pod("db-0", gpu=2, labels={"apps.kubernetes.io/pod-index": "0"})
+    world.remove("db-0").add(owned(again, "apps/v1", "StatefulSet", "db", move.controller)).settle()
+    assert [world.node(each) for each in ("big", "db-0", "rival")] == ["n1", "n2", ""]
+    assert world.holds() == {}
+
+
+def test_a_gangs_placeholders_stay_until_it_is_placed():
+    stored = []
+    world = load("v6", "gang-placeholders", lambda world: stored.extend(placeholders(world)))
+    assert (len(stored), placeholders(world)) == (2, stored)
+    assert (bool(world.add(node("n2")).settle().node("etl-0")), placeholders(world)) == (True, [])

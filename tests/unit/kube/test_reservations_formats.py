@@ -109,8 +109,9 @@ def test_the_stored_objects_have_every_field_and_each_is_described():
     ] == []
     member = several["properties"]["spec"]["properties"]["template"]["properties"].pop("spec")
     assert member == single["properties"]["spec"]
-    later = (SAMPLES / "v5" / "reservation-devices.yaml").read_text()
-    samples = [RESERVATION, *(e for e in yaml.safe_load_all(later) if e["kind"] == "Reservation")]
+    files = "v5/reservation-devices.yaml", "v6/booking-over.yaml", "v6/node-loss.yaml"
+    later = (each for file in files for each in yaml.safe_load_all((SAMPLES / file).read_text()))
+    samples = [RESERVATION, *(each for each in later if each["kind"] == "Reservation")]
     assert [path for path, _ in fields(single) if not has(samples, path)] == []
     assert [path for path, _ in fields(several) if not has(SET, path)] == []
 
