@@ -48,6 +48,9 @@ def replay(
         float,
         typer.Option(min=1, max=1000, help="Also run with run times overstated up to this factor."),
     ] = 1,
+    moves: Annotated[
+        bool, typer.Option("--moves", help="Also run with every lone pod movable.")
+    ] = False,
     keep_nodes: Annotated[
         int | None, typer.Option(min=1, help="Use only this many nodes, sampled evenly.")
     ] = None,
@@ -79,6 +82,8 @@ def replay(
         fail("give either --mix or the lists, not both")
     if inflate and not shares:
         fail("--inflate needs --shares")
+    if shares and moves:
+        fail("give either --moves or --shares: with --shares no pod waits, so none is moved")
     if shares and (not jobs or queues or flavors or baselines or overstate > 1):
         fail("--shares needs the lists, and no --queues, --flavors, --baselines or --overstate")
     if shares and seeds > 1 and not inflate:
@@ -99,7 +104,9 @@ def replay(
             pods = traces.pods(str(jobs), jobs.read_bytes())
             _fill(kept, pods, configs, inflate, range(seed, seed + seeds), html)
             return
-        policies = comparison.policies(configs, baselines=baselines, overstate=overstate)
+        policies = comparison.policies(
+            configs, baselines=baselines, overstate=overstate, moves=moves
+        )
         declared, results = _manifests(queues, flavors), []
         for each in range(seed, seed + seeds):
             if nodes and jobs:
@@ -239,11 +246,11 @@ def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comp
     if not workload.jobs:
         fail(f"no job of {workload.name} fits these nodes and queues, even when they are empty")
     outcomes = []
-    for name, settings, in_order, overstate in policies:
-        with _progress(name, len(workload.jobs)) as finished:
-            told = workload.overstated(overstate, seed)
-            runs = simulate(told, settings, in_order=in_order, finished=finished)
-        outcomes.append(Outcome(name, runs))
+    for policy in policies:
+        with _progress(policy.name, len(workload.jobs)) as finished:
+            told = policy.told(workload, seed)
+            runs = simulate(told, policy.settings, in_order=policy.in_order, finished=finished)
+        outcomes.append(Outcome(policy.name, runs))
     return Comparison(workload, misfits, outcomes, warnings)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 from berth.model.resources import CPU, MILLI
@@ -17,6 +17,11 @@ class Policy(NamedTuple):
     settings: Settings
     in_order: bool = False
     overstate: float = 1
+    moves: bool = False
+
+    def told(self, workload: Workload, seed: int) -> Workload:
+        """The workload as the scheduler is to see it."""
+        return (workload.movable() if self.moves else workload).overstated(self.overstate, seed)
 
 
 class Outcome(NamedTuple):
@@ -56,7 +61,10 @@ class Comparison(NamedTuple):
 
     def legend(self) -> list[str]:
         """The sentences to put below the table."""
-        lines = ["Waits are mean / longest, with the number of jobs in brackets."]
+        lines = [
+            "Waits are mean / longest, with the number of jobs in brackets.",
+            "A move counts as an eviction. The work is what the jobs need if each runs once.",
+        ]
         if self.has_several_queues:
             lines += [
                 "A queue's hours are over the same time as utilisation, of all that it asked for.",
@@ -89,8 +97,17 @@ class Comparison(NamedTuple):
         return self._allocated(runs) / (self.workload.capacity(resource) * (last - first))
 
     def lost_hours(self, runs: Sequence[Run]) -> float:
-        resource, lost = self.workload.resource, (run for run in runs if run.evicted)
+        resource, lost = self.workload.resource, (run for run in runs if run.is_lost)
         return self._hours(sum(run.job.size(resource) * (run.end - run.start) for run in lost))
+
+    def lost_share(self, runs: Sequence[Run]) -> float:
+        """The hours lost, as a part of those that the jobs need."""
+        resource = self.workload.resource
+        work = self._hours(sum(job.size(resource) * job.duration for job in self.workload.jobs))
+        return self.lost_hours(runs) / work if work else 0
+
+    def moves(self, runs: Sequence[Run]) -> int:
+        return sum(bool(run.moved_to) for run in runs)
 
     def hours_by_queue(self, runs: Sequence[Run]) -> dict[str, float]:
         """What each queue was allocated in the measured period, lost work included."""
@@ -117,18 +134,24 @@ class Comparison(NamedTuple):
         yield "Backfilled", str(sum(run.borrowed for run in runs))
         yield "Evictions", str(len(lost))
         yield f"{unit}-hours lost to them", f"{self.lost_hours(runs):.1f}"
+        yield "Lost, as a share of the work", f"{self.lost_share(runs):.2%}"
+        yield "Moves", str(self.moves(runs))
         if self.has_several_queues:
             hours = self.hours_by_queue(runs)
             for name, group in _by_queue(done).items():
                 asked = self._hours(sum(run.job.size(resource) * run.job.duration for run in group))
                 yield f"{unit}-hours, queue {name} (of {asked:.1f})", f"{hours[name]:.1f}"
             yield "Gap between queues", f"{self.gap(runs):.1f}"
-        for label, group in _groups(done, resource, unit, one):
-            waits = [wait(run) for run in group]
+        groups = {k: list(map(wait, group)) for k, group in _groups(done, resource, unit, one)}
+        for label, waits in groups.items():
             yield f"Wait, {label} ({len(waits)})", f"{span(fmean(waits))} / {span(max(waits))}"
+        for label, waits in groups.items():
+            yield f"Median wait, {label}", span(median(waits))
 
 
-def policies(configs: Mapping[str, Settings], *, baselines: bool, overstate: float) -> list[Policy]:
+def policies(
+    configs: Mapping[str, Settings], *, baselines: bool, overstate: float, moves: bool = False
+) -> list[Policy]:
     """The baselines are the first configuration with its holds against starvation turned off."""
     found = []
     if baselines:
@@ -140,11 +163,13 @@ def policies(configs: Mapping[str, Settings], *, baselines: bool, overstate: flo
         found.append(Policy(name, settings))
         if overstate > 1:
             found.append(Policy(f"{name}, up to {overstate:g}x", settings, overstate=overstate))
+        if moves:
+            found.append(Policy(f"{name}, moves", settings, moves=True))
     return found
 
 
 def wait(run: Run) -> float:
-    return run.start - run.job.submitted
+    return run.start - run.job.submitted - run.saved
 
 
 def span(seconds: float) -> str:

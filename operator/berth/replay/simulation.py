@@ -9,6 +9,8 @@ from itertools import count
 from berth.model.constraints import Constraints, NodeRules
 from berth.model.gangs import Membership
 from berth.model.holds import Hold
+from berth.model.moves import Move
+from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.selectors import Requirement
 from berth.model.settings import Settings
@@ -27,9 +29,11 @@ _A_MONDAY = 4 * 86400
 
 @dataclass(slots=True, eq=False)
 class Run:
-    """One attempt at a job. After an eviction the job is resubmitted and loses its progress."""
+    """One attempt at a job. After an eviction or a move the job is resubmitted."""
 
     job: Job
+    saved: float = 0
+    """The seconds of the job that earlier runs have done."""
     pods: list[Pod] = field(default_factory=list)
     held: float = NEVER
     """When capacity was first held for it."""
@@ -37,6 +41,20 @@ class Run:
     end: float = NEVER
     borrowed: bool = False
     evicted: bool = False
+    overran: bool = False
+    """It was evicted after its queue's maxRuntime. Only then is its progress kept: jobs that took
+    turns and started from nothing would never end."""
+    node: str = ""
+    """Where its first pod ran."""
+    moved_to: str = ""
+    """If its eviction was a move, the node that was held for its replacement."""
+
+    @property
+    def is_lost(self) -> bool:
+        return self.evicted and not self.overran
+
+    def again(self) -> "Run":
+        return Run(self.job, self.saved + (self.end - self.start if self.overran else 0))
 
 
 def simulate(
@@ -46,7 +64,7 @@ def simulate(
     arrivals = deque(sorted(workload.jobs, key=lambda job: job.submitted))
     origin = _A_MONDAY if arrivals[0].submitted < _EARLIEST_UNIX_TIME else 0
     cluster, runs = _Cluster(workload, settings, origin + arrivals[0].submitted), list[Run]()
-    arrived: deque[Job] = deque()
+    arrived: deque[Run] = deque()
     left = len(arrivals)
     while left:
         if arrived and not (in_order and runs and runs[-1].start == NEVER):
@@ -56,12 +74,12 @@ def simulate(
         assert now != NEVER, f"{left} jobs wait on an empty cluster that they fit"
         for run in cluster.advance(now):
             if run.evicted:
-                arrived.append(run.job)
+                arrived.append(run.again())
             else:
                 left -= 1
                 finished()
         while arrivals and origin + arrivals[0].submitted <= now:
-            arrived.append(arrivals.popleft())
+            arrived.append(Run(arrivals.popleft()))
         if in_order or not arrived:
             cluster.cycle()
     for run in runs:
@@ -75,7 +93,7 @@ def without_misfits(workload: Workload, settings: Settings) -> tuple[Workload, l
     kept, misfits = list[Job](), list[Job]()
     for job in workload.jobs:
         if (shape := (job.members, job.queue)) not in fitting:
-            run = cluster.submit(job)
+            run = cluster.submit(Run(job))
             cluster.cycle()
             fitting[shape] = run.start != NEVER
             cluster.remove(run)
@@ -93,14 +111,15 @@ class _Cluster(Interpreter):
         self._runs: dict[str, Run] = {}
         self._ends: list[tuple[float, int, Run]] = []
         self._serial = count(1)
+        self._controllers: dict[int, ObjectRef] = {}
 
     @property
     def due(self) -> float:
         end = self._ends[0][0] if self._ends else NEVER
         return max(min(self.scheduler.next_cycle_at, end), self.ledger.now)
 
-    def submit(self, job: Job) -> Run:
-        run, size = Run(job), len(job.members)
+    def submit(self, run: Run) -> Run:
+        job, size = run.job, len(run.job.members)
         gang = Membership(f"gang-{next(self._serial)}", minimum=size) if size > 1 else None
         for member in job.members:
             serial = next(self._serial)
@@ -112,6 +131,8 @@ class _Cluster(Interpreter):
                 version=serial,
                 requests=member.requests,
                 created=self.ledger.now,
+                controllers=() if gang else (self._controller(job),),
+                movable=job.movable,
                 constraints=Constraints(NodeRules(terms)),
                 scheduler=self.ledger.settings.scheduler_names[0],
                 priority=job.priority,
@@ -153,16 +174,27 @@ class _Cluster(Interpreter):
 
     def on_evicted(self, victim: decisions.Victim) -> None:
         """End the victim after its whole grace period, unless it finishes first."""
-        run, gone = self._runs[victim.pod.uid], self.ledger.now + victim.pod.timing.grace
+        pod, now = victim.pod, self.ledger.now
+        run, gone = self._runs[pod.uid], now + pod.timing.grace
         if gone < run.end:
             run.evicted = True
+            if victim.reason == "Moved":
+                run.moved_to = self.ledger.holds[Move(pod.ref, "", 0).stand_in].node
+            else:
+                run.overran = now >= run.start + pod.timing.max_runtime
             self._end(run, gone)
+
+    def _controller(self, job: Job) -> ObjectRef:
+        """The same for all runs of a job. By identity, since two rows of a list may be equal."""
+        name = f"job-{len(self._controllers)}"
+        new = ObjectRef("default", name, name, "ReplicaSet", "apps/v1", controller=True)
+        return self._controllers.setdefault(id(job), new)
 
     def _on_bound(self, run: Run, hold: Hold) -> None:
         run.borrowed |= hold.allocation.borrowed_until != NEVER
         if run.start == NEVER:
-            run.start = self.ledger.now
-            self._end(run, run.start + run.job.duration)
+            run.start, run.node = self.ledger.now, hold.node
+            self._end(run, run.start + run.job.duration - run.saved)
 
     def _end(self, run: Run, time: float) -> None:
         run.end = time

@@ -23,6 +23,8 @@ def table(comparisons: Sequence[Comparison]) -> list[list[str]]:
         (f"{unit} utilisation", Comparison.utilisation, ".1%"),
         ("Evictions", lambda _, runs: sum(run.evicted for run in runs), ".0f"),
         (f"{unit}-hours lost to them", Comparison.lost_hours, ".0f"),
+        ("Lost, as a share of the work", Comparison.lost_share, ".2%"),
+        ("Moves", Comparison.moves, ".0f"),
     ]
     if first.has_several_queues:
         figures.append(("Gap between queues", Comparison.gap, ".0f"))

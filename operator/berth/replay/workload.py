@@ -42,6 +42,8 @@ class Job:
     """The run time that the scheduler is told, or NEVER."""
     queue: str = ""
     priority: int = 0
+    movable: bool | None = None
+    """None leaves it to its queue. A gang is never moved."""
 
     def size(self, resource: str) -> int:
         return sum(member.requests.get(resource, 0) for member in self.members)
@@ -68,6 +70,10 @@ class Workload:
         draw = random.Random(f"overstate {seed}").uniform
         jobs = (replace(job, stated=job.stated * draw(1, most)) for job in self.jobs)
         return replace(self, jobs=tuple(jobs))
+
+    def movable(self) -> "Workload":
+        """A copy in which every job opts in to moves."""
+        return replace(self, jobs=tuple(replace(job, movable=True) for job in self.jobs))
 
     def keeping(self, count: int) -> "Workload":
         """A copy with only `count` nodes, sampled at even steps through the list."""

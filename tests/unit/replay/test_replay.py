@@ -58,8 +58,12 @@ def test_an_evicted_job_starts_again_and_its_lost_work_is_counted():
         "Backfilled": "0",
         "Evictions": "1",
         "GPU-hours lost to them": "2.0",
+        "Lost, as a share of the work": "40.00%",
+        "Moves": "0",
         "Wait, 2 GPUs (1)": "30s / 30s",
         "Wait, 3-4 GPUs (1)": "1.0h / 1.0h",
+        "Median wait, 2 GPUs": "30s",
+        "Median wait, 3-4 GPUs": "1.0h",
     }
 
 
