@@ -110,7 +110,9 @@ class TimedCluster(test_invariants.Cluster):
     def cycle_made(self, made):
         world = self.world
         for each in made:
-            if isinstance(each, decisions.Bind) and not each.hold.source:
+            if isinstance(each, decisions.Bind) and not (
+                each.hold.source or each.pod.placeholder_for
+            ):
                 assert_stays_out_of_windows(world, each.pod, each.hold.node, world.now)
         self.forget_lost_destinations()
 

@@ -7,8 +7,9 @@ from berth.ledger.devices.window import ACTUAL, Window
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
+from berth.model import sentences
 from berth.model.claims import own_key
-from berth.model.holds import Allocation, Hold, TaskStatus
+from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.pods import Pod
 from berth.model.tasks import FOR_ROOM, Reason, Task
 from berth.model.times import NEVER
@@ -69,7 +70,9 @@ def recorded_holds(ledger: Ledger) -> Iterator[tuple[Task, Hold]]:
     for reservation in ledger.reservations.effective.values():
         task, node = reservation.template, reservation.status.nominated
         if node and ledger.is_pending_for_us(task):
-            yield task, Hold(Allocation(node), TaskStatus.PIPELINED, ledger.now)
+            said = task.condition and sentences.read_condition(task.condition).hold
+            cause = said.cause if said else PipelineCause.RELEASE
+            yield task, Hold(Allocation(node), TaskStatus.PIPELINED, ledger.now, cause)
 
 
 def _recover_assumed(context: Context, pod: Pod, hold: Hold) -> None:

@@ -52,7 +52,7 @@ class MaintenanceController:
     def run(self, changes: Changes, node_infos: Iterable[NodeInfo]) -> None:
         """`node_infos` are the nodes on which anything changed."""
         ledger, budgets_changed = self._context.ledger, ClusterEvent.BUDGETS in changes.events
-        if not (ledger.maintenance_windows or changes.windows):
+        if not (ledger.maintenance_windows or changes.windows or self.next_deadline <= ledger.now):
             return
         self._select(changes.nodes)
         stale = [each.name for each in node_infos if each.name in self._windows_of]

@@ -90,7 +90,7 @@ class Planner:
         savepoint, members = self._transaction.savepoint(), self._job.members
         placer = self._placer(tier, preemptible)
         if placer.place(members[0]) and placer.confirm(members):
-            return Plan(members, placer.victims, placer.hand_overs)
+            return Plan(members, dict(placer.victims), list(placer.hand_overs))
         self._transaction.roll_back(savepoint)
         return None
 

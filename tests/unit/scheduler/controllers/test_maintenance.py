@@ -215,6 +215,13 @@ def test_an_event_elsewhere_makes_it_look_at_no_node(monkeypatch):
     assert world.add(*gang("g", 2, 1), budget("b", allowed=2)).settle().node("g-0") == "n2"
 
 
+def test_a_window_that_takes_several_cycles_to_go_through_comes_and_goes(monkeypatch):
+    monkeypatch.setattr(maintenance, "_PODS_A_CYCLE", 1)
+    world = World(*(each for n in "123" for each in (node(f"n{n}"), pod(f"p{n}", node=f"n{n}"))))
+    assert status(world.add(window(on={}, evict=True)).settle()).remaining == 3
+    assert world.remove("w", kind=MaintenanceWindow).wait(2000).victims == []
+
+
 def test_a_refused_eviction_is_named_and_tried_again():
     world = World(node("n1"), pod("p", node="n1"), window(evict=True))
     world.refuses_deletion = lambda _: True

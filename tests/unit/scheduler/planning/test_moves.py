@@ -157,6 +157,11 @@ def test_a_job_is_woken_when_a_destination_comes_free():
     assert (world.victims, world.remove("more").settle().victims) == ([], ["a"])
 
 
+def test_a_job_that_moves_cannot_help_evicts_as_before():
+    world = scattered(small("a", "n1", 7)).add(big(priority=1)).settle()
+    assert [each.reason for each in world.evicted] == ["Preempted"]
+
+
 def test_moving_is_cheaper_than_evicting_for_good():
     pods = small("a", "n1", priority=3), pod("low", gpu=1, node="n3")
     world = scattered(*pods, nodes=3).add(big(priority=5)).settle()
