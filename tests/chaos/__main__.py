@@ -22,6 +22,8 @@ def summary(plan, outcome):
         "Pods": f"{outcome.pods:,} created, {outcome.bound:,} bound, {outcome.evictions:,} evicted",
         "Devices": f"{outcome.allocations:,} claims allocated, "
         f"{outcome.evictions_for_devices:,} pods evicted for them",
+        "Moves": f"{outcome.moves:,}",
+        "Windows": f"{outcome.windows:,}, {outcome.drained:,} of them seen drained",
         "Faults": f"{outcome.faults.total()}: {kinds}",
         **{name.capitalize(): len(found) for name, found in outcome.violations.items()},
         "Memory, by quarter of the run": ", ".join(f"{each:.0f} MiB" for each in outcome.memory),

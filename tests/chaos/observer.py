@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tests.chaos.claims import Claims
+from tests.chaos.disruptions import Disruptions
 from tests.chaos.meter import Meter
 from tests.e2e.cluster import condition
 
@@ -54,6 +55,7 @@ class Observer:
         self.split_segments = set()
         self.meter = Meter()
         self.claims = Claims()
+        self.disruptions = Disruptions()
         self._needs = {}
         self._victims = defaultdict(dict)
         self._lingered = set()
@@ -90,6 +92,11 @@ class Observer:
         now = {name for name, gang in self.gangs.items() if gang.partial_since}
         return sorted(now | self._lingered)
 
+    def forget_victims(self, node):
+        """A window has closed the node, so what was cleared there may be taken again elsewhere."""
+        for victims in self._victims.values():
+            victims |= {name: (None, 0) for name, (at, _) in victims.items() if at == node}
+
     def repeated_evictions(self):
         """Needs that took more victims than one plan can account for.
 
@@ -100,7 +107,7 @@ class Observer:
         for need, victims in self._victims.items():
             sizes = defaultdict(list)
             for node, size in victims.values():
-                if node not in self.deleted_nodes:
+                if node and node not in self.deleted_nodes:
                     sizes[node].append(size)
             wanted = need.members * need.size
             if len(sizes) > need.members or any(sum(s) - min(s) >= wanted for s in sizes.values()):
@@ -117,6 +124,7 @@ class Observer:
         need = Need(annotations.get(GANG, name), size, _size(pod), for_devices)
         self._needs[metadata["uid"]] = need
         self.claims.note_pod(pod, over=over)
+        self.disruptions.note_pod(pod, over=over)
         self.meter.note(pod, self.deleted_nodes, over=over)
         if node:
             self.bound.add(name)

@@ -17,14 +17,16 @@ from berth.sandbox.mirror import Mirror
 from berth.sandbox.provisioner import Provisioner
 from tests.chaos.claims import ClaimWatch
 from tests.chaos.faults import Faults, until
-from tests.chaos.gpu_workload import RESOURCE_CLAIMS, GpuWorkload
+from tests.chaos.gpu_workload import RESOURCE_CLAIMS
 from tests.chaos.network import Network
 from tests.chaos.observer import Observer, leavers_first
+from tests.chaos.time_workload import TimeWorkload
 from tests.chaos.workload import PODS
 from tests.e2e.cluster import condition
 
 CONFIG = {
     "auditPeriod": "5s",
+    "defragmentation": {"interval": "1s"},
     "gangs": {"startTimeout": "20s", "infer": ["LeaderWorkerSet"]},
     "reservations": {"keepEnded": "2s"},
     "starvation": {"holdAfter": "20s"},
@@ -56,6 +58,9 @@ class Outcome:
     evictions: int
     allocations: int
     evictions_for_devices: int
+    moves: int
+    windows: int
+    drained: int
     faults: Counter
     takeovers: dict[str, list[float]]
     memory: list[float]
@@ -73,7 +78,7 @@ async def run(plan, say=lambda _: None):
         await enter(Provisioner(await enter(plane.connect())))
         await enter(Driver(await enter(plane.connect()), dra_alpha=True))
         api, observer = await enter(plane.connect()), Observer()
-        workload = GpuWorkload(api, observer, plan.seed)
+        workload = TimeWorkload(api, observer, plan.seed)
         await workload.furnish(plan.nodes)
         proxies, config = {}, CONFIG | {"leaderElection": plan.election}
         for _ in range(2):
@@ -130,6 +135,9 @@ async def run(plan, say=lambda _: None):
                 "devices given twice": sorted(observer.claims.given_twice),
                 "pods bound without their devices": observer.claims.bound_without(),
                 "flavor limits passed": sorted(observer.meter.passed_limits),
+                "places lost in a move": sorted(observer.disruptions.lost_places),
+                "broken budgets": sorted(observer.disruptions.broken_budgets),
+                "pods in a window": sorted(observer.disruptions.breached_windows),
                 "breakdowns": breakdowns,
             }
             if tenants.done() and not breakdowns:
@@ -147,6 +155,9 @@ async def run(plan, say=lambda _: None):
             evictions=observer.evictions,
             allocations=observer.claims.allocations,
             evictions_for_devices=observer.evictions_for_devices,
+            moves=observer.disruptions.moves,
+            windows=observer.disruptions.windows,
+            drained=observer.disruptions.drained,
             faults=faults.counts,
             takeovers=faults.takeovers,
             memory=_quarters(memory),

@@ -11,3 +11,5 @@ async def test_one_deck_of_faults_breaks_no_invariant():
     assert sum(map(len, outcome.takeovers.values())) == 2
     assert outcome.bound > outcome.pods / 2
     assert outcome.allocations
+    assert outcome.moves
+    assert outcome.windows

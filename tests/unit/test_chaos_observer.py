@@ -1,9 +1,13 @@
 """The chaos run's judge finds what it is there to find."""
 
+import time
+
 import pytest
 
+from berth.model.times import timestamp
 from tests import devices as dra
 from tests.chaos.claims import Claims
+from tests.chaos.disruptions import BUDGET, RIVAL
 from tests.chaos.meter import QUEUE, Meter
 from tests.chaos.observer import Observer
 from tests.objects import gang, pod
@@ -34,6 +38,47 @@ def test_a_gang_is_partly_bound_until_it_reaches_its_minimum():
     assert observer.partly_bound() == ["g"]
     observer.changed(seen(second, "n1"))
     assert observer.partly_bound() == []
+
+
+def test_a_rival_that_is_bound_has_taken_a_moved_pod_s_place():
+    observer, rival = Observer(), pod("rival", 3, labels={RIVAL: "true"})
+    observer.changed(seen(rival, phase="Pending"))
+    assert not observer.disruptions.lost_places
+    observer.changed(seen(rival, "n1"))
+    assert observer.disruptions.lost_places == {"rival was bound to n1"}
+
+
+def test_a_budget_is_broken_when_its_last_pod_goes():
+    observer = Observer()
+    first, second = (seen(pod(name, 1, labels={BUDGET: "b"}), "n1") for name in "pq")
+    observer.changed(first)
+    observer.changed(second)
+    observer.disruptions.budgets.add("b")
+    observer.removed(first)
+    observer.changed(seen(pod("replacement", 1, labels={BUDGET: "b"}), phase="Pending"))
+    assert not observer.disruptions.broken_budgets
+    observer.removed(second)
+    assert observer.disruptions.broken_budgets == {"b"}
+
+
+def test_only_a_pod_that_came_after_a_window_and_was_bound_before_its_end_breaches_it():
+    observer = Observer()
+    observer.disruptions.close("n1", time.time() + 3600)
+    observer.disruptions.close("n2", time.time())
+    for name, node, delay in (("early", "n1", -60), ("late", "n1", 60), ("after", "n2", 60)):
+        bound = seen(pod(name, 1), node)
+        bound["metadata"]["creationTimestamp"] = timestamp(time.time() + delay)
+        observer.changed(bound)
+    assert observer.disruptions.breached_windows == {"late was bound to n1"}
+
+
+def test_victims_on_a_node_that_a_window_closed_are_no_repeat():
+    observer = Observer()
+    observer.changed(seen(pod("urgent", 2), phase="Pending"))
+    evict(observer, "a", "n1")
+    observer.forget_victims("n1")
+    evict(observer, "b", "n2")
+    assert (observer.repeated_evictions(), observer.evictions) == ([], 2)
 
 
 def test_victims_beyond_one_plan_are_a_repeat_unless_the_first_node_was_lost():
