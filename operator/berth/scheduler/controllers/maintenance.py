@@ -128,8 +128,8 @@ def _status(
     is_empty = empty_at == -NEVER
     if is_empty:
         empty_at = min(window.status.empty_at, int(now))
-    if window.ends <= min(empty_at, now):
-        empty_at = NEVER  # It has ended, and its nodes were never empty.
+    if window.ends <= min(empty_at, now) or not nodes:
+        empty_at = NEVER  # It has ended before its nodes were empty, or has none.
     phase, message = _phase(window, nodes, remaining, now)
     is_drained = phase is WindowPhase.ACTIVE and is_empty and nodes > 0
     reason, old = "Drained" if is_drained else str(phase), window.status.drained
@@ -148,5 +148,5 @@ def _phase(
     phase = WindowPhase.PENDING if now < window.starts else WindowPhase.ACTIVE
     if not nodes:
         return phase, "No node matches its nodeSelector."
-    not_yet = "has not started, and " if phase is WindowPhase.PENDING else ""
-    return phase, f"It {not_yet}has {remaining} in the way."
+    not_yet = "It has not started. " if phase is WindowPhase.PENDING else ""
+    return phase, f"{not_yet}Pods and Reservations in the way: {remaining or 'none'}."

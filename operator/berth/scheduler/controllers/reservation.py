@@ -65,10 +65,16 @@ def placed(context: Context, task: Task) -> None:
     ledger.assume_status(task.uid, _phase_for_time(ledger.now, reservation, status))
     context.queue.remove(task.uid)
     context.sink.emit(Event(reservation, "Scheduled", f"Holds room on {node}", warning=False))
+    _warn_victims(context, reservation, status)
+
+
+def _warn_victims(context: Context, reservation: Reservation, status: ReservationStatus) -> None:
+    ledger, start = context.ledger, timestamp(reservation.starts)
     message = (
-        f"Reservation {reservation.name} has booked {node} from {timestamp(reservation.starts)}. "
+        f"Reservation {reservation.name} has booked {status.node} from {start}. "
         "This pod is evicted in time for that, unless it has ended."
     )
+    victims = filter(None, (ledger.pods.by_uid.get(each.uid) for each in status.victims))
     for pod in {each.uid: each for one in victims for each in evicted_with(ledger, one)}.values():
         context.sink.emit(Event(pod, "EvictionPlanned", message))
 
@@ -123,15 +129,20 @@ def _next_status(
         return status
     if reservation.problem:
         return status.unplaced(ledger.now, Reason.INVALID, reservation.problem)
-    node_info = ledger.nodes.live(status.node)
+    node_info, gone = ledger.nodes.live(status.node), f"Node {status.node} is gone."
     if node_info is None and status.phase is Phase.AVAILABLE and not reservation.survives_node_loss:
-        return _end(ledger.now, status, Phase.FAILED, "NodeLost", f"Node {status.node} is gone.")
+        return _end(ledger.now, status, Phase.FAILED, "NodeLost", gone)
     if node_info is None:
-        return status.unplaced(ledger.now, "NodeLost", f"Node {status.node} is gone.")
+        context.sink.emit(Event(reservation, "NodeLost", gone))
+        return status.unplaced(ledger.now, "NodeLost", gone)
     if status.phase is Phase.AVAILABLE and reservation.starts > ledger.now:
         return status.unplaced(ledger.now, "Rescheduled", "Its start has been put off.")
     if status.phase is Phase.WAITING and reservation.starts <= ledger.now:
         return _phase_for_time(ledger.now, reservation, status)
+    timed = _phase_for_time(ledger.now, reservation, status)
+    if status.phase is Phase.WAITING and timed != status:
+        status = timed  # Its start has been edited.
+        _warn_victims(context, reservation, status)
     status = reservation_node.with_condition(ledger, reservation, status)
     if reservation_devices.are_in_doubt(ledger, reservation):
         return status

@@ -250,6 +250,7 @@ def test_a_window_that_closes_nothing_says_so(manifest, phase, message):
     world = World(node("n1"), manifest, pod("p", 1)).settle()
     assert (world.node("p"), status(world).phase) == ("n1", phase)
     assert status(world).drained.message.startswith(message)
+    assert status(world).empty_at == NEVER
 
 
 # Holds and Reservations that collide
@@ -373,3 +374,4 @@ def test_what_becomes_of_it_when_its_node_is_deleted(spec, result):
     world = World(node("n1", 4), reservation("r", 4, **spec)).settle()
     world.add(node("n2", 4)).remove("n1", kind=Node).settle()
     assert (world.status("r").phase, world.status("r").node) == result
+    assert world.notices("r", "NodeLost") == (["Node n1 is gone."] if spec else [])

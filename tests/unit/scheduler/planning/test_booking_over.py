@@ -35,6 +35,14 @@ def test_it_warns_at_once_and_evicts_in_time_for_its_start(restart):
     assert (world.node("owner"), booked_over(world)) == ("n1", [])
 
 
+def test_an_edited_start_is_told_to_its_victims_and_shown_in_its_status():
+    world = World(node("n1", 4), pod("p", 4, node="n1"), over("r", 4)).settle()
+    world.change("r", Reservation, starts=START + 500).settle()
+    _, again = world.notices("p", "EvictionPlanned")
+    assert timestamp(START + 500) in again
+    assert timestamp(START + 500) in world.status("r").condition("Ready").message
+
+
 def test_free_room_comes_first_and_then_the_lowest_priority():
     pods = pod("high", 4, node="n1", priority=5), pod("low", 4, node="n2")
     world = World(*(node(name, 4) for name in ("n1", "n2", "n3")), *pods, over("r", 4)).settle()
