@@ -9,7 +9,7 @@ from itertools import count
 from berth.model.constraints import Constraints, NodeRules
 from berth.model.gangs import Membership
 from berth.model.holds import Hold
-from berth.model.moves import Move
+from berth.model.moves import stand_in_for
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
 from berth.model.selectors import Requirement
@@ -179,7 +179,7 @@ class _Cluster(Interpreter):
         if gone < run.end:
             run.evicted = True
             if victim.reason == "Moved":
-                run.moved_to = self.ledger.holds[Move(pod.ref, "", 0).stand_in].node
+                run.moved_to = self.ledger.holds[stand_in_for(pod.uid)].node
             else:
                 run.overran = now >= run.start + pod.timing.max_runtime
             self._end(run, gone)
