@@ -29,6 +29,8 @@ class TimedCluster(test_invariants.Cluster):
         """By controller, where room is held for the replacement of a pod that has been deleted."""
         self.late = []
         """The moved pods whose controllers have yet to replace them."""
+        self.rules_were_lost = False
+        """Whether a restart found no pod from which to read a replacement's rules."""
 
     # What happens in the cluster
 
@@ -120,7 +122,7 @@ class TimedCluster(test_invariants.Cluster):
         """Time has passed, so a pod may no longer end before a window or a booking."""
         ledger = self.world.ledger
         loans = (each.allocation.borrowed_until != NEVER for each in ledger.holds.values())
-        return bool(ledger.maintenance_windows) or any(loans)
+        return bool(ledger.maintenance_windows) or any(loans) or self.rules_were_lost
 
     def forget_lost_destinations(self):
         world = self.world
@@ -170,6 +172,8 @@ class TimedCluster(test_invariants.Cluster):
         """A destination is recorded on the job's pod, which may have gone."""
         super().forget_writes()
         recorded = {move.controller for pod in self.world.all() for move in pod.record.moves}
+        present = {each.controller.uid for each in self.world.all() if each.controller}
+        self.rules_were_lost |= bool(recorded - present)
         self.destinations = {k: v for k, v in self.destinations.items() if k in recorded}
 
     @precondition(lambda self: not self.world.scheduler.context.moves.open)

@@ -1,10 +1,11 @@
 """A move's life: its replacement takes the room that is held, or the room is released."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from berth.ledger.ledger import Ledger
 from berth.ledger.transaction import Transaction
-from berth.model.constraints import Constraints, NodeRules, Toleration
+from berth.model.constraints import UNCONSTRAINED, Constraints, NodeRules, Toleration
 from berth.model.holds import Allocation, Hold, PipelineCause, TaskStatus
 from berth.model.moves import Move
 from berth.model.pods import ExpectedMember, Pod
@@ -60,7 +61,7 @@ def recover(ledger: Ledger) -> MoveState:
             if (old and old.running) or move.pod.uid in state.open:
                 continue
             if move.until > ledger.now and not _has_replacement(ledger, move, taken):
-                _hold_again(ledger, pod, move)
+                _hold_again(ledger, pod, move, old or _newest_of(ledger, move.controller))
                 state.add(pod.uid, move)
             else:
                 state.add(pod.uid, move.over())
@@ -104,15 +105,22 @@ def _has_replacement(ledger: Ledger, move: Move, taken: set[str]) -> bool:
     return False
 
 
-def _hold_again(ledger: Ledger, job: Pod, move: Move) -> None:
-    """Its rules are not recorded, so it stays on its node."""
+def _newest_of(ledger: Ledger, controller: str) -> Pod | None:
+    made = (each for each in ledger.pods if each.controller and each.controller.uid == controller)
+    return max(made, key=attrgetter("created"), default=None)
+
+
+def _hold_again(ledger: Ledger, job: Pod, move: Move, model: Pod | None) -> None:
+    """Its rules are not recorded, so it stays on its node and keeps out what `model` would."""
     rules = NodeRules(tolerations=(Toleration(operator="Exists"),), pinned_to=move.node)
+    own = model.constraints if model else UNCONSTRAINED
     task = ExpectedMember(
         uid=move.stand_in,
         name=move.pod.name,
         namespace=move.pod.namespace,
         requests=dict(move.requests),
-        constraints=Constraints(rules),
+        labels=model.labels if model else {},
+        constraints=Constraints(rules, ports=own.ports, anti_affinity=own.anti_affinity),
         created=move.since,
         scheduler=job.scheduler,
         priority=move.priority,

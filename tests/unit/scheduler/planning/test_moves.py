@@ -55,6 +55,20 @@ def test_both_rooms_are_held_until_the_job_and_the_replacement_have_them(gap, re
     assert (world.get("big").record.moves, world.scheduler.context.moves.by_job) == ((), {})
 
 
+@pytest.mark.parametrize("model", ["a", "sibling"])
+@pytest.mark.parametrize("rule", ["port", "anti-affinity"])
+def test_after_a_restart_a_destination_still_keeps_out_what_would_conflict(rule, model):
+    term = {"labelSelector": {"matchLabels": {"app": "a"}}, "topologyKey": HOSTNAME}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    own = {"ports": [80]} if rule == "port" else {"labels": {"app": "a"}, "affinity": apart}
+    world = scattered(small("a", "n1", **own)).add(big()).settle()
+    if model == "sibling":
+        world.add(node("n3"), small("sibling", "n3", 0, of="a", **own)).remove("a").settle()
+    world.restart().add(pod("rival", nodeSelector={HOSTNAME: "n2"}, **own)).settle()
+    world.add(replacement("a", **own)).settle()
+    assert (world.node("a-new"), world.node("rival")) == ("n2", "")
+
+
 @restarts
 def test_the_room_comes_back_if_no_replacement_does(restart):
     world = scattered(small("a", "n1")).add(big()).settle().remove("a").add(pod("rival", gpu=6))
