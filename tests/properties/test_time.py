@@ -15,7 +15,7 @@ from berth.scheduler import decisions
 from tests import objects
 from tests.properties import oracle, test_invariants, workloads
 from tests.properties.test_invariants import EXAMPLES, SETTINGS, pick, picks
-from tests.properties.workloads import GUARDED, pods, sizes
+from tests.properties.workloads import GUARDED, LIMITED_QUEUE, pods, sizes
 from tests.workloads import owned, workload
 
 MOVABLE = {"berth.dev/movable": "true"}
@@ -60,6 +60,8 @@ class TimedCluster(test_invariants.Cluster):
         """A small movable pod comes to each node that has room, and then a job that needs it."""
         self.come_to_rest()
         world = self.world
+        if queue == LIMITED_QUEUE and world.ledger.holds:
+            return  # Pods that come bound could take what was promised under its limit.
         for node, trait in zip(world.all(Node), traits, strict=False):
             name = next(self.names)
             [small] = workloads.pod(name, 1, 0, queue, trait, annotations=MOVABLE)
@@ -182,7 +184,8 @@ class TimedCluster(test_invariants.Cluster):
         """A new process does not know when the last pods were moved."""
         self.time_passes(30)
         self.come_to_rest()
-        if not self.world.scheduler.context.moves.open:
+        has_aged = self.world.ledger.holds and self.may_be_shaken()
+        if not (self.world.scheduler.context.moves.open or has_aged):
             super().a_restart_at_rest_changes_nothing()
 
     def teardown(self):

@@ -28,14 +28,14 @@ def eviction_times(reservation: Reservation, node_info: NodeInfo) -> Iterator[fl
 
 
 def _lacking(ledger: Ledger, reservation: Reservation, node_info: NodeInfo) -> Resources:
-    """What its node lacks for the Reservation. Pipelined tasks do not count: they are revoked."""
+    """What its node lacks for it. Promises outside Reservations do not count: they are revoked."""
     if reservation.status.phase is Phase.WAITING:
         free = node_info.free_during(reservation.starts, reservation.expires)
     else:
         firm = total(
             each.on_node(each.from_future)
             for each in node_info.charges.values()
-            if each.from_idle or each.task.node
+            if each.from_idle or each.task.node or each.reservation_uid
         )
         free = {name: node_info.allocatable.get(name, 0) - amount for name, amount in firm.items()}
     own = node_info.charges.get(reservation.uid)

@@ -57,6 +57,10 @@ def _candidates(
     nodes = list(map(ledger.nodes.at, (usable & among).nonzero()[0].tolist()))
     may_evict = _Evictable(ledger, wanted.starts)
     victims = {each.name: list(filter(may_evict, each.charges.values())) for each in nodes}
+    for node_info in ledger.nodes.held_ahead.values():
+        # A hold with no known start could come due while the victims are still there.
+        if any(each.from_start and each.start is None for each in node_info.charges.values()):
+            victims[node_info.name] = []
 
     def cost(node_info: NodeInfo) -> tuple[object, ...]:
         tasks = [each.task for each in victims[node_info.name]] if lack[node_info.row] > 0 else []

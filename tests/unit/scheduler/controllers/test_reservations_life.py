@@ -150,6 +150,13 @@ def test_an_unused_one_whose_room_is_taken_says_so_and_is_placed_again():
     assert (world.status("r").node, says(world, "Displaced")) == ("n2", (False, "RoomTaken"))
 
 
+def test_room_that_is_only_promised_to_an_owner_counts_as_taken_too():
+    world = World(node("n1", 4), reusable("r", 4)).settle().add(owner("old", 4)).settle()
+    world.terminate("old").add(owner("next", 1)).settle()
+    assert world.report("next")[0] == "Pipelined"
+    assert says(world.add(outsider(1)).settle(), "Displaced") == (True, "RoomTaken")
+
+
 def test_one_in_use_stays_and_has_its_room_back_when_the_outsider_goes():
     world = World(node("n1", 4), reusable("r", 4)).settle().add(owner("o", 1)).settle()
     world.add(outsider(2), node("n2", 4)).settle()

@@ -43,6 +43,13 @@ def test_an_edited_start_is_told_to_its_victims_and_shown_in_its_status():
     assert timestamp(START + 500) in world.status("r").condition("Ready").message
 
 
+def test_it_is_not_made_over_pods_that_a_hold_with_no_known_start_waits_for():
+    world = World(node("n1", 4), pod("p", 4, node="n1"), pod("starved", 2)).settle().wait(301)
+    assert world.report("starved")[0] == "Pipelined"
+    assert world.add(over("r", 2)).settle().status("r").phase == "Pending"
+    assert booked_over(world.remove("starved").settle()) == ["p"]
+
+
 def test_free_room_comes_first_and_then_the_lowest_priority():
     pods = pod("high", 4, node="n1", priority=5), pod("low", 4, node="n2")
     world = World(*(node(name, 4) for name in ("n1", "n2", "n3")), *pods, over("r", 4)).settle()
