@@ -59,7 +59,7 @@ status:
   conditions:
   - lastProbeTime: '2026-12-31T09:33:56Z'
     lastTransitionTime: '2026-12-31T09:33:56Z'
-    message: It has not started, and has 1 in the way.
+    message: 'It has not started. Pods and Reservations in the way: 1.'
     reason: Pending
     status: 'False'
     type: Drained

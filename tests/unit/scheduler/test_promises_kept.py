@@ -81,6 +81,13 @@ def test_so_it_does_if_the_attachment_is_that_of_its_own_volume(then):
     assert then(world).wait(30).report("new").node == "a"
 
 
+def test_a_gang_that_shares_a_volume_does_not_spare_the_victim_whose_slot_it_needs():
+    world = World(node("a"), attach_limit("a", 1), *bound_claim("old"), *bound_claim("shared"))
+    world.add(pod("low", 1, node="a", claims=["old"])).settle()
+    world.add(*gang("g", 2, 1, priority=9, claims=["shared"])).settle()
+    assert world.victims == ["low"]
+
+
 def test_a_detach_that_never_comes_does_not_keep_the_promise_for_ever(detaching):
     [stuck] = detaching.victims
     assert detaching.wait(361).report("high").node != stuck

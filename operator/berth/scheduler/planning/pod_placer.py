@@ -1,6 +1,6 @@
 """Finding room for one task: its nominated node, a Reservation, a free node, and last a victim."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
@@ -33,6 +33,7 @@ from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor, has_cros
 from berth.scheduler.quota import flavor_choice, limits
 from berth.scheduler.state.context import Context
 from berth.scheduler.state.scheduling_queue import Backoff
+from berth.util.containers import MultiMap
 
 
 class Tier(Enum):
@@ -129,7 +130,22 @@ class PodPlacer:
                         return False
                     if hold.allocation.devices and self._has_lost_devices(task, hold, source):
                         return False
-        return True
+        return len(members) == 1 or all(self._can_attach(members, node) for node in nodes)
+
+    def _can_attach(self, members: list[Task], node: str) -> bool:
+        """Members that share a volume would each take it for attached, since the other has it."""
+        ledger, needs = self._ledger, MultiMap[str, Hashable]()
+        here = {e.uid: e for e in members if ledger.holds[e.uid].node == node}
+        for task in here.values():
+            for driver, volumes in ledger.storage.needs(task).members.items():
+                for volume in volumes:
+                    needs.add(driver, volume)
+        with excluding(ledger, here if needs.members else ()):
+            slots = partial(ledger.storage.slots, presences=View.FUTURE.obstacles)
+            return not any(
+                slots(driver).exceeded_by(volumes)[ledger.nodes.by_name[node].row]
+                for driver, volumes in needs.members.items()
+            )
 
     def _has_lost_devices(self, task: Task, hold: Hold, source: MatchedReservation | None) -> bool:
         """That some devices would do is not enough: it must be those that it has chosen."""

@@ -15,7 +15,7 @@ from berth.scheduler.planning.job import Job
 from berth.scheduler.planning.pod_placer import PodPlacer, Tier
 from berth.scheduler.planning.room import lent_nodes
 from berth.scheduler.preemption.cost import Severity
-from berth.scheduler.preemption.policy import Preemptible, bookable_over, preemptible_by
+from berth.scheduler.preemption.policy import Preemptible, preemptible_by
 from berth.scheduler.preemption.preemptor import Preemptor, VictimsFor
 from berth.scheduler.preemption.selection import evict
 from berth.scheduler.state.context import Context
@@ -119,14 +119,10 @@ class Planner:
     @cached_property
     def _preemptible(self) -> Preemptible:
         job, members = self._job, self._job.members
-        queue, priority = self._ledger.queue_of(members[0]), min(e.priority for e in members)
-        if reservation := self._ledger.reservations.effective.get(members[0].uid):
-            evicts = reservation.evict_at_start
-            found = bookable_over(self._ledger, queue) if evicts else self._nobody
-        elif members[0].is_placeholder:
+        if members[0].is_placeholder:
             return self._nobody
-        else:
-            found = preemptible_by(self._context, queue, priority, job.shape(self._context))
+        priority = min(each.priority for each in members)
+        found = preemptible_by(self._context, members[0], priority, job.shape(self._context))
         if found and not self._may_evict():
             return found.only(lambda each, _: not each.bound)
         return found

@@ -17,7 +17,7 @@ from berth.ledger.ledger import Ledger
 from berth.model.flavors import NodeSet
 from berth.model.pods import Pod
 from berth.model.resources import NOTHING, total
-from berth.model.tasks import UNKNOWN_QUEUE
+from berth.model.tasks import UNKNOWN_QUEUE, Task
 from berth.placement.base import View
 from berth.scheduler.preemption.reclaim import Ground, Reclaim
 from berth.scheduler.quota import demand, deserved, limits
@@ -140,10 +140,12 @@ class Preemptible:
         return [each for each in found if not spare[each[1].task.gang_key]]
 
 
-def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -> Preemptible:
+def preemptible_by(context: Context, task: Task, priority: int, job: JobShape) -> Preemptible:
     """It costs in proportion to the queues only if the job has a right to reclaim."""
     ledger, by_queue = context.ledger, context.ledger.preemptible.classes_of
-    evicts = may_evict(ledger, job)
+    queue, evicts = ledger.queue_of(task), may_evict(ledger, job)
+    if reservation := ledger.reservations.effective.get(task.uid):
+        return _bookable_over(ledger, queue) if reservation.evict_at_start else Preemptible(ledger)
     found: dict[VictimClass, Ground] = {}
     for each in by_queue[""]:
         if not each.is_overdue:
@@ -166,7 +168,7 @@ def preemptible_by(context: Context, queue: str, priority: int, job: JobShape) -
     return Preemptible(ledger, queue, found, reclaim)
 
 
-def bookable_over(ledger: Ledger, queue: str) -> Preemptible:
+def _bookable_over(ledger: Ledger, queue: str) -> Preemptible:
     """What a Reservation with `evictAtStart` may evict, whatever the queues and priorities."""
     running = (each for each in ledger.preemptible.holders.members if each.bound)
     classes = (each for each in running if each.preemptibility is Preemptibility.TO_RECLAIM)

@@ -168,13 +168,13 @@ class _Reviewer:
             with Transaction(ledger) as transaction:
                 for each in members:
                     transaction.hold(each.uid, None)
-                preemptible = policy.preemptible_by(context, queue, task.priority, job)
+                preemptible = policy.preemptible_by(context, task, task.priority, job)
                 verdict = self._could_make_room(waiter_class, task, preemptible)
             return max(verdict, _Verdict.NOT_THIS_ONE)  # Holders are of any queue.
         says_limited = wait.interest is CapacityInterest.QUEUE_LIMIT
         if says_limited != bool(policy.passed_limit(ledger, queue, job)):
             return _Verdict.TRY
-        preemptible = policy.preemptible_by(context, queue, task.priority, job)
+        preemptible = policy.preemptible_by(context, task, task.priority, job)
         may_evict = policy.may_evict(ledger, job) and policy.is_usage_known(ledger)
         reclaim = preemptible.reclaim if may_evict else policy.reclaim_for(context, queue, job)
         if not says_limited and wait.is_deserved != (reclaim is not None and reclaim.is_deserved):

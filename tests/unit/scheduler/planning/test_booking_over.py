@@ -50,6 +50,12 @@ def test_it_is_not_made_over_pods_that_a_hold_with_no_known_start_waits_for():
     assert booked_over(world.remove("starved").settle()) == ["p"]
 
 
+def test_past_its_start_it_evicts_a_pod_that_was_quicker_to_the_room_that_came_free():
+    world = World(node("n1", 4), reservation("old", 4)).settle().add(over("r", 4, 10)).wait(20)
+    world.remove("old", kind=Reservation).add(pod("quick", 4, node="n1")).settle()
+    assert world.wait(5).victims == ["quick"]
+
+
 def test_free_room_comes_first_and_then_the_lowest_priority():
     pods = pod("high", 4, node="n1", priority=5), pod("low", 4, node="n2")
     world = World(*(node(name, 4) for name in ("n1", "n2", "n3")), *pods, over("r", 4)).settle()
