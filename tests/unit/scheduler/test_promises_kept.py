@@ -88,6 +88,14 @@ def test_a_gang_that_shares_a_volume_does_not_spare_the_victim_whose_slot_it_nee
     assert world.victims == ["low"]
 
 
+def test_a_promise_ends_when_the_victim_whose_slot_it_awaits_is_stuck():
+    world = World(node("a"), attach_limit("a", 1), *bound_claim("old"), *bound_claim("new"))
+    world.add(pod("low", 1, node="a", claims=["old"])).settle()
+    world.add(pod("high", 1, priority=9, claims=["new"])).settle()
+    assert world.report("high").node == "a"
+    assert world.wait(100).holds() == {}
+
+
 def test_a_detach_that_never_comes_does_not_keep_the_promise_for_ever(detaching):
     [stuck] = detaching.victims
     assert detaching.wait(361).report("high").node != stuck

@@ -104,8 +104,9 @@ def _effects(context: Context, changes: Changes) -> _Effects:
             found.shrunk.add(old.queue)
             if old.task.devices and devices.inventory.remote.members:
                 found.freed.update(devices.nodes_reaching(devices.usage.devices_of(old)))
-        # A promise under a limit may have awaited it, or one elsewhere for its devices.
+        # A promise may have awaited its attach slot, its quota, or from elsewhere its devices.
         if new and new.presence is Presence.STUCK:
+            found.events.add(NodeCapacityChanged(new.node))
             found.shrunk.add(new.queue)
             awaiting = devices.usage.holders(
                 devices.inventory.with_siblings(devices.usage.devices_of(new))
