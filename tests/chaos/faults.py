@@ -155,15 +155,15 @@ class Faults:
         Another pod must bind before those requests time out.
         """
         await asyncio.sleep(self._delays_end - time.monotonic())
-        # A backlog from the fault before would be taken for the effect of this one.
+        # The tenants' backlog would be taken for the effect of this fault.
         with self._workload.paused():
             await until(self._binds_promptly, "a prompt bind before the namespace hangs")
-        for each in self._proxies.values():
-            await each.call(_hang, f"/namespaces/{STUCK}/pods/.*/binding$")
-        async with self._workload.stuck_pods():
-            await asyncio.sleep(self._pace)
-            await self.next_bind("a bind beside the namespace that hangs", TIMEOUT_SECONDS / 2)
-            await self._heal()
+            for each in self._proxies.values():
+                await each.call(_hang, f"/namespaces/{STUCK}/pods/.*/binding$")
+            async with self._workload.stuck_pods():
+                await asyncio.sleep(self._pace)
+                await self.next_bind("a bind beside the namespace that hangs", TIMEOUT_SECONDS / 2)
+                await self._heal()
         self._delays_end = time.monotonic() + TIMEOUT_SECONDS
         return "namespace hung"
 
