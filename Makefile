@@ -5,7 +5,7 @@ READY := .venv/.installed
 .PHONY: test lint demo bench bench-compare parity chaos
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

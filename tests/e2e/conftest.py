@@ -1,4 +1,4 @@
-"""One control plane for the whole run; a clean cluster and a fresh Berth for each test."""
+"""One control plane for each pytest process; a clean cluster and a fresh Berth for each test."""
 
 import pytest
 import pytest_asyncio
