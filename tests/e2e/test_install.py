@@ -1,6 +1,7 @@
 """What `kubectl apply -k manifests/` installs, and what the ServiceAccount may then do."""
 
 import json
+import re
 
 import aiohttp
 import pytest
@@ -8,6 +9,7 @@ import yaml
 
 from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Client
 from berth.kube.client.login import Login
+from berth.kube.write.queue import URGENT_AT_ONCE
 from berth.model.settings import Settings
 from berth.sandbox.install import NAMESPACE, shipped
 from berth.service import config
@@ -38,11 +40,7 @@ async def test_the_base_applies_and_its_pods_pass_the_restricted_level(cluster):
     assert config.load(base / "config.yaml") == config.load_or_shipped(None)
 
 
-async def test_the_lease_has_a_priority_level_apart_from_the_other_writes(cluster, account):
-    schema = await cluster.create(
-        yaml.safe_load((shipped("manifests") / "flow-schema.yaml").read_text())
-    )
-    level = await cluster.get("PriorityLevelConfiguration", "leader-election")
+async def test_the_lease_and_the_other_requests_each_have_their_priority_level(cluster, account):
     login = await Login.load(account)
 
     async def classed(path):
@@ -54,12 +52,19 @@ async def test_the_lease_has_a_priority_level_apart_from_the_other_writes(cluste
                 reply.headers[f"X-Kubernetes-PF-{n}-UID"] for n in ("FlowSchema", "PriorityLevel")
             ]
 
-    async def lease_is_apart():
-        lease = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/berth"
-        return await classed(lease) == [each["metadata"]["uid"] for each in (schema, level)]
+    async def goes_by(path, schema, level):
+        found = (
+            await cluster.get("FlowSchema", schema),
+            await cluster.get("PriorityLevelConfiguration", level),
+        )
+        return await classed(path) == [each["metadata"]["uid"] for each in found]
 
-    await cluster.until(lease_is_apart)
-    assert level["metadata"]["uid"] not in await classed("/api/v1/pods")
+    lease = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/berth"
+    await cluster.until(lambda: goes_by(lease, "berth-leader-election", "leader-election"))
+    assert await goes_by("/api/v1/pods", "berth", "berth")
+    metrics = (await cluster.api.send("GET", "/metrics", accept="text/plain")).decode()
+    (least,) = re.findall(r'flowcontrol_lower_limit_seats{priority_level="berth"} (\d+)', metrics)
+    assert int(least) > URGENT_AT_ONCE
 
 
 async def test_the_monitoring_overlay_renders(plane):

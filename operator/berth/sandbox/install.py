@@ -21,8 +21,9 @@ def shipped(name: str) -> Path:
 
 
 async def install(plane: ControlPlane) -> Path:
-    """Apply the CRDs, permissions and policy. Returns a kubeconfig for Berth's ServiceAccount."""
-    files = shipped("crds"), *(shipped("manifests") / name for name in ("rbac.yaml", "policy.yaml"))
+    """Apply the CRDs and what governs Berth's requests. Returns a kubeconfig for its account."""
+    names = "rbac.yaml", "policy.yaml", "flow-schema.yaml"
+    files = shipped("crds"), *(shipped("manifests") / name for name in names)
     await plane.kubectl("apply", *(f"--filename={file}" for file in files))
     async with plane.connect() as api:
         # Not `kubectl wait`, which fails on a definition that has no conditions yet.
