@@ -27,11 +27,13 @@ def reconcile(context: Context, changed: Iterable[str]) -> list[str]:
         old = ledger.pods.by_uid.get(move.pod.uid)
         called_off = bool(old and old.running and old.uid not in ledger.preemptor_of)
         ready = (each for each in pods if _takes(ledger, each, move))
-        new = None if called_off else next(ready, None)
-        if new or called_off or move.until <= ledger.now:
+        taker = state.replacements.get(move.pod.uid)
+        if new := None if called_off or taker else next(ready, None):
             _pass_on(ledger, move, new)
-            if new:
-                context.queue.activate(new.uid)
+            context.queue.activate(new.uid)
+            state.replacements[move.pod.uid] = new.uid
+        elif called_off or move.until <= ledger.now or (taker and taker not in ledger.holds):
+            _pass_on(ledger, move, None)
             recorders += state.close(move, happened=not called_off)
     for uid, moves in list(state.by_job.items()):
         pod = ledger.pods.by_uid.get(uid)

@@ -17,6 +17,8 @@ class MoveState:
         """By the UID of the pod whose record lists them, and then as `open`."""
         self.arrived: dict[str, None] = {}
         """The waiting pods that may be replacements, and that have not taken any room yet."""
+        self.replacements: dict[str, str] = {}
+        """As `open`, the pod that has taken the room. The move is recorded until that is bound."""
         self.next_at = -NEVER
         """When the next job may have pods moved."""
 
@@ -32,6 +34,7 @@ class MoveState:
     def close(self, move: Move, *, happened: bool) -> list[str]:
         """Returns the pods whose records listed it."""
         del self.open[move.pod.uid]
+        self.replacements.pop(move.pod.uid, None)
         jobs = [uid for uid, moves in self.by_job.items() if move.pod.uid in moves]
         for moves in map(self.by_job.__getitem__, jobs):
             if happened:
@@ -45,7 +48,7 @@ class MoveState:
         found = []
         for move in self.by_job.get(pod.uid, {}).values():
             if move.until:
-                hold = ledger.holds.get(move.stand_in)
+                hold = ledger.holds.get(self.replacements.get(move.pod.uid, move.stand_in))
                 found.append(move._replace(node=hold.node if hold else ""))
             elif not pod.node:
                 found.append(move)

@@ -5,7 +5,7 @@ import pytest
 from berth.explain.dry_run import DryRunScheduler
 from berth.explain.tasks import Explainer
 from berth.model.objects import Node
-from berth.scheduler.decisions import Evict
+from berth.scheduler.decisions import Bind, Evict
 from tests import workloads as w
 from tests.groups import budget, in_queue
 from tests.objects import HOSTNAME, gang, node, pod, queue, taint
@@ -66,6 +66,17 @@ def test_after_a_restart_a_destination_still_keeps_out_what_would_conflict(rule,
         world.add(node("n3"), small("sibling", "n3", 0, of="a", **own)).remove("a").settle()
     world.restart().add(pod("rival", nodeSelector={HOSTNAME: "n2"}, **own)).settle()
     world.add(replacement("a", **own)).settle()
+    assert (world.node("a-new"), world.node("rival")) == ("n2", "")
+
+
+def test_a_destination_is_recorded_until_the_replacements_binding_has_landed():
+    world = scattered(small("a", "n1")).add(big()).settle().remove("a").settle()
+    world.add(pod("rival", gpu=6, priority=9, preemptionPolicy="Never")).settle()
+    world.add(replacement("a")).catch_up()
+    for decision in world.cycle():
+        if not isinstance(decision, Bind):
+            world.carry_out(decision)
+    world.restart().settle()
     assert (world.node("a-new"), world.node("rival")) == ("n2", "")
 
 
