@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - ../crds
   - rbac.yaml
+  - tenant-role.yaml
   - policy.yaml
   - flow-schema.yaml
   - quota.yaml

@@ -1,5 +1,5 @@
-# What `berth explain`, `nodes`, `holds`, `queues` and `usage` read. It shows every pod's spec,
-# environment variables included, in every namespace. To grant it:
+# What `berth explain`, `jobs`, `nodes`, `holds`, `queues` and `usage` read. It shows every pod's
+# spec, environment variables included, in every namespace. To grant it:
 #
 #   kubectl create clusterrolebinding berth-viewers --clusterrole=berth-viewer --group=GROUP
 apiVersion: rbac.authorization.k8s.io/v1
@@ -8,11 +8,12 @@ metadata:
   name: berth-viewer
 rules:
 - apiGroups: [""]
-  resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
+  resources: [events, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes,
+    pods]
   verbs: [get, list]
 - apiGroups: [berth.dev]
-  resources: [flavors, maintenancewindows, queues, reservations, reservationsets, topologies,
-    usages]
+  resources: [flavors, maintenancewindows, queues, reservations, reservationsets,
+    schedulerstatuses, topologies, usages]
   verbs: [get, list]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]

@@ -9,7 +9,7 @@ from berth.model.objects import ObjectRef
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservation_terms import Owner
 from berth.model.resources import DEVICE_CLASS, MILLI, PODS, Resources, quantity, unit
-from berth.model.selectors import Requirement
+from berth.model.selectors import selector_text
 from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
 
@@ -123,7 +123,7 @@ def until(held: HoldView) -> str:
 
 
 def owner(value: Owner) -> str:
-    parts = [",".join(map(_requirement, value.labels))] if value.labels else []
+    parts = [selector_text(value.labels)] if value.labels else []
     if value.pod:
         parts.append(f"pod {_pattern(value.pod)}")
     if value.controller:
@@ -134,13 +134,3 @@ def owner(value: Owner) -> str:
 def _pattern(ref: ObjectRef) -> str:
     name = ref.name or (f"with uid {ref.uid}" if ref.uid else "*")
     return f"{ref.namespace}/{name}" if ref.namespace else name
-
-
-def _requirement(requirement: Requirement) -> str:
-    """Format a requirement in the syntax of `kubectl -l`."""
-    key, operator, values = requirement
-    if operator in ("Exists", "DoesNotExist"):
-        return key if operator == "Exists" else f"!{key}"
-    if len(values) == 1:
-        return f"{key}{'=' if operator == 'In' else '!='}{min(values)}"
-    return f"{key} {operator.lower()} ({','.join(sorted(values))})"

@@ -78,6 +78,19 @@ def parse_selector(text: str) -> Selector:
     return tuple(requirements)
 
 
+def selector_text(selector: Selector) -> str:
+    """The selector as `kubectl -l` takes it."""
+
+    def text(key: str, operator: str, values: frozenset[str]) -> str:
+        if operator in ("Exists", "DoesNotExist"):
+            return key if operator == "Exists" else f"!{key}"
+        if len(values) == 1:
+            return f"{key}{'=' if operator == 'In' else '!='}{min(values)}"
+        return f"{key} {operator.lower()} ({','.join(sorted(values))})"
+
+    return ",".join(text(*each) for each in selector)
+
+
 def matches(selector: Selector, labels: Labels) -> bool:
     for requirement in selector:  # noqa: SIM110 (thrice as fast as `all`, on a hot path)
         if not requirement.admits(labels.get(requirement.key)):

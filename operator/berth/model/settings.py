@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 from pydantic.alias_generators import to_camel
 
-from berth.model.selectors import Selector, parse_selector
+from berth.model.selectors import Selector, parse_selector, selector_text
 from berth.model.times import parse_duration
 
 
@@ -19,7 +19,11 @@ def _selector(value: object) -> Selector:
     return parse_selector(value)
 
 
-Duration = Annotated[float, BeforeValidator(_seconds)]
+def _duration_text(seconds: float) -> str:
+    return f"{seconds:.9f}".rstrip("0").rstrip(".") + "s"
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), PlainSerializer(_duration_text)]
 Period = Annotated[Duration, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0, le=1000, strict=True)]
 InferredKind = Literal[
@@ -118,7 +122,9 @@ class Election(Section):
 
 class Settings(Section):
     scheduler_names: Annotated[tuple[str, ...], Field(min_length=1)] = ("berth",)
-    node_selector: Annotated[Selector, BeforeValidator(_selector)] = ()
+    node_selector: Annotated[
+        Selector, BeforeValidator(_selector), PlainSerializer(selector_text)
+    ] = ()
     scoring: Scoring = Scoring()
     volumes: Volumes = Volumes()
     reservations: Reservations = Reservations()

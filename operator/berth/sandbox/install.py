@@ -22,7 +22,7 @@ def shipped(name: str) -> Path:
 
 async def install(plane: ControlPlane) -> Path:
     """Apply the CRDs and what governs Berth's requests. Returns a kubeconfig for its account."""
-    names = "rbac.yaml", "policy.yaml", "flow-schema.yaml"
+    names = "rbac.yaml", "tenant-role.yaml", "policy.yaml", "flow-schema.yaml"
     files = shipped("crds"), *(shipped("manifests") / name for name in names)
     await plane.kubectl("apply", *(f"--filename={file}" for file in files))
     async with plane.connect() as api:

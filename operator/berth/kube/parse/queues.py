@@ -63,7 +63,7 @@ def queue(raw: Json) -> Queue:
     with suppress(Invalid):  # It is then written afresh.
         # Volcano's `pending` is a count of groups.
         shown = {"allocated": status.get("allocated")} if group == VOLCANO else status
-        fields["status"] = _status(shown)
+        fields["status"] = queue_status(shown)
     return Queue(
         **identity(raw),
         group=group,
@@ -115,7 +115,7 @@ def _budget(raw: Json) -> UsageBudget:
     return UsageBudget(period, hours)
 
 
-def _status(raw: Json) -> QueueStatus:
+def queue_status(raw: Json) -> QueueStatus:
     def parts(shown: Json) -> QueueAmounts:
         return QueueAmounts(*(positive(shown.get(key), key) for key in QueueAmounts._fields))
 
