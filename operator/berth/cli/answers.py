@@ -1,23 +1,20 @@
-"""Load what `explain` needs from files and the cluster, and run the Explainer on it."""
+"""Load what `explain` needs from the cluster, and run the Explainer on it."""
 
 import re
-import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from berth.cli import placed_devices
 from berth.cli.errors import fail
-from berth.cli.manifests import defaults, dry_apply, load
-from berth.cli.manifests.load import BadManifest, Document
 from berth.cli.reading import Target, read
 from berth.errors import SetupError
 from berth.explain.dry_run import DryRunScheduler
 from berth.explain.tasks import Explainer, Explanation, recorded
 from berth.kube import kinds
-from berth.kube.client.api import Client, Json
+from berth.kube.client.api import Client
 from berth.kube.informer import list_once
 from berth.ledger.ledger import Ledger
-from berth.model.claims import DEVICE_MODELS
 from berth.model.reservations import Phase, Reservation
 from berth.model.resources import is_extended
 from berth.model.settings import Settings
@@ -30,10 +27,19 @@ _KINDS = {
 }
 
 
+class LeftOut(NamedTuple):
+    """A document whose pods are not judged."""
+
+    document: str
+    file: str
+    message: str
+
+
 class Answer(NamedTuple):
     items: list[tuple[str, Explanation]]
     """Each with the kind and name of the document that it is from, if it is from one."""
     notes: list[str]
+    left_out: Sequence[LeftOut] = ()
 
 
 def for_name(target: Target, argument: str, namespace: str | None) -> Answer:
@@ -74,37 +80,7 @@ def for_task(ledger: Ledger, task: Task) -> Answer:
     why = list_once.without_devices(ledger)
     if why and (found.reason == Reason.UNAVAILABLE or _needs_dra(ledger, task)):
         return _only_recorded(task, why)
-    return Answer([("", found)], _left_out(why, [task]))
-
-
-def for_files(target: Target, paths: list[Path], namespace: str | None) -> Answer:
-    async def reader(api: Client, settings: Settings) -> tuple[Ledger, list[Json], str]:
-        ledger = await list_once.load_ledger(api, settings)
-        return ledger, await defaults.policies(api), namespace or api.login.namespace
-
-    try:
-        found = [document for path in paths for document in _documents(path)]
-        dry_apply.check(found)
-        ledger, policies, default_namespace = read(target, reader)
-        applied = dry_apply.draft(found, policies, ledger, default_namespace)
-    except BadManifest as error:
-        fail(str(error))
-    if not applied.tasks:
-        names = ", ".join("standard input" if str(each) == "-" else str(each) for each in paths)
-        fail(" ".join([f"nothing in {names} makes a pod or a Reservation.", *applied.notes]))
-    return for_draft(ledger, applied)
-
-
-def for_draft(ledger: Ledger, applied: dry_apply.DryApplyResult) -> Answer:
-    tasks, why = [task for _, task in applied.tasks], list_once.without_devices(ledger)
-    has_dra = any(isinstance(each, DEVICE_MODELS) for each in applied.objects)
-    if why and (has_dra or any(each.claim_refs for each in tasks)):
-        fail(f"{why}: ask an administrator for the ClusterRole berth-viewer")
-    dry_run = DryRunScheduler(ledger)
-    dry_run.add(applied.objects)
-    explainer = Explainer(dry_run)
-    items = [(title, explainer.explain(task)) for title, task in applied.tasks]
-    return Answer(items, [*applied.notes, *_left_out(why, tasks)])
+    return Answer([("", found)], devices_note(why, [task]))
 
 
 def _only_recorded(task: Task, why: str) -> Answer:
@@ -118,18 +94,6 @@ def _needs_dra(ledger: Ledger, task: Task) -> bool:
     return bool(task.claim_refs) or not all(map(ledger.devices.inventory.has_plugin, names))
 
 
-def _left_out(why: str, tasks: list[Task]) -> list[str]:
+def devices_note(why: str, tasks: list[Task]) -> list[str]:
     asks = any(is_extended(name) for task in tasks for name in task.stated_requests)
     return [f"DRA devices are left out, since {why}."] if why and asks else []
-
-
-def _documents(path: Path) -> list[Document]:
-    if str(path) == "-":
-        return load.read(sys.stdin.buffer.read(), "standard input")
-    try:
-        if not path.is_dir():
-            return load.read(path.read_bytes(), str(path))
-        files = (each for each in path.iterdir() if each.suffix in (".yaml", ".yml", ".json"))
-        return [document for file in sorted(files) for document in _documents(file)]
-    except OSError as error:
-        raise BadManifest(f"cannot read {path}: {error.strerror}") from None

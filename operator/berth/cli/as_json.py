@@ -21,7 +21,8 @@ from berth.model.times import NEVER, timestamp
 
 
 def explanations(answer: Answer) -> None:
-    _print((_explanation(*each) for each in answer.items), notes=answer.notes)
+    items = (_explanation(*each) for each in answer.items)
+    _print(items, leftOut=[each._asdict() for each in answer.left_out], notes=answer.notes)
 
 
 def nodes(found: list[NodeView], remote: Sequence[DeviceView] = ()) -> None:

@@ -32,12 +32,12 @@ def explain(
     if (name is None) == (not filename):
         fail("explain takes either the name of a pod or -f FILE")
 
-    from berth.cli import answers, as_json, as_text
+    from berth.cli import answers, as_json, as_text, drafts
     from berth.cli.reading import Target
 
     target = Target(kubeconfig, context, scheduler_name, config)
     if name is None:
-        answer = answers.for_files(target, filename or [], namespace)
+        answer = drafts.for_files(target, filename or [], namespace)
     else:
         answer = answers.for_name(target, name, namespace)
     (as_json if output is options.Format.JSON else as_text).explanations(answer)

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from berth.cli import answers
+from berth.cli import drafts
 from berth.cli.manifests import dry_apply, load
 from berth.cli.manifests.load import BadManifest
 from berth.explain.tasks import Verdict
@@ -67,7 +67,7 @@ spec:
 def answered(*manifests, world, data=None):
     ledger, documents = listed(world), load.read(data or json.dumps(manifests).encode(), "f.yaml")
     dry_apply.check(documents)
-    answer = answers.for_draft(ledger, dry_apply.draft(documents, [], ledger, "team"))
+    answer = drafts.for_draft(ledger, dry_apply.draft(documents, [], ledger, "team"))
     return [each for _, each in answer.items]
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import typer
 
-from berth.cli import answers, as_json, as_text, placed_devices
+from berth.cli import answers, as_json, as_text, drafts, placed_devices
 from berth.explain import cluster as views
 from berth.explain import devices
 from berth.explain.tasks import recorded
@@ -188,7 +188,7 @@ async def test_without_one_kind_a_pod_that_needs_devices_gets_its_recorded_reaso
 async def test_without_one_kind_a_file_with_claims_is_refused(capsys):
     ledger = await list_once.load_ledger(api("resourceslices"), Settings())
     with pytest.raises(typer.Exit):
-        answers.for_draft(ledger, drafted(pod("p"), world=SimpleNamespace(ledger=ledger)))
+        drafts.for_draft(ledger, drafted(pod("p"), world=SimpleNamespace(ledger=ledger)))
     assert "you cannot list resourceslices" in capsys.readouterr().err
 
 
