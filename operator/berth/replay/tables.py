@@ -1,6 +1,5 @@
 """CSV as spreadsheets save it: any usual separator, encoding and header case, and empty rows."""
 
-import codecs
 import csv
 import io
 import re
@@ -10,7 +9,11 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 
+from bs4 import UnicodeDammit
+
 _SEPARATORS = ",;\t|"
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+"""Without a byte-order mark, the first that fits. The last fits any bytes, so none is guessed."""
 _ROWS_ABOVE_HEADER = 20
 _LARGEST = 2**32
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
@@ -97,11 +100,7 @@ def read(file: str, data: bytes, required: Sequence[str], optional: Sequence[str
 
 
 def _decode(file: str, data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in text:
         raise TableError(f"{file} is not a text file; save it as CSV")
     return text.rstrip("\x1a")

@@ -1,6 +1,5 @@
 """Load the objects of a manifest file, keeping line numbers for error messages."""
 
-import codecs
 import json
 import re
 from collections.abc import Hashable, Iterator
@@ -10,12 +9,6 @@ import yaml
 
 from berth.kube.parse.values import Json
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
@@ -95,11 +88,9 @@ def _decoded(data: bytes) -> str:
 
     Invalid bytes are replaced: they can only be in comments and in text that scheduling ignores.
     """
-    unmarked = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8"
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), unmarked)
+    text = data.decode(json.detect_encoding(data), "replace")
     # Files that were joined have a byte-order mark each.
-    text = data.decode(encoding, "replace").replace("\ufeff", "").rstrip("\x1a")
-    return re.sub(r"\r\n?", "\n", text)
+    return re.sub(r"\r\n?", "\n", text.replace("\ufeff", "").rstrip("\x1a"))
 
 
 def _json_values(text: str) -> Iterator[str]:
