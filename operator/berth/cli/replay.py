@@ -1,23 +1,14 @@
-"""`berth replay`: try configurations on a list of jobs, in virtual time and with no cluster."""
+"""`berth replay`: try configurations on a list of jobs or a live cluster's, in virtual time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from enum import StrEnum
-from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from berth.cli import options
 from berth.cli.errors import fail
-from berth.model.text import printable
-
-if TYPE_CHECKING:
-    from berth.model.flavors import Flavor
-    from berth.model.queues import Queue
-    from berth.model.settings import Settings
-    from berth.replay.comparison import Comparison, Policy
-    from berth.replay.workload import Member, Workload
+from berth.model.times import HOUR, parse_duration
 
 
 class Mix(StrEnum):
@@ -32,8 +23,26 @@ def _file(help: str) -> Any:
 def replay(
     nodes: Annotated[Path | None, _file("The node list, in CSV.")] = None,
     jobs: Annotated[
-        Path | None, _file("The job list, in CSV. Without lists: a synthetic mix.")
+        Path | None,
+        _file("The jobs, in CSV or from `sacct --parsable2`. Default: a synthetic mix."),
     ] = None,
+    from_cluster: Annotated[
+        bool,
+        typer.Option(
+            "--from-cluster", help="Read a live cluster's nodes, queues and, without --jobs, jobs."
+        ),
+    ] = False,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    assume_runtime: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="For a live cluster's jobs that state none. Default: 1h."
+        ),
+    ] = None,
+    any_model: Annotated[
+        bool, typer.Option("--any-model", help="Let listed jobs run on any GPU model.")
+    ] = False,
     mix: Annotated[
         Mix | None,
         typer.Option(help="The synthetic mix: saturated (the default), or a week of bursty teams."),
@@ -71,13 +80,26 @@ def replay(
     ] = Path("replay.html"),
 ) -> None:
     """Run the scheduler over a list of jobs in virtual time, to compare configurations."""
+    from dataclasses import replace
+
+    from berth.cli import replay_manifests, replay_report
     from berth.errors import SetupError
-    from berth.replay import comparison, page, quota, summary, synthetic, tables, teams, traces
-    from berth.replay.workload import Workload
+    from berth.replay import comparison, quota, synthetic, tables, teams, traces
+    from berth.replay.workload import Workload, on_any_model
     from berth.service.config import load
 
-    if bool(nodes) != bool(jobs):
-        fail("give both --nodes and --jobs, or neither for a synthetic mix")
+    if from_cluster and (nodes or mix or shares or keep_nodes or seeds > 1):
+        fail("--from-cluster takes no --nodes, --mix, --shares, --keep-nodes or --seeds")
+    if from_cluster and baselines and not jobs:
+        fail("--baselines needs --jobs here: a cluster's present jobs have already arrived")
+    if (kubeconfig or context) and not from_cluster:
+        fail("--kubeconfig and --context need --from-cluster")
+    if assume_runtime is not None and (jobs or not from_cluster):
+        fail("--assume-runtime needs --from-cluster, and no --jobs: a list has its run times")
+    if any_model and not jobs:
+        fail("--any-model needs --jobs")
+    if bool(nodes) != bool(jobs) and not from_cluster:
+        fail("give both --nodes and --jobs, or --from-cluster, or neither for a synthetic mix")
     if jobs and mix:
         fail("give either --mix or the lists, not both")
     if inflate and not shares:
@@ -93,171 +115,54 @@ def replay(
     if not html.parent.is_dir():
         fail(f"cannot write {html}: there is no folder {html.parent}")
     if html.resolve() in {
-        path.resolve() for path in (nodes, jobs, queues, flavors, *(config or ())) if path
+        path.resolve()
+        for path in (nodes, jobs, queues, flavors, kubeconfig, *(config or ()))
+        if path
     }:
         fail(f"--html would overwrite {html}, which is an input")
+    assumed, every_seed = _duration(assume_runtime), range(seed, seed + seeds)
     try:
-        configs = {str(path): load(path) for path in config or ()} or {"Berth": load(None)}
-        if shares and nodes and jobs:
-            listed = Workload(jobs.name, traces.nodes(str(nodes), nodes.read_bytes()), ())
-            kept = listed.keeping(keep_nodes or len(listed.nodes))
+        given = {str(path): load(path) for path in config or ()}
+        configs = given or {"Berth": load(None)}
+        machines = traces.nodes(str(nodes), nodes.read_bytes()) if nodes else ()
+        if shares and jobs:
+            kept = Workload(jobs.name, machines, ()).keeping(keep_nodes or len(machines))
             pods = traces.pods(str(jobs), jobs.read_bytes())
-            _fill(kept, pods, configs, inflate, range(seed, seed + seeds), html)
+            pods = tuple(map(on_any_model, pods)) if any_model else pods
+            replay_report.fill(kept, pods, configs, inflate, every_seed, html)
             return
+        declared = replay_manifests.read(queues, flavors)
+        history = traces.history(str(jobs), jobs.read_bytes()) if jobs else None
+        if from_cluster:
+            from berth.cli.replay_cluster import snapshot
+
+            cluster = snapshot(kubeconfig, context, given)
+            configs = cluster.configs
+            if jobs and history:
+                workloads = [cluster.with_history(jobs.name, history)]
+            else:
+                workloads = [cluster.present_jobs(assumed)]
+        elif jobs and history:
+            listed = Workload(jobs.name, machines, history.jobs)
+            workloads = [replace(listed, left_out=history.left_out, notes=history.notes)]
+        else:
+            workloads = list(map(teams.week if mix is Mix.TEAMS else synthetic.mix, every_seed))
+        if any_model:
+            workloads = [each.with_members(on_any_model) for each in workloads]
+        workloads = [quota.with_manifests(each, declared) for each in workloads]
+        workloads = [each.keeping(keep_nodes or len(each.nodes)) for each in workloads]
         policies = comparison.policies(
             configs, baselines=baselines, overstate=overstate, moves=moves
         )
-        declared, results = _manifests(queues, flavors), []
-        for each in range(seed, seed + seeds):
-            if nodes and jobs:
-                machines = traces.nodes(str(nodes), nodes.read_bytes())
-                workload = Workload(jobs.name, machines, traces.jobs(str(jobs), jobs.read_bytes()))
-            else:
-                workload = teams.week(each) if mix is Mix.TEAMS else synthetic.mix(each)
-            workload = quota.with_manifests(workload, declared)
-            result = _compare(workload.keeping(keep_nodes or len(workload.nodes)), policies, each)
-            _show([result.workload.name, result.caption()], result.table(), result.legend())
-            results.append(result)
-        if seeds > 1:
-            _show([summary.title(results)], summary.table(results), summary.LEGEND)
-        html.write_text(page.page(results), encoding="utf-8", errors="replace")
-    except (SetupError, tables.TableError, quota.FlavorError) as error:
+        replay_report.compare(zip(every_seed, workloads, strict=True), policies, html)
+    except (SetupError, tables.TableError, quota.FlavorError, comparison.NothingToReplay) as error:
         fail(str(error))
     except OSError as error:
         fail(f"{error.filename or html}: {error.strerror}")
-    typer.echo(f"The timeline is in {printable(str(html))}.", err=True)
 
 
-def _manifests(queues: Path | None, flavors: Path | None) -> list["Queue | Flavor"]:
-    """Either file may hold both kinds, and both options may name one file."""
-    from berth.model.flavors import Flavor
-
-    found: dict[str, Queue | Flavor] = {}
-    for path in {each.resolve(): each for each in (queues, flavors) if each}.values():
-        values = _read(path)
-        if path == flavors and not any(isinstance(each, Flavor) for each in values):
-            fail(f"{path} holds no Flavor")
-        if not values:
-            fail(f"{path} holds no Queue or Flavor")
-        for value in values:
-            if found.setdefault(value.uid, value) is not value:
-                fail(f"{path}: {type(value).__name__} {value.name} is given twice")
-    return list(found.values())
-
-
-def _read(path: Path) -> list["Queue | Flavor"]:
-    """Read manifests, or the output of `kubectl get queues,flavors -o yaml`."""
-    from berth.kube import kinds
-    from berth.model.flavors import Flavor
-    from berth.model.queues import Queue
-    from berth.service.config import read_yaml
-
-    found: list[Queue | Flavor] = []
+def _duration(text: str | None) -> float:
     try:
-        for document in read_yaml(path):
-            for raw in document.get("items", [document]):
-                if raw["kind"] in ("Queue", "Flavor"):
-                    name = (raw.get("metadata") or {}).get("name")
-                    if not (name and isinstance(name, str)):
-                        fail(f"{path}: a {raw['kind']} needs text as its metadata.name")
-                    uid = f"{raw['apiVersion']} {raw['kind']} {name}"
-                    raw["metadata"] |= {"uid": uid, "resourceVersion": "1"}
-                    value = kinds.parse(raw)
-                    assert isinstance(value, Queue | Flavor)
-                    if problem := value.problem or _misspelling(raw):
-                        fail(f"{path}: {raw['kind']} {value.name}: {problem}")
-                    found.append(value)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        fail(f"{path} holds something that is not a valid manifest ({error!r})")
-    return found
-
-
-def _misspelling(raw: dict[str, Any]) -> str:
-    """The first field of one of Berth's own kinds that its CRD does not have."""
-    from berth.replay.schema import unknown_fields
-
-    if not raw["apiVersion"].startswith("berth.dev/"):
-        return ""
-    return next(unknown_fields(raw.get("spec"), _spec_schema(raw["kind"]), "spec"), "")
-
-
-@cache
-def _spec_schema(kind: str) -> Any:
-    from berth.sandbox.install import shipped
-    from berth.service.config import read_yaml
-
-    [crd] = read_yaml(shipped("crds") / f"{kind.lower()}s.yaml")
-    return crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
-
-
-def _fill(
-    cluster: "Workload",
-    pods: Sequence["Member"],
-    configs: dict[str, "Settings"],
-    inflate: float | None,
-    seeds: range,
-    html: Path,
-) -> None:
-    from berth.replay import page, shares, summary
-
-    nodes, capacity = cluster.nodes, shares.capacity(cluster.nodes)
-    if not (capacity and shares.asked(pods)):
-        fail("--shares needs a node that has a GPU, and a pod that asks for one")
-    if large := [node.name for node in nodes if shares.capacity([node]) > shares.MOST_ON_A_NODE]:
-        fail(f"node {large[0]} has more GPUs than one ResourceSlice can list")
-    offers = [shares.inflated(pods, inflate * capacity, e) for e in seeds] if inflate else [pods]
-    rules: list[tuple[str, Callable[[], shares.Rule]]] = [
-        ("First fit", partial(shares.Baseline, nodes, best=False)),
-        ("Best fit", partial(shares.Baseline, nodes, best=True)),
-        *((name, partial(shares.Cycle, nodes, settings)) for name, settings in configs.items()),
-    ]
-    columns = []
-    for name, rule in rules:
-        with _progress(name, sum(map(len, offers))) as offered:
-            columns.append((name, [shares.fill(nodes, each, rule(), offered) for each in offers]))
-    caption, table = shares.caption(nodes, columns[0][1]), shares.table(columns)
-    _show([cluster.name, caption], table, summary.LEGEND if len(offers) > 1 else ())
-    html.write_text(page.of_table(cluster.name, caption, table), encoding="utf-8", errors="replace")
-    typer.echo(f"The table is in {printable(str(html))}.", err=True)
-
-
-@contextmanager
-def _progress(name: str, total: int) -> Iterator[Callable[[], object]]:
-    """Shows a bar, and yields the function that advances it."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True)) as progress:
-        task = progress.add_task(escape(f"{printable(name):20}"), total=total)
-        yield partial(progress.advance, task)
-
-
-def _compare(workload: "Workload", policies: list["Policy"], seed: int) -> "Comparison":
-    from berth.replay import quota
-    from berth.replay.comparison import Comparison, Outcome
-    from berth.replay.simulation import simulate, without_misfits
-
-    warnings = quota.warnings(workload, policies[0].settings)
-    for warning in warnings:
-        typer.echo(f"berth: warning: {printable(warning)}", err=True)
-    workload, misfits = without_misfits(workload, policies[0].settings)
-    if not workload.jobs:
-        fail(f"no job of {workload.name} fits these nodes and queues, even when they are empty")
-    outcomes = []
-    for policy in policies:
-        with _progress(policy.name, len(workload.jobs)) as finished:
-            told = policy.told(workload, seed)
-            runs = simulate(told, policy.settings, in_order=policy.in_order, finished=finished)
-        outcomes.append(Outcome(policy.name, runs))
-    return Comparison(workload, misfits, outcomes, warnings)
-
-
-def _show(heading: list[str], table: list[list[str]], legend: Sequence[str]) -> None:
-    rows = [[printable(cell) for cell in row] for row in table]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    typer.echo("\n".join(["", *map(printable, heading), ""]))
-    for label, *cells in rows:
-        typer.echo("   ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
-    typer.echo("\n".join([*legend, ""]))
+        return HOUR if text is None else parse_duration(text)
+    except ValueError as error:
+        fail(f"--assume-runtime: {text!r} {error}")

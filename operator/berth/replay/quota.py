@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from berth.ledger.ledger import Ledger
 from berth.model.flavors import Flavor
@@ -13,6 +14,8 @@ from berth.scheduler.controllers import flavor as flavor_controller
 from berth.scheduler.quota.status import QueueStatuses
 from berth.scheduler.state.context import Context
 
+T = TypeVar("T", bound=Queue | Flavor)
+
 _MODELS_SHOWN = 10
 
 
@@ -21,17 +24,29 @@ class FlavorError(ValueError):
 
 
 def with_manifests(workload: Workload, manifests: Sequence[Queue | Flavor]) -> Workload:
-    """Any Queues replace the workload's own, and so do any Flavors."""
-    models = {node.labels[MODEL] for node in workload.nodes} - {""}
+    """Any Queues replace the workload's own, and so do any Flavors.
+
+    A live cluster keeps those whose names are not given, as with `kubectl apply`.
+    """
     queues = tuple(each for each in manifests if isinstance(each, Queue))
-    flavors = tuple(_by_model(each, models) for each in manifests if isinstance(each, Flavor))
+    flavors = tuple(each for each in manifests if isinstance(each, Flavor))
+    if workload.live:
+        queues, flavors = _applied(workload.queues, queues), _applied(workload.flavors, flavors)
+    else:
+        flavors = tuple(_by_model(each, workload.models) for each in flavors)
     return replace(workload, queues=queues or workload.queues, flavors=flavors or workload.flavors)
 
 
-def empty_cluster(workload: Workload, settings: Settings) -> Ledger:
-    ledger = Ledger(settings)
+def empty_cluster(workload: Workload, settings: Settings, now: float = 0) -> Ledger:
+    """All but the jobs."""
+    ledger, live = Ledger(settings, now if workload.is_present else 0), workload.live
     for value in (*workload.flavors, *workload.nodes, *_queues(workload)):
         ledger.put(value)
+    if live:
+        ledger.set_unavailable(live.unavailable)
+        for value in live.objects:
+            ledger.put(value)
+    ledger.advance(now)
     return ledger
 
 
@@ -51,6 +66,17 @@ def warnings(workload: Workload, settings: Settings) -> list[str]:
     return found
 
 
+def unknown_queues(workload: Workload) -> list[str]:
+    """Those that jobs name, and that no Queue defines."""
+    known = {"", DEFAULT_QUEUE, *(queue.name for queue in workload.queues)}
+    return sorted({job.queue for job in workload.jobs} - known)
+
+
+def _applied(own: Sequence[T], given: Sequence[T]) -> tuple[T, ...]:
+    names = {each.name for each in given}
+    return *(each for each in own if each.name not in names), *given
+
+
 def _by_model(flavor: Flavor, models: set[str]) -> Flavor:
     """Nodes have only a model, so the Flavor's label is taken to name one, whatever its key."""
     values = {str(value).casefold() for value in flavor.node_labels.values()}
@@ -66,8 +92,8 @@ def _by_model(flavor: Flavor, models: set[str]) -> Flavor:
 
 
 def _queues(workload: Workload) -> Iterable[Queue]:
-    """Jobs have no namespace, so every queue admits them. One that is not given has weight 1."""
-    given = {queue.name: replace(queue, namespaces=None) for queue in workload.queues}
-    for name in sorted({job.queue for job in workload.jobs} - {*given, "", DEFAULT_QUEUE}):
-        given[name] = Queue(uid=f"queue {name}", name=name)
-    return given.values()
+    """Listed jobs have no namespace, so every queue admits them. One not given has weight 1."""
+    if workload.is_present:
+        return workload.queues
+    given = [replace(queue, namespaces=None) for queue in workload.queues]
+    return *given, *(Queue(uid=f"queue {name}", name=name) for name in unknown_queues(workload))

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
+from berth.replay.cluster import Run
 from berth.replay.comparison import Comparison
-from berth.replay.simulation import Run
 
 LEGEND = ("Each figure is the mean, with the least and the most in brackets.",)
 
@@ -30,7 +30,7 @@ def table(comparisons: Sequence[Comparison]) -> list[list[str]]:
         figures.append(("Gap between queues", Comparison.gap, ".0f"))
     rows = [["", *(outcome.name for outcome in first.outcomes)]]
     for label, figure, form in figures:
-        by_seed = ([figure(each, runs) for _, runs in each.outcomes] for each in comparisons)
+        by_seed = ([figure(each, runs) for _, runs, _ in each.outcomes] for each in comparisons)
         rows.append([label, *(_cell(values, form) for values in zip(*by_seed, strict=True))])
     return rows
 

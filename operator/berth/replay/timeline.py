@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.model.resources import MILLI, is_extended
+from berth.replay.cluster import Run
 from berth.replay.comparison import Comparison, span, wait
-from berth.replay.simulation import Run
 from berth.replay.workload import Job
 
 _WIDTH, _LEFT, _PLOT = 900, 130, 720
@@ -34,7 +34,7 @@ def svg(comparison: Comparison) -> str:
     large = _largest(comparison)
 
     def x(time: float) -> float:
-        return _LEFT + _PLOT * (time - first) / length
+        return _LEFT + _PLOT * max(time - first, 0) / length
 
     parts, top = list(_legend()), 50
     for outcome in comparison.outcomes:
@@ -98,7 +98,7 @@ def _areas(
     for colour, layer in layers.items():
         work = np.zeros(len(edges))
         for run in layer:
-            work += run.job.size(resource) / one * (edges.clip(run.start, run.end) - run.start)
+            work += run.size(resource) / one * (edges.clip(run.start, run.end) - run.start)
         heights = np.rint(_AREA * np.diff(work) / np.diff(edges) / capacity).astype(int)
         steps = "".join(
             f"{f'v{-rise}' if rise else ''}h{_PLOT // _COLUMNS}"
@@ -113,6 +113,9 @@ def _lane(job: Job, runs: list[Run], x: Callable[[float], float], top: int) -> I
 
     name = job.name if len(job.name) <= 20 else f"{job.name[:19]}…"
     yield _text(_LEFT - 6, top + 8, name, 'text-anchor="end"')
+    if not runs:
+        yield _text(_LEFT + _PLOT + 6, top + 8, "never")
+        return
     yield bar(job.submitted, runs[-1].start, _WAITING)
     for run in runs:
         if run.held < run.start:

@@ -176,7 +176,7 @@ def test_the_page_escapes_all_text_and_fetches_nothing(replay, tmp_path):
     page = (tmp_path / "replay.html").read_text(encoding="utf-8")
     assert row(result, "Wait, queue <script> (1)")
     assert not any(text in page for text in ("<script", "<b>", "src=", "href=", "url("))
-    picture = ElementTree.fromstring(page[page.index("<svg") : page.index("</html>")])
+    picture = ElementTree.fromstring(page[page.index("<svg") : page.index("</svg>") + 6])
     assert any(text.startswith("<b>&") for text in picture.itertext())
 
 
