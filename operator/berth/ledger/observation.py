@@ -52,6 +52,8 @@ class Observation(DeviceObservation):
     def _reset(self) -> None:
         super()._reset()
         self._by_queue_label: MultiMap[str, str] = MultiMap()
+        self._pods_by_optional_queue: MultiMap[str, str] = MultiMap()
+        self._workloads_by_optional_queue: MultiMap[str, Hashable] = MultiMap()
         self._window_deadlines: Deadlines[str] = Deadlines()
 
     def put(self, value: Object) -> None:
@@ -157,6 +159,8 @@ class Observation(DeviceObservation):
                 self.reservations.placeholders._apply(pod.placeholder_for, uid, sign)
             if pod and pod.controllers and (key := run_times.controller_key(pod)):
                 self._controlled._apply(key, uid, sign)
+            for path in pod.optional_queues if pod else ():
+                self._pods_by_optional_queue.apply(path[-1], uid, sign)
         if either.gang or either.position.owner or (old and (old.gang or old.position.owner)):
             self._index_definers(uid, old, new)
         running = new is not None and new.running
@@ -283,10 +287,11 @@ class Observation(DeviceObservation):
         for each, sign in ((old, -1), (new, 1)):
             if each and each.parent:
                 self._children._apply(each.parent, each.key, sign)
+            for path in each.optional_queues if each else ():
+                self._workloads_by_optional_queue.apply(path[-1], either.key, sign)
         if old != new:
             self.changes.events.add(WorkloadChanged(either.key))
-            for key in (either.key, *self._children[either.key]):
-                self._resolve_again(key)
+            self._resolve_members(either.key)
             self._resolve_pods(self._controlled_by(either.key))
         if bool(old and old.will_replace) != bool(new and new.will_replace):
             self._derive_all(self._controlled[either.key])
@@ -303,6 +308,10 @@ class Observation(DeviceObservation):
             found += (uid for each in keys for uid in self._controlled[each])
             keys = [child for each in keys for child in self._children[each]]
         return found
+
+    def _resolve_members(self, workload: Hashable) -> None:
+        for key in (workload, *self._children[workload]):
+            self._resolve_again(key)
 
     def _resolve_again(self, definer: Hashable) -> None:
         self._resolve_pods(self.pods_of[definer])
@@ -352,6 +361,7 @@ class Observation(DeviceObservation):
         before = {each: self._queue_terms(each) for each in affected}
         if not queues._look_up(name):
             return
+        moved = []
         for each in affected:
             old = queues.ancestors.get(each, ())
             queues._derive(each)
@@ -359,6 +369,7 @@ class Observation(DeviceObservation):
             changes.events.update(map(QuotaFreed, {*old} - {*new}))
             changes.usage.update(old, [each])
             changes.demand.add((each, None))
+            moved += [each] if old != new else []
         changes.queues.update(affected)
         for each in affected:
             changes.events.add(QueueChanged(each))
@@ -372,6 +383,10 @@ class Observation(DeviceObservation):
                 uids += self._members(keys)
                 self._derive_all(uids)
                 self._resolve_pods(uids)
+        for each in moved:
+            self._resolve_pods(self._pods_by_optional_queue[each])
+            for key in list(self._workloads_by_optional_queue[each]):
+                self._resolve_members(key)
 
     def _queue_terms(self, name: str) -> object:
         """All that the entries of its tasks depend on."""

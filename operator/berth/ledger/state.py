@@ -130,13 +130,14 @@ class LedgerState(Aggregates):
         return membership.Owner(workload, self.workloads.get_by_key(workload.parent))
 
     def with_gang(self, pod: Pod) -> Pod:
-        """The pod with what its PodGroup and its workload add to it."""
+        """The pod with the gang and the queue that its PodGroup, workload and labels give it."""
         owner = self.owner_of(pod) if pod.position.owner else membership.NO_OWNER
         plain = pod.gang is None and pod.stated is None and pod.options is NO_OPTIONS
-        if plain and not (pod.position.roles or (owner.workload and owner.workload.has_a_say)):
+        has_a_say = owner.workload and owner.workload.has_a_say
+        if plain and not (pod.position.roles or pod.optional_queues or has_a_say):
             return pod
         pod_group = self.pod_groups.get_by_key(pod.pod_group_key)
-        return membership.resolve(pod, pod_group, owner, self.settings)
+        return membership.resolve(pod, pod_group, owner, self.settings, self.queues.first_existing)
 
     def is_responsible_for(self, scheduler: str) -> bool:
         """Whether this instance serves the scheduler name. The primary serves the empty one."""

@@ -1,6 +1,6 @@
 """A pod's place in its gang, from all that has a say: the pod, its PodGroup and its workload."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -13,9 +13,9 @@ from berth.model.selectors import matches
 from berth.model.settings import Settings
 from berth.model.tasks import Reason, ScheduledCondition
 from berth.model.topology import TopologyRule
-from berth.model.workloads import NO_POSITION, Position, Role, Workload
+from berth.model.workloads import NO_POSITION, Position, QueuePath, Role, Workload
 
-_NO_GANG = (
+NO_GANG = (
     "Its gang and topology annotations have no effect, since it is in no gang. "
     "Give it berth.dev/gang and berth.dev/gang-min, or list its owner's kind in gangs.infer."
 )
@@ -35,7 +35,13 @@ class _Invalid(Exception):
     pass
 
 
-def resolve(pod: Pod, pod_group: Gang | None, owner: Owner, settings: Settings) -> Pod:
+def resolve(
+    pod: Pod,
+    pod_group: Gang | None,
+    owner: Owner,
+    settings: Settings,
+    first_existing: Callable[[tuple[QueuePath, ...]], str],
+) -> Pod:
     """The pod with its gang and queue as they are in force. It may have been resolved before."""
     stated = pod.stated or Stated(pod.gang, pod.queue, pod.problem, pod.warning)
     gang, queue, problem, warning = stated
@@ -44,7 +50,7 @@ def resolve(pod: Pod, pod_group: Gang | None, owner: Owner, settings: Settings) 
     roles = roles_of(pod.position, owner.workload, settings) if inferred else ()
     if roles and pod_group and pod_group.is_basic:
         gang = _infer(pod.position, roles) or gang
-    faults = []
+    faults, optional_queues = [], pod.optional_queues
     for each in filter(None, owner if ours else ()):
         defines = inferred or each.options.min_member > 0
         if defines or gang:
@@ -53,6 +59,7 @@ def resolve(pod: Pod, pod_group: Gang | None, owner: Owner, settings: Settings) 
             faults += [f"{each.kind} {each.name}: {problem_there}"] if problem_there else []
         if defines and not (gang and gang.api_group):
             queue = queue or each.queue
+            optional_queues += each.optional_queues
     if gang is None and ours:
         gang = _of_owner(pod.position, options) or _infer(pod.position, roles)
     if gang:
@@ -63,8 +70,10 @@ def resolve(pod: Pod, pod_group: Gang | None, owner: Owner, settings: Settings) 
             faults.append(str(error))
         if pod_group and not gang.api_group:
             queue = queue or pod_group.queue
-    elif ours and pod.node and not roles and _asks_for_a_gang(pod, owner):
-        warning = warning or _NO_GANG  # Only now is it certain that no owner will give it one.
+    elif ours and pod.node and not roles and asks_for_a_gang(pod, owner):
+        warning = warning or NO_GANG  # Only now is it certain that no owner will give it one.
+    if optional_queues and not (queue or (pod_group and pod_group.queue)):
+        queue = first_existing(optional_queues)
     if faults and not problem:
         problem = ScheduledCondition(Reason.INVALID, f"The pod is not valid: {faults[0]}.")
     if (gang, queue, problem, warning) == (pod.gang, pod.queue, pod.problem, pod.warning):
@@ -135,7 +144,7 @@ def late_members(leader: Pod, owner: Owner, settings: Settings) -> Iterator[tupl
                 yield pod, leader.gang._replace(subgroups=(), rank=None)
 
 
-def _asks_for_a_gang(pod: Pod, owner: Owner) -> bool:
+def asks_for_a_gang(pod: Pod, owner: Owner) -> bool:
     options = (pod.options, *(each.options for each in owner if each))
     return any(each._replace(min_member=0) != NO_OPTIONS for each in options)
 

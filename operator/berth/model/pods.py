@@ -11,13 +11,13 @@ from berth.model.reservation_terms import NO_AFFINITY, Owner, ReservationAffinit
 from berth.model.selectors import matches
 from berth.model.tasks import ScheduledCondition, Task
 from berth.model.times import NEVER
-from berth.model.workloads import NO_POSITION, Position
+from berth.model.workloads import NO_POSITION, Position, QueuePath
 
 _FINAL = ("Succeeded", "Failed")
 
 
 class Stated(NamedTuple):
-    """The fields that a pod's PodGroup and workload add to, as the pod alone has them."""
+    """The fields that a pod's PodGroup, workload and Queues add to, as the pod alone has them."""
 
     gang: Membership | None
     queue: str
@@ -39,6 +39,8 @@ class Pod(Task):
 
     options: GangOptions = NO_OPTIONS
     position: Position = NO_POSITION
+    optional_queues: tuple[QueuePath, ...] = ()
+    """From KAI's and YuniKorn's labels. If nothing else names a queue, the first that exists."""
     stated: Stated | None = field(default=None, compare=False)
     """Set by the ledger, if it has changed any of those fields."""
 

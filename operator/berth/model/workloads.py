@@ -22,6 +22,9 @@ WATCHED_KINDS = frozenset(
 )
 """Those that gangs may be inferred from, or that have a deadline. Others are read on demand."""
 
+QueuePath = tuple[str, ...]
+"""A queue's name, after the names of any of its ancestors that are given."""
+
 
 class Role(NamedTuple):
     """The pods of one template."""
@@ -99,6 +102,8 @@ class Workload(CustomObject):
     schedulers: frozenset[str]
     """The scheduler names in its spec and pod templates."""
     queue: str = ""
+    optional_queues: tuple[QueuePath, ...] = ()
+    """As a pod's."""
     options: GangOptions = NO_OPTIONS
     roles: tuple[Role, ...] = ()
     roles_problem: str = ""

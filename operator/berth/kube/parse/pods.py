@@ -98,6 +98,7 @@ def pod(raw: Json) -> Pod:
         fields["position"] = positions.position(namespace, labels, annotations, controllers)
     if annotations or labels or "schedulingGroup" in spec:
         attempt("queue", queues.queue_name, labels, annotations)
+        fields["optional_queues"] = queues.optional_queues(labels, annotations)
         attempt("gang", gangs.membership, labels, annotations, spec)
         attempt("options", gang_options.options, labels, annotations, namespace)
         if any(key.startswith(reservation_annotations.PREFIXES) for key in (*labels, *annotations)):

@@ -1,6 +1,7 @@
-"""Parse Berth's and Volcano's Queues."""
+"""Parse Berth's and Volcano's Queues, and the labels that name a queue."""
 
 from contextlib import suppress
+from functools import lru_cache
 
 from berth.kube.parse.values import (
     EMPTY,
@@ -32,8 +33,12 @@ from berth.model.queues import (
 from berth.model.resources import CPU, MEMORY, Resources, unit
 from berth.model.selectors import Labels, Requirement
 from berth.model.times import NEVER
+from berth.model.workloads import QueuePath
 
 _VOLCANO_QUEUE = (f"{VOLCANO}/queue-name", "volcano.sh/queue-name")
+_KAI_QUEUE, _YUNIKORN_QUEUE = "kai.scheduler/queue", "yunikorn.apache.org/queue"
+_YUNIKORN_ROOT = "root."
+_LONGEST_PATH = 1024
 _GROUP_LIMITS = "volcano.sh/nodegroup-resource-limits"
 _TERMS = [f"{each}DuringSchedulingIgnoredDuringExecution" for each in ("required", "preferred")]
 _AFFINITY = {
@@ -48,6 +53,23 @@ def queue_name(labels: Labels, annotations: Json) -> str:
         *(annotations.get(key) or labels.get(key) for key in _VOLCANO_QUEUE),
     )
     return checked_name(next(filter(None, names), ""), "the queue")
+
+
+def optional_queues(labels: Labels, annotations: Json) -> tuple[QueuePath, ...]:
+    """The queues that KAI's and YuniKorn's labels may mean, the best match first."""
+    dotted = labels.get(_YUNIKORN_QUEUE) or annotations.get(_YUNIKORN_QUEUE, "")
+    # Many applications have a label `queue` of their own.
+    if not dotted and (plain := labels.get("queue")):
+        dotted = plain if plain.startswith(_YUNIKORN_ROOT) or "applicationId" in labels else ""
+    name = labels.get(_KAI_QUEUE, "")
+    return _paths(name, dotted[:_LONGEST_PATH].lower()) if name or dotted else ()
+
+
+@lru_cache(maxsize=1024)
+def _paths(name: str, dotted: str) -> tuple[QueuePath, ...]:
+    below_root = dotted.removeprefix(_YUNIKORN_ROOT)
+    paths = (name,), (dotted,), (below_root,), tuple(below_root.split("."))
+    return tuple(dict.fromkeys(each for each in paths if each[-1]))
 
 
 def queue(raw: Json) -> Queue:

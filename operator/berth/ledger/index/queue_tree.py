@@ -1,6 +1,6 @@
 """The tree of queues, and what each inherits from its ancestors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from berth.model.queues import NodeGroupAffinity, Queue
 from berth.model.resources import Resources
 from berth.model.tasks import DEFAULT_QUEUE
 from berth.model.times import NEVER
+from berth.model.workloads import QueuePath
 from berth.util.containers import MultiMap, ReadOnlyMultiMap
 from berth.util.store import Store
 
@@ -60,6 +61,18 @@ class QueueTree:
             if not self._by_name[each].admits(namespace):
                 return False
         return name in self._ancestors
+
+    def first_existing(self, paths: Iterable[QueuePath]) -> str:
+        """The name of the first of these queues that exists, or the empty string.
+
+        Its ancestors must agree with the path as far as both go. Two teams may each have a `dev`.
+        """
+        for path in paths:
+            if ancestors := self._ancestors.get(path[-1]):
+                pairs = zip(reversed(path[:-1]), reversed(ancestors[:-1]), strict=False)
+                if all(given == name.rpartition(".")[2] for given, name in pairs):
+                    return path[-1]
+        return ""
 
     def is_within(self, name: str, ancestor: str) -> bool:
         return ancestor in self._ancestors.get(name, ())

@@ -73,8 +73,12 @@ def _options(raw: Json) -> Json:
 
 
 def _queue(raw: Json) -> Json:
-    name = queues.queue_name(raw["metadata"].get("labels") or EMPTY, _annotations(raw))
-    return {"queue": checked_name(name or _annotations(raw).get(QUEUE, ""), "the queue")}
+    labels, annotations = raw["metadata"].get("labels") or EMPTY, _annotations(raw)
+    name = queues.queue_name(labels, annotations) or annotations.get(QUEUE, "")
+    return {
+        "queue": checked_name(name, "the queue"),
+        "optional_queues": queues.optional_queues(labels, annotations),
+    }
 
 
 def _roles(raw: Json) -> Json:
