@@ -1,0 +1,1 @@
+"""What would go wrong if Berth served a cluster, or ran with a configuration."""
