@@ -43,3 +43,6 @@ rules:
     rayclusters, rayjobs, replicasets, sparkapplications, statefulsets, tfjobs, trainjobs,
     xgboostjobs]
   verbs: [get, list]
+- apiGroups: [trainer.kubeflow.org]
+  resources: [clustertrainingruntimes, trainingruntimes]
+  verbs: [list]

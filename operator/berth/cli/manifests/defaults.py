@@ -1,14 +1,19 @@
 """What the API server fills in when an object is created, as far as scheduling depends on it."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from berth.kube.client.api import Client
 from berth.kube.informer.list_once import gather_forbidden, items
 from berth.kube.parse.schemas import PREFERRED, REQUIRED
 from berth.kube.parse.values import EMPTY, Invalid, Json
 
+RUNTIMES = {
+    ("trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime"): "clustertrainingruntimes",
+    ("trainer.kubeflow.org/v1alpha1", "TrainingRuntime"): "trainingruntimes",
+}
 POLICIES = {
+    **RUNTIMES,
     ("scheduling.k8s.io/v1", "PriorityClass"): "priorityclasses",
     ("node.k8s.io/v1", "RuntimeClass"): "runtimeclasses",
     ("storage.k8s.io/v1", "StorageClass"): "storageclasses",
@@ -21,16 +26,15 @@ _TOLERATED = [
 _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 
 
-async def policies(api: Client) -> list[Json]:
-    """The cluster's objects from which the defaults come."""
+async def policies(api: Client, runtimes: Collection[str] = ()) -> list[Json]:
+    """The cluster's objects from which the defaults come. Of `RUNTIMES`, only the kinds named."""
 
     async def read(api_version: str, kind: str) -> list[Json]:
         found = await items(api, api_version, POLICIES[api_version, kind])
         return [each | {"kind": kind} for each in found]
 
-    return [
-        each for found in await gather_forbidden(read(*kind) for kind in POLICIES) for each in found
-    ]
+    wanted = (kind for kind in POLICIES if kind not in RUNTIMES or kind[1] in runtimes)
+    return [each for found in await gather_forbidden(read(*k) for k in wanted) for each in found]
 
 
 class Admission:
@@ -54,6 +58,14 @@ class Admission:
             case "Namespace":
                 metadata.setdefault("labels", {})["kubernetes.io/metadata.name"] = metadata["name"]
         return raw
+
+    def find(self, kind: str, name: str, namespace: str = "") -> Json | None:
+        return self._objects[kind].get((namespace, name))
+
+    def priority(self, spec: Json) -> int:
+        """That of the class that a pod's spec names, or else 0."""
+        found = self.find("PriorityClass", spec.get("priorityClassName", "")) or EMPTY
+        return int(found.get("value", 0))
 
     def _pod(self, spec: Json, metadata: Json) -> None:
         spec["tolerations"] = [*spec.get("tolerations", ()), *_TOLERATED]
@@ -103,7 +115,7 @@ class Admission:
         return str(newest.get("name", ""))
 
     def _named(self, kind: str, name: str) -> Json:
-        if (found := self._objects[kind].get(("", name))) is None:
+        if (found := self.find(kind, name)) is None:
             raise Invalid(f"there is no {kind} {name}, so the API server would refuse the pod")
         return found
 

@@ -5,45 +5,13 @@ from difflib import get_close_matches
 from typing import Any
 from unicodedata import normalize
 
-from berth.cli.manifests import validate_devices
+from berth.cli.manifests import shapes, validate_devices
+from berth.cli.manifests.controllers import CONTROLLERS, train_job
+from berth.cli.manifests.defaults import RUNTIMES
 from berth.cli.manifests.load import Document
 from berth.kube.parse.schemas import OWNERS, QUANTITIES, SELECTOR, TEMPLATE
-from berth.kube.parse.values import Invalid, nanos, typed
+from berth.kube.parse.values import Invalid, nanos, quote, typed
 
-_METADATA = {
-    "name": str,
-    "generateName": str,
-    "namespace": str,
-    "labels": {str: str},
-    "annotations": {str: str},
-}
-_CLAIM = {
-    "storageClassName": str,
-    "volumeName": str,
-    "volumeMode": str,
-    "accessModes": [str],
-    "selector": SELECTOR,
-    "resources": {"requests": QUANTITIES},
-}
-_CLAIM_TEMPLATE = {"metadata": _METADATA, "spec": _CLAIM}
-_POD_SPEC: Any = TEMPLATE["spec"]
-_POD = {
-    "metadata": _METADATA,
-    "spec": _POD_SPEC
-    | {
-        "activeDeadlineSeconds": int,
-        "terminationGracePeriodSeconds": int,
-        "restartPolicy": str,
-        "preemptionPolicy": str,
-        "runtimeClassName": str,
-        "schedulingGates": [{"name": str}],
-        "volumes": [
-            _POD_SPEC["volumes"][0] | {"ephemeral": {"volumeClaimTemplate": _CLAIM_TEMPLATE}}
-        ],
-    },
-}
-_REPLICATED = {"replicas": int, "template": _POD}
-_JOB = {"parallelism": int, "completions": int, "activeDeadlineSeconds": int, "template": _POD}
 _RESERVATION = {
     "template": TEMPLATE,
     "owners": OWNERS,
@@ -57,15 +25,8 @@ _RESERVATION = {
     "onNodeLoss": str,
 }
 _SPECS = {
-    "Pod": _POD["spec"],
-    "Deployment": _REPLICATED,
-    "ReplicaSet": _REPLICATED,
-    "ReplicationController": _REPLICATED,
-    "StatefulSet": _REPLICATED
-    | {"podManagementPolicy": str, "volumeClaimTemplates": [_CLAIM_TEMPLATE]},
-    "Job": _JOB,
-    "CronJob": {"jobTemplate": {"spec": _JOB}},
-    "PersistentVolumeClaim": _CLAIM,
+    "Pod": shapes.POD_SPEC,
+    "PersistentVolumeClaim": shapes.CLAIM,
     "PersistentVolume": {"capacity": QUANTITIES, "accessModes": [str], "storageClassName": str},
     "Reservation": _RESERVATION,
     "ReservationSet": {"replicas": int, "topologyKey": str, "template": {"spec": _RESERVATION}},
@@ -92,6 +53,7 @@ _SPECS = {
         "namespaces": [str],
     },
     "LimitRange": {"limits": [{"type": str, "default": QUANTITIES, "defaultRequest": QUANTITIES}]},
+    **{kind: train_job.RUNTIME_SPEC for _, kind in RUNTIMES},
     **validate_devices.SPECS,
 }
 _BODIES: dict[str, Any] = {
@@ -107,7 +69,9 @@ _ALIKE = 0.86
 
 def review(document: Document) -> None:
     value, kind = document.value, document.kind[1]
-    shape = {"metadata": _METADATA, "spec": _SPECS.get(kind, {})} | _BODIES.get(kind, {})
+    controller = CONTROLLERS.get(document.kind)
+    spec = controller.spec if controller else _SPECS.get(kind, {})
+    shape = {"metadata": shapes.METADATA, "spec": spec} | _BODIES.get(kind, {})
     try:
         typed(value, shape, "")
         _check_fields(value, shape, "")
@@ -136,6 +100,9 @@ def _check_fields(value: Any, shape: Any, path: str) -> None:
             nanos(each, f"{path}.{name}")
     elif shape is validate_devices.QUANTITY:
         nanos(value, path)
+    elif isinstance(shape, tuple) and isinstance(shape[-1], str):
+        if value not in shape:
+            raise Invalid(f"{path}: {quote(value)} is not one of {', '.join(shape[1:])}")
     elif isinstance(shape, list):
         for index, each in enumerate(value):
             _check_fields(each, shape[0], f"{path}[{index}]")
@@ -148,7 +115,8 @@ def _check_fields(value: Any, shape: Any, path: str) -> None:
                 _check_fields(each, shape[key], f"{path}.{key}")
             elif alike := suggest(key, shape.keys() - value.keys()):
                 raise Invalid(f"{path}.{key}: no such field: did you mean {alike}?")
-        if "containers" in shape and not value.get("containers"):
+        is_whole_pod = "containers" in shape and shape is not shapes.PARTIAL_POD_SPEC
+        if is_whole_pod and not value.get("containers"):
             raise Invalid(f"{path}: there are no containers")
-        if shape is _POD["spec"]:
+        if shape is shapes.POD_SPEC:
             validate_devices.review_pod(value, path)
