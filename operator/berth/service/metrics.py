@@ -10,8 +10,8 @@ from berth.kube.write.queue import WriteQueue
 from berth.ledger.ledger import Ledger
 from berth.model.holds import HoldKind
 from berth.model.pods import Pod
+from berth.model.resources import PODS, in_base_units
 from berth.model.tasks import Reason
-from berth.scheduler.quota.fair_share import FairShares
 from berth.scheduler.scheduler import Scheduler
 from berth.scheduler.state.gang_state import GangStates
 from berth.service.queue_metrics import QueueMetrics
@@ -62,12 +62,16 @@ class Metrics:
             "claim_writes", "Allocations of pods' DRA claims, and undoings.", "operation", "result"
         )
         self._devices = gauge("devices", "DRA devices, by driver and state.", "driver", "state")
+        self._flavors = gauge(
+            "flavor_resources", "In cores, bytes or units.", "flavor", "resource", "state"
+        )
         self._overallocated = gauge(
             "overallocated_devices", "DRA devices that are allocated beyond what they can serve."
         )
         for reason in (
             "Preempted",
             "HandedOver",
+            "EvictedWithGang",
             "GangRolledBack",
             "GangRestarted",
             "Maintenance",
@@ -76,6 +80,8 @@ class Metrics:
             self._evictions.labels(reason)
         for kind in HoldKind:
             self._holds.labels(kind)
+        for result in ("written", "failed"):
+            self._claim_writes.labels("allocate", result)
 
     def bound(self, pod: Pod, queue: str) -> None:
         self._bound.inc()
@@ -128,6 +134,21 @@ class Metrics:
         for each in KINDS:
             if not each.essential:
                 self._unavailable.labels(each.resource).set(each.key in ledger.unavailable)
-        if scheduler:
-            self._queues.count_hours(scheduler.context.history, time.time())
-        self._queues.update(ledger, scheduler.context.shares if scheduler else FairShares(ledger))
+        self._update_flavors(ledger)
+        self._queues.update(ledger, scheduler.context if scheduler else None, time.time())
+
+    def _update_flavors(self, ledger: Ledger) -> None:
+        self._flavors.clear()
+        # A queue's amounts include those below it, so only the top level is added up.
+        held = (ledger.usage.from_idle.by_node_set(name) for name in ledger.queues.children[""])
+        sums: collections.Counter[tuple[str, str, str]] = collections.Counter()
+        for nodes, amounts in ledger.nodes.capacity_of.items():
+            for name in amounts.keys() - {PODS}:
+                sums[nodes.flavor, name, "allocatable"] += amounts[name]
+                sums[nodes.flavor, name, "allocated"] += 0
+        for nodes, amounts in (item for each in held for item in each.items()):
+            for name, amount in amounts.items():
+                if (key := (nodes.flavor, name, "allocated")) in sums:
+                    sums[key] += amount
+        for (flavor, name, state), amount in sums.items():
+            self._flavors.labels(flavor, name, state).set(in_base_units(name, amount))

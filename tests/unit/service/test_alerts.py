@@ -1,5 +1,7 @@
 """The alert rules, run by promtool on made-up series."""
 
+import json
+import re
 import subprocess
 
 import pytest
@@ -10,6 +12,8 @@ from tests.promtool import find
 
 RULES = yaml.safe_load((shipped("manifests") / "monitoring" / "alerts.yaml").read_text())["spec"]
 A, B = 'job="berth",pod="a"', 'job="berth-gpu",pod="b"'
+CPU = 'resource="cpu"'
+ALLOCATABLE = f'berth_flavor_resources{{{A},{CPU},flavor="f",state="allocatable"}}'
 HEALTHY = {
     f"berth_leader{{{A}}}": "1x60",
     'berth_leader{job="berth",pod="standby"}': "0x60",
@@ -23,9 +27,22 @@ HEALTHY = {
     f'berth_queued_writes{{{A},lane="urgent"}}': "9x60",
     f"berth_events_shed_total{{{A}}}": "0x60",
     f"berth_stuck_gangs{{{A}}}": "0x54 1x5",
+    f'berth_queue_broken_gangs{{{A},queue="q"}}': "0x39 1x20",
+    f'berth_queue_starved_pods{{{A},queue="q"}}': "0x49 3x10",
+    f'berth_queue_budget_hours{{{A},{CPU},queue="q",state="limit"}}': "100x60",
+    f'berth_queue_budget_hours{{{A},{CPU},queue="q",state="spent"}}': "30+1x60",
+    f'berth_queue_flavor_resources{{{A},{CPU},flavor="f",queue="q",state="deserved"}}': "8x60",
+    f'berth_queue_flavor_resources{{{A},{CPU},flavor="no",queue="q",state="deserved"}}': "0x60",
+    ALLOCATABLE: "8x60",
+    f"berth_overallocated_devices{{{A}}}": "0x60",
+    f'berth_devices{{{A},driver="d",state="free"}}': "90x60",
+    f'berth_devices{{{A},driver="d",state="unusable"}}': "9x60",
+    f'berth_claim_writes_total{{{A},operation="allocate",result="written"}}': "0+100x60",
+    f'berth_claim_writes_total{{{A},operation="allocate",result="failed"}}': "0+1x60",
 }
 GPU_POOL = 'alertname="BerthHasNoLeader",job="berth-gpu",severity="critical"'
 WARNING = 'severity="warning"'
+OVERPROMISED = f'alertname="BerthFlavorIsOverpromised",flavor="f",{CPU},{WARNING}'
 CASES = {
     "healthy": ({}, None),
     "a takeover": ({f"berth_leader{{{A}}}": "1x58 0 0"}, None),
@@ -56,6 +73,35 @@ CASES = {
         {f"berth_stuck_gangs{{{A}}}": "1x60"},
         f'alertname="BerthGangsAreStuck",job="berth",{WARNING}',
     ),
+    "a gang stays broken": (
+        {f'berth_queue_broken_gangs{{{A},queue="q"}}': "1x60"},
+        f'alertname="BerthGangsAreBroken",job="berth",queue="q",{WARNING}',
+    ),
+    "a queue starves, over a takeover": (
+        {
+            f'berth_queue_starved_pods{{{A},queue="q"}}': "3x54 stale",
+            'berth_queue_starved_pods{job="berth",pod="standby",queue="q"}': "0x54 3x5",
+        },
+        f'alertname="BerthQueueIsStarved",job="berth",queue="q",{WARNING}',
+    ),
+    "a budget runs out": (
+        {f'berth_queue_budget_hours{{{A},{CPU},queue="q",state="spent"}}': "31+1x60"},
+        f'alertname="BerthQueueBudgetIsNearlySpent",job="berth",queue="q",{CPU},severity="info"',
+    ),
+    "a flavor has lost nodes": ({ALLOCATABLE: "8x9 4x50"}, OVERPROMISED),
+    "a flavor has lost every node": ({ALLOCATABLE: "8x9 stale"}, OVERPROMISED),
+    "a device is given twice": (
+        {f"berth_overallocated_devices{{{A}}}": "1x60"},
+        'alertname="BerthDevicesAreOverallocated",job="berth",severity="critical"',
+    ),
+    "devices fail": (
+        {f'berth_devices{{{A},driver="d",state="unusable"}}': "11x60"},
+        f'alertname="BerthDevicesAreUnusable",job="berth",driver="d",{WARNING}',
+    ),
+    "claims cannot be written": (
+        {f'berth_claim_writes_total{{{A},operation="allocate",result="failed"}}': "0+20x60"},
+        f'alertname="BerthClaimWritesAreFailing",job="berth",{WARNING}',
+    ),
     "writes pile up": (
         {f'berth_queued_writes{{{A},lane="urgent"}}': "500x60"},
         f'alertname="BerthWritesAreBackedUp",{A},lane="urgent",{WARNING}',
@@ -83,6 +129,16 @@ def test_just_the_right_alert_fires(case, promtool, tmp_path):
         [promtool, "test", "rules", "test.yaml"], cwd=tmp_path, capture_output=True, text=True
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
+
+
+def test_the_dashboards_queries_are_promql(promtool, tmp_path):
+    panels = json.loads((shipped("manifests") / "monitoring/dashboard.json").read_text())["panels"]
+    queries = [target["expr"] for panel in panels for target in panel.get("targets", ())]
+    rules = [{"record": "q", "expr": re.sub(r"\$__\w+", "5m", each)} for each in queries]
+    (tmp_path / "rules.yaml").write_text(
+        yaml.safe_dump({"groups": [{"name": "g", "rules": rules}]})
+    )
+    subprocess.run([promtool, "check", "rules", "--lint=none", tmp_path / "rules.yaml"], check=True)
 
 
 def test_every_alert_has_a_case():
