@@ -20,7 +20,7 @@ spec:
     - name: image
       expression: "'registry.k8s.io/pause:3.10'"
     - name: claims
-      expression: >-
+      expression: |-
         ['berth.dev/reservation-current-owner',
          'scheduling.koordinator.sh/reservation-current-owner']
     - name: before
@@ -29,15 +29,15 @@ spec:
       expression: object.metadata.?annotations.orValue({})
   validations:
     - message: Berth may create only the placeholder of a Reservation or of a gang
-      expression: >-
+      expression: |-
         request.operation != 'CREATE' || (
           object.metadata.?labels['berth.dev/placeholder'].orValue('') == 'true' &&
           object.metadata.?ownerReferences.orValue([]).exists(o, o.kind in ['Reservation', 'Pod']))
     - message: a placeholder's image must be the one that the ValidatingAdmissionPolicy names
-      expression: >-
+      expression: |-
         request.operation != 'CREATE' || object.spec.containers.all(c, c.image == variables.image)
     - message: a placeholder may have no commands, credentials, volumes or privileges
-      expression: >-
+      expression: |-
         request.operation != 'CREATE' || (
           size(object.spec.containers) == 1 &&
           !has(object.spec.initContainers) &&
@@ -56,7 +56,7 @@ spec:
             !c.?securityContext.?allowPrivilegeEscalation.orValue(true) &&
             !c.?securityContext.?capabilities.?add.hasValue()))
     - message: Berth may change only a pod's reservation-current-owner annotation
-      expression: >-
+      expression: |-
         request.operation != 'UPDATE' || (
           object.spec == oldObject.spec &&
           object.metadata.?labels == oldObject.metadata.?labels &&
@@ -92,17 +92,17 @@ spec:
       expression: request.userInfo.username == 'system:serviceaccount:berth-system:berth'
   variables:
     - name: otherFinalizers
-      expression: >-
+      expression: |-
         [oldObject, object].map(claim, claim.metadata.?finalizers.orValue([])
           .filter(name, name != 'resource.kubernetes.io/delete-protection'))
   validations:
     - message: Berth may create and delete only the claims of a pod's extended resources
-      expression: >-
+      expression: |-
         request.operation == 'UPDATE' ||
         (request.operation == 'CREATE' ? object : oldObject).metadata
           .?annotations['resource.kubernetes.io/extended-resource-claim'].hasValue()
     - message: Berth may change only a claim's delete-protection finalizer
-      expression: >-
+      expression: |-
         request.operation != 'UPDATE' || (
           variables.otherFinalizers[0] == variables.otherFinalizers[1] &&
           object.metadata.?labels == oldObject.metadata.?labels &&
@@ -138,7 +138,7 @@ spec:
           - reservations.scheduling.koordinator.sh
   variables:
     - name: standIn
-      expression: >-
+      expression: |-
         [oldObject, object].map(crd, crd.spec.versions.exists(version,
         version.?schema.?openAPIV3Schema.?description.orValue('').endsWith(' declares one.')))
   validations:

@@ -9,32 +9,56 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from berth.sandbox.errors import SandboxError
 
 VERSION = "1.34"
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
-PACKAGES = (f"kubernetes-server {VERSION}.*", f"kubernetes-client {VERSION}.*", "etcd >=3.4.16")
-REMEDY = f"set KUBEBUILDER_ASSETS to a folder that holds {', '.join(PROGRAMS)}"
+
+
+class Download(NamedTuple):
+    """Programs from conda-forge that share one folder of the cache."""
+
+    name: str
+    version: str
+    packages: tuple[str, ...]
+    programs: tuple[str, ...]
+    remedy: str
+    """What to do if they cannot be downloaded."""
+
+
+_KUBERNETES = Download(
+    "Kubernetes",
+    VERSION,
+    (f"kubernetes-server {VERSION}.*", f"kubernetes-client {VERSION}.*", "etcd >=3.4.16"),
+    PROGRAMS,
+    f"set KUBEBUILDER_ASSETS to a folder that holds {', '.join(PROGRAMS)}",
+)
 
 
 async def find_binaries() -> Path:
     """Return a folder that holds all of `PROGRAMS`."""
     if assets := os.environ.get("KUBEBUILDER_ASSETS"):
         folder = Path(assets).expanduser().absolute()
-        if missing := _missing(folder):
+        if missing := _missing(folder, PROGRAMS):
             raise SandboxError(
                 f"KUBEBUILDER_ASSETS ({folder}) lacks {', '.join(missing)}: "
                 "add what is missing, or unset the variable to download everything"
             )
         return folder
+    return await cached(_KUBERNETES)
+
+
+async def cached(wanted: Download) -> Path:
+    """Return the folder of the cache that holds the programs, downloading them if need be."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser().absolute() / "berth"
-    prefix = cache / f"kubernetes-{VERSION}"
+    prefix = cache / f"{wanted.name.lower()}-{wanted.version}"
     try:
-        if not _complete(prefix):
+        if not _complete(wanted, prefix):
             async with _locked(cache):
-                if not _complete(prefix):  # Whoever held the lock may have done the work.
-                    await _download(prefix)
+                if not _complete(wanted, prefix):  # Whoever held the lock may have done the work.
+                    await _download(wanted, prefix)
     except OSError as error:
         raise SandboxError(
             f"cannot use the cache {cache} ({error}): set XDG_CACHE_HOME to a writable folder"
@@ -42,12 +66,12 @@ async def find_binaries() -> Path:
     return prefix / "bin"
 
 
-def _missing(folder: Path) -> list[str]:
-    return [name for name in PROGRAMS if not shutil.which(folder / name)]
+def _missing(folder: Path, programs: tuple[str, ...]) -> list[str]:
+    return [name for name in programs if not shutil.which(folder / name)]
 
 
-def _complete(prefix: Path) -> bool:
-    return (prefix / ".complete").exists() and not _missing(prefix / "bin")
+def _complete(wanted: Download, prefix: Path) -> bool:
+    return (prefix / ".complete").exists() and not _missing(prefix / "bin", wanted.programs)
 
 
 @asynccontextmanager
@@ -63,29 +87,30 @@ async def _locked(folder: Path) -> AsyncIterator[None]:
         yield
 
 
-async def _download(prefix: Path) -> None:
+async def _download(wanted: Download, prefix: Path) -> None:
     import rattler
     from rattler.exceptions import SolverError
 
-    print(f"Downloading Kubernetes {VERSION} from conda-forge into {prefix}", file=sys.stderr)
+    title = f"{wanted.name} {wanted.version}"
+    print(f"Downloading {title} from conda-forge into {prefix}", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted download left.
     downloads = prefix / "downloads"
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            PACKAGES,
+            wanted.packages,
             gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=True),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, prefix, downloads / "packages", show_progress=True)
     except SolverError as error:
         raise SandboxError(
-            f"conda-forge has no Kubernetes {VERSION} control plane for "
-            f"{platform.system()} on {platform.machine()}: {REMEDY}"
+            f"conda-forge has no {title} for {platform.system()} on {platform.machine()}: "
+            f"{wanted.remedy}"
         ) from error
     except Exception as error:  # Rattler's errors share no base class.
         raise SandboxError(
-            f"cannot download from conda-forge ({error}): try again, or {REMEDY}"
+            f"cannot download from conda-forge ({error}): try again, or {wanted.remedy}"
         ) from error
     shutil.rmtree(downloads)
     (prefix / ".complete").touch()

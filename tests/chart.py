@@ -1,0 +1,208 @@
+"""Writes the chart's generated files: `python -m tests.chart`.
+
+A chart can read nothing outside its folder, so it carries copies of crds/ and manifests/. Its
+values schema comes from `Settings` and the Queue CRD.
+"""
+
+import json
+import shutil
+from typing import get_args
+
+import yaml
+from pydantic import BaseModel, TypeAdapter
+
+from berth.model import times
+from berth.model.settings import Settings, _seconds, _selector
+from tests.helm import CHART
+
+MANIFESTS = CHART.parent
+CRDS = MANIFESTS.parent / "crds"
+FOLDERS = "crds", "generated"
+
+LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+NAMESPACE = {"type": "string", "pattern": f"^{LABEL}$", "maxLength": 63}
+NAME = {"type": "string", "pattern": rf"^{LABEL}(\.{LABEL})*$", "maxLength": 253}
+IMAGE = {"type": "string", "pattern": r"^[a-zA-Z0-9][\w.:/@-]*$"}
+TEXTS = {"type": "object", "additionalProperties": {"type": "string"}}
+_KEY = r"[\w./-]+"
+_REQUIREMENT = rf"(!{_KEY}|{_KEY}(\s*(==?|!=)\s*[\w.-]*|\s+(in|notin)\s*\([\w.,\s-]*\))?)"
+PARSED = {
+    _seconds: {
+        "description": "A duration such as 90s, 1h30m or 2d.",
+        "anyOf": [{"type": "string", "pattern": f"^(0|({times._PART}){{1,8}})$"}, {"const": 0}],
+    },
+    _selector: {
+        "description": "A label selector, as kubectl -l takes it.",
+        "type": "string",
+        "pattern": rf"^\s*({_REQUIREMENT}\s*(,\s*{_REQUIREMENT}\s*)*)?$",
+    },
+}
+"""The text that each of `Settings`' parsers takes."""
+NARROWED = {
+    "schedulerNames": {"items": NAME, "uniqueItems": True},
+    "reservations.placeholderImage": IMAGE,
+    "leaderElection.namespace": NAMESPACE,
+}
+"""`Settings` takes any text for these, but the API server does not."""
+
+
+def generated():
+    """The text of each generated file, by its path in the chart."""
+    files = {
+        "values.schema.json": json.dumps(values_schema(), indent=2) + "\n",
+        "generated/durations.yaml": _noted("berth.model.settings", yaml.safe_dump(_durations())),
+        "generated/config.yaml": (MANIFESTS / "config.yaml").read_text(),
+        "generated/dashboard.json": (MANIFESTS / "monitoring/dashboard.json").read_text(),
+    }
+    for folder, kustomization in (
+        ("crds", CRDS / "Kustomization"),
+        ("generated/base", MANIFESTS / "kustomization.yaml"),
+        ("generated/monitoring", MANIFESTS / "monitoring/kustomization.yaml"),
+    ):
+        for name in yaml.safe_load(kustomization.read_text())["resources"]:
+            if (source := kustomization.parent / name).is_file():
+                origin = source.relative_to(MANIFESTS.parent)
+                files[f"{folder}/{name}"] = _noted(origin, source.read_text())
+    return files
+
+
+def _noted(origin, text):
+    """Helm 3's `show crds` puts no separator between files, so each begins with one."""
+    return f"---\n# Generated from {origin} by `python -m tests.chart`. Do not edit.\n{text}"
+
+
+def values_schema():
+    queue = _queue_schema()
+    amounts = {"type": "object", "additionalProperties": _ref("quantity")}
+    quantity = queue["properties"]["limit"]["additionalProperties"] | {"type": ["number", "string"]}
+    instance = {
+        "replicas": {"type": "integer", "minimum": 0},
+        "resources": _ref("resources"),
+        "schedulerNames": {"type": "array", "items": NAME, "uniqueItems": True},
+        "config": _ref("config"),
+    }
+    image = {
+        "repository": {
+            "type": "string",
+            "pattern": r"^([\w.-]+(:[0-9]+)?/)?[a-z0-9][a-z0-9._/-]*$",
+        },
+        "tag": {"type": "string", "pattern": r"^(\w[\w.-]{0,127})?$"},
+        "digest": {"type": "string", "pattern": "^(sha256:[0-9a-f]{64})?$"},
+        "pullPolicy": {"enum": ["", "Always", "IfNotPresent", "Never"]},
+    }
+    toleration = {key: {"type": "string"} for key in ("key", "operator", "value", "effect")}
+    toleration["tolerationSeconds"] = {"type": "integer"}
+    affinities = ("nodeAffinity", "podAffinity", "podAntiAffinity")
+    switches = {key: {"type": "boolean"} for key in ("enabled", "alerts", "dashboard")}
+    values = instance | {
+        "image": _object(image, required=["repository"]),
+        "imagePullSecrets": {"type": "array", "items": _object({"name": NAME}, required=["name"])},
+        "nodeSelector": TEXTS,
+        "tolerations": {"type": "array", "items": _object(toleration)},
+        "affinity": _object({key: {"type": "object"} for key in affinities}),
+        "podAnnotations": TEXTS,
+        # `berth-` and a pool's name make a label's value.
+        "pools": _map(NAMESPACE | {"maxLength": 57}, _object(instance)),
+        "monitoring": _object(switches | {"labels": TEXTS}),
+        "queues": _map(NAME, queue),
+        "checkCRDs": {"type": "boolean"},
+        # Helm passes this to a chart that another depends on.
+        "global": {"type": "object"},
+    }
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "$comment": "Generated by `python -m tests.chart`. Do not edit.",
+        **_object(values, required=["image", "replicas", "monitoring"]),
+        "definitions": {
+            "config": _section_schema(Settings),
+            "quantity": quantity,
+            "resources": _object({"requests": amounts, "limits": amounts}, type=["object", "null"]),
+        },
+    }
+
+
+def _object(properties, **more):
+    return {"type": "object", "additionalProperties": False, "properties": properties, **more}
+
+
+def _map(names, values):
+    return {"type": "object", "propertyNames": names, "additionalProperties": values}
+
+
+def _ref(name):
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _section_schema(section, prefix=""):
+    """A section may be null, as it is with all its keys commented out."""
+    properties = {}
+    for field in section.model_fields.values():
+        path = prefix + field.alias
+        if isinstance(field.default, BaseModel):
+            schema = _section_schema(type(field.default), f"{path}.")
+        elif parser := _parser(field):
+            schema = PARSED[parser]
+            if field.default is None:
+                schema = schema | {"anyOf": [*schema["anyOf"], {"type": "null"}]}
+        else:
+            schema = TypeAdapter(field.rebuild_annotation()).json_schema()
+            schema.pop("uniqueItems", None)  # A set is read from a list that may repeat itself.
+        properties[field.alias] = schema | NARROWED.get(path, {})
+    return _object(properties, type=["object", "null"])
+
+
+def _annotations(annotation):
+    for each in get_args(annotation):
+        yield each
+        yield from getattr(each, "metadata", ())
+        yield from _annotations(each)
+
+
+def _parser(field):
+    functions = (getattr(each, "func", None) for each in _annotations(field.rebuild_annotation()))
+    return next((each for each in functions if each in PARSED), None)
+
+
+def _durations():
+    """What the templates need to check durations, which a schema cannot compare."""
+    return {
+        "units": times._UNITS,
+        "longest": times._LONGEST,
+        "keys": dict(_duration_keys(Settings)),
+    }
+
+
+def _duration_keys(section, prefix=""):
+    for field in section.model_fields.values():
+        if isinstance(field.default, BaseModel):
+            yield from _duration_keys(type(field.default), f"{prefix}{field.alias}.")
+        elif _parser(field) is _seconds:
+            positive = any(hasattr(each, "gt") for each in _annotations(field.rebuild_annotation()))
+            yield prefix + field.alias, {"default": field.default, "positive": positive}
+
+
+def _queue_schema():
+    [version] = yaml.safe_load((CRDS / "queues.yaml").read_text())["spec"]["versions"]
+    return _from_open_api(version["schema"]["openAPIV3Schema"]["properties"]["spec"])
+
+
+def _from_open_api(schema):
+    """An unknown field is refused, where the API server would drop it."""
+    result = {key: each for key, each in schema.items() if not key.startswith("x-kubernetes-")}
+    if schema.get("x-kubernetes-int-or-string"):
+        result["type"] = [each["type"] for each in result.pop("anyOf")]
+    for key in ("items", "additionalProperties"):
+        if key in schema:
+            result[key] = _from_open_api(schema[key])
+    if "properties" in schema:
+        result |= _object({key: _from_open_api(each) for key, each in schema["properties"].items()})
+    return result
+
+
+if __name__ == "__main__":
+    files = generated()
+    for folder in FOLDERS:
+        shutil.rmtree(CHART / folder, ignore_errors=True)
+    for path, text in files.items():
+        (CHART / path).parent.mkdir(parents=True, exist_ok=True)
+        (CHART / path).write_text(text)
