@@ -7,13 +7,18 @@ import typer
 
 from berth.cli import device_json
 from berth.cli.answers import Answer
+from berth.cli.job_list import JobList
 from berth.cli.words import identity, owner
 from berth.explain.cluster import Awaited, HoldView, NodeView, QueueView, WindowView
 from berth.explain.devices import DeviceView
+from berth.explain.jobs import JobView
+from berth.explain.misses import NearMiss
+from berth.explain.quota import QueueDetail, QuotaUser
 from berth.explain.tasks import Explanation
 from berth.explain.usage import UsageReport
 from berth.kube.client.api import Json
-from berth.model.maintenance import MaintenanceWindow
+from berth.kube.informer.past_evictions import PastEviction
+from berth.model.maintenance import InTheWay, MaintenanceWindow
 from berth.model.objects import ObjectRef
 from berth.model.queues import QueueAmounts, Quota
 from berth.model.resources import NOTHING, Resources, as_number, in_base_units, is_extended
@@ -22,7 +27,19 @@ from berth.model.times import NEVER, timestamp
 
 def explanations(answer: Answer) -> None:
     items = (_explanation(*each) for each in answer.items)
-    _print(items, leftOut=[each._asdict() for each in answer.left_out], notes=answer.notes)
+    _print(
+        items,
+        leftOut=[each._asdict() for each in answer.left_out],
+        jobs=list(map(_job, answer.jobs)),
+        evictions=list(map(_eviction, answer.evictions)),
+        queue=answer.queue and _queue(answer.queue.tree[0]) | _use(answer.queue),
+        maintenanceWindow=answer.window and _window_detail(answer.window),
+        notes=answer.notes,
+    )
+
+
+def jobs(found: JobList) -> None:
+    _print(map(_job, found.jobs), notes=found.notes)
 
 
 def nodes(found: list[NodeView], remote: Sequence[DeviceView] = ()) -> None:
@@ -49,25 +66,11 @@ def holds(found: list[HoldView], windows: Sequence[WindowView] = ()) -> None:
 
 
 def queues(found: list[QueueView]) -> None:
-    _print(
-        {
-            "name": queue.name,
-            "parent": queue.parent or None,
-            "weight": queue.weight,
-            "reclaimable": queue.reclaimable,
-            "closed": queue.closed,
-            "problem": status.problem or None,
-            "warning": status.warning or None,
-            **_quota(Quota(queue.deserved, queue.limit), status.amounts),
-            "booked": _amounts(booked.get("", NOTHING)),
-            "flavors": [
-                {"name": name, **_quota(queue.quota_in(name), amounts)}
-                | {"booked": _amounts(booked.get(name, NOTHING))}
-                for name, amounts in status.flavors.items()
-            ],
-        }
-        for queue, _, status, _, booked in found
-    )
+    _print(map(_queue, found))
+
+
+def queue_detail(found: QueueDetail) -> None:
+    _print([_queue(found.tree[0]) | _use(found), *map(_queue, found.tree[1:])])
 
 
 def usage(found: UsageReport) -> None:
@@ -80,6 +83,67 @@ def usage(found: UsageReport) -> None:
         for queue, flavor, hours in found.items
     )
     _print(items, since=timestamp(found.since), until=timestamp(found.until))
+
+
+def _job(job: JobView) -> Json:
+    return {
+        "kind": job.kind,
+        "namespace": job.namespace,
+        "name": job.name,
+        "queue": job.queue or None,
+        "state": job.state,
+        "reason": job.reason or None,
+        "pods": {"running": len(job.running), "waiting": len(job.waiting)},
+        "requests": _amounts(job.requests),
+        "created": timestamp(job.created),
+        "position": job.place and job.place.position,
+        "expectedStart": job.place and _time(job.place.start),
+    }
+
+
+def _eviction(eviction: PastEviction) -> Json:
+    about, at, reason, message, beneficiary = eviction
+    fields = {"time": timestamp(at), "reason": reason, "message": message}
+    return {"regarding": _named(about), **fields, "for": beneficiary and _named(beneficiary)}
+
+
+def _named(ref: ObjectRef | QuotaUser | InTheWay) -> Json:
+    return {"kind": ref.kind, "namespace": ref.namespace or None, "name": ref.name}
+
+
+def _queue(view: QueueView) -> Json:
+    queue, _, status, _, booked = view
+    return {
+        "name": queue.name,
+        "parent": queue.parent or None,
+        "weight": queue.weight,
+        "reclaimable": queue.reclaimable,
+        "closed": queue.closed,
+        "problem": status.problem or None,
+        "warning": status.warning or None,
+        **_quota(Quota(queue.deserved, queue.limit), status.amounts),
+        "booked": _amounts(booked.get("", NOTHING)),
+        "flavors": [
+            {"name": name, **_quota(queue.quota_in(name), amounts)}
+            | {"booked": _amounts(booked.get(name, NOTHING))}
+            for name, amounts in status.flavors.items()
+        ],
+    }
+
+
+def _use(detail: QueueDetail) -> Json:
+    return {
+        "usedBy": [
+            _named(each) | {"queue": each.queue, "resources": _amounts(each.amounts)}
+            for each in detail.users
+        ],
+        "borrowedBy": [
+            {"queue": queue, "flavor": flavor or None, "resource": name}
+            | {"amount": as_number(name, amount)}
+            for flavor, name, _, _, borrowers in detail.loans
+            for queue, amount in borrowers
+        ],
+    }
 
 
 def _quota(quota: Quota, amounts: QueueAmounts) -> Json:
@@ -118,7 +182,7 @@ def _explanation(document: str, found: Explanation) -> Json:
         ],
         "nodes": found.nodes,
         "blockers": [{"reason": reason, "nodes": count} for reason, count in found.blockers],
-        "nearestMisses": [{"node": e.node, "short": _amounts(e.short)} for e in found.misses],
+        "nearestMisses": list(map(_miss, found.misses)),
         "holdsInTheWay": [_hold(each) for each in found.in_the_way],
         "queueLimit": limit
         and {
@@ -140,6 +204,15 @@ def _explanation(document: str, found: Explanation) -> Json:
     return fields
 
 
+def _miss(miss: NearMiss) -> Json:
+    occupants = [
+        identity(pod)
+        | {"queue": queue or None, "requests": _amounts(pod.stated_requests), "until": _time(until)}
+        for pod, queue, until in miss.occupants
+    ]
+    return {"node": miss.node, "short": _amounts(miss.short), "occupants": occupants}
+
+
 def _hold(held: HoldView) -> Json:
     return {
         "kind": held.kind,
@@ -159,6 +232,21 @@ def _hold(held: HoldView) -> Json:
 def _window(window: MaintenanceWindow) -> Json:
     times = {"startsAt": timestamp(window.starts), "endsAt": timestamp(window.ends)}
     return {"name": window.name, **times, "evict": window.evicts}
+
+
+def _window_detail(view: WindowView) -> Json:
+    status = view.window.status
+    return _window(view.window) | {
+        "nodes": view.nodes,
+        "phase": status.phase,
+        "problem": view.window.problem or None,
+        "remaining": status.remaining,
+        "emptyAt": _time(status.empty_at),
+        "inTheWay": [
+            _named(each) | {"node": each.node, "reason": each.reason, "until": _time(each.until)}
+            for each in status.in_the_way
+        ],
+    }
 
 
 def _awaited(awaited: Awaited) -> Json:

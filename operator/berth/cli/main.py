@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
+from berth.cli.check import check
 from berth.cli.explain import explain
+from berth.cli.jobs import jobs
 from berth.cli.replay import replay
 from berth.cli.run import run
 from berth.cli.sandbox import sandbox
@@ -12,7 +14,7 @@ from berth.cli.survey import holds, nodes, queues
 from berth.cli.usage import usage
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (explain, nodes, holds, queues, usage, run, sandbox, replay):
+for command in (jobs, explain, nodes, holds, queues, usage, check, run, sandbox, replay):
     app.command()(command)
 
 

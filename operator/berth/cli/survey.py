@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from berth.cli import options
+from berth.cli.errors import fail
 from berth.cli.options import Format
 
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ def holds(
 
 
 def queues(
+    name: Annotated[
+        str | None, typer.Argument(help="One queue, with who uses its quota and who borrows it.")
+    ] = None,
     namespace: Annotated[
         str | None, typer.Option("--namespace", "-n", help="Only the queues that it may use.")
     ] = None,
@@ -61,14 +65,23 @@ def queues(
     config: options.Config = None,
 ) -> None:
     """Show the tree of queues, with what each has, wants and is entitled to."""
-    from berth.cli import as_json, as_text
-    from berth.explain import cluster
+    from berth.cli import as_json, as_text, queue_list
+    from berth.cli.reading import Target, read_instances
+    from berth.errors import SetupError
 
-    ledger = _ledger(kubeconfig, context, scheduler_name, config)
-    found = cluster.tree(ledger)
-    if namespace is not None:
-        found = [each for each in found if ledger.queues.admits(each.queue.name, namespace)]
-    (as_json if output is Format.JSON else as_text).queues(found)
+    options.check_names(namespace)
+    target = Target(kubeconfig, context, scheduler_name, config)
+    found = read_instances(target, lambda api, each: queue_list.load(api, each, namespace))
+    for note in found.notes:
+        typer.echo(f"Note: {note}", err=True)
+    how, admits = as_json if output is Format.JSON else as_text, found.ledger.queues.admits
+    if name is None:
+        how.queues([e for e in found.tree if namespace is None or admits(e.queue.name, namespace)])
+        return
+    try:
+        how.queue_detail(found.detail(name))
+    except SetupError as error:
+        fail(str(error))
 
 
 def _ledger(

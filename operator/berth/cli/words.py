@@ -67,7 +67,7 @@ def some(names: Sequence[str], most: int = 8, between: str = ", ") -> str:
 
 def resource(name: str) -> str:
     """A resource's name for a table, in which a class's full name is too wide."""
-    return name.replace(DEVICE_CLASS, "class/", 1)
+    return name.replace(DEVICE_CLASS, "class/")
 
 
 def amount(resource: str, value: int) -> str:
@@ -134,3 +134,8 @@ def owner(value: Owner) -> str:
 def _pattern(ref: ObjectRef) -> str:
     name = ref.name or (f"with uid {ref.uid}" if ref.uid else "*")
     return f"{ref.namespace}/{name}" if ref.namespace else name
+
+
+def purpose(held: HoldView) -> str:
+    owners = some([owner(each) for each in held.owners], 3)
+    return HOLD_CAUSES[held.why] + (f", for {owners}" if owners else "")

@@ -171,13 +171,15 @@ def holds(ledger: Ledger) -> list[HoldView]:
 
 def windows(ledger: Ledger) -> list[WindowView]:
     """Those that have not ended, the earliest first."""
-    found = []
-    for window in sorted(ledger.maintenance_windows, key=lambda each: (each.starts, each.name)):
-        rows = maintenance.nodes_of(ledger, window).nonzero()[0].tolist()
-        if window.ends > ledger.now:
-            names = sorted((ledger.nodes.at(row).name for row in rows), key=natural_order)
-            found.append(WindowView(window, names))
-    return found
+    current = (each for each in ledger.maintenance_windows if each.ends > ledger.now)
+    return [window_view(ledger, e) for e in sorted(current, key=lambda e: (e.starts, e.name))]
+
+
+def window_view(ledger: Ledger, window: MaintenanceWindow) -> WindowView:
+    rows = maintenance.nodes_of(ledger, window).nonzero()[0].tolist()
+    return WindowView(
+        window, sorted((ledger.nodes.at(row).name for row in rows), key=natural_order)
+    )
 
 
 def hold_view(ledger: Ledger, kind: HoldKind, charge: Charge) -> HoldView:

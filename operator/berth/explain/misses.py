@@ -12,6 +12,7 @@ from berth.ledger.devices.window import FUTURE
 from berth.ledger.index.node_info import NodeInfo
 from berth.ledger.index.node_table import Mask
 from berth.ledger.ledger import Ledger
+from berth.model.pods import Pod
 from berth.model.resources import Resources, excess, is_extended
 from berth.model.tasks import Task
 from berth.placement import resources
@@ -24,12 +25,21 @@ _NEAREST = 3
 _MOST_SEARCHED = 64
 
 
+class Occupant(NamedTuple):
+    pod: Pod
+    queue: str
+    until: float
+    """When it is expected to be gone, or NEVER."""
+
+
 class NearMiss(NamedTuple):
     node: str
     short: Resources
     """Without DRA devices, whose amounts do not tell what is lacking."""
     taken: tuple[DeviceView, ...] = ()
     """If it lacks free devices, those that are in the way."""
+    occupants: tuple[Occupant, ...] = ()
+    """The pods there that have some of what it lacks, the first to go first."""
 
 
 def nearest(ledger: Ledger, pod_filter: PodFilter) -> tuple[NearMiss, ...]:
@@ -56,7 +66,10 @@ def nearest(ledger: Ledger, pod_filter: PodFilter) -> tuple[NearMiss, ...]:
             elif found := _with_devices(ledger, pod_filter.devices, node_info, miss):
                 yield found
 
-    return tuple(islice(misses(), _NEAREST))
+    return tuple(
+        each._replace(occupants=_occupants(ledger, each, requests))
+        for each in islice(misses(), _NEAREST)
+    )
 
 
 def mark_planned(
@@ -72,6 +85,16 @@ def mark_planned(
         miss._replace(taken=tuple(e._replace(uses=tuple(map(marked, e.uses))) for e in miss.taken))
         for miss in misses
     )
+
+
+def _occupants(ledger: Ledger, miss: NearMiss, requests: Resources) -> tuple[Occupant, ...]:
+    lacking = {*miss.short, *(filter(is_extended, requests) if miss.taken else ())}
+    found = (
+        Occupant(pod, charge.queue, charge.end if pod.deleted is None else pod.deleted)
+        for charge in ledger.nodes.by_name[miss.node].charges.values()
+        if isinstance(pod := charge.task, Pod) and pod.node and not lacking.isdisjoint(pod.requests)
+    )
+    return tuple(sorted(found, key=lambda each: (each.until, each.pod.path)))
 
 
 def _with_devices(

@@ -13,6 +13,7 @@ from berth.kube.write.queue import WriteQueue
 from berth.model.times import NEVER
 from berth.scheduler.scheduler import Scheduler
 from berth.service.metrics import Metrics
+from berth.service.publisher import Publisher
 from berth.service.tasks import run_until_first_exits
 
 _SLICE_SECONDS = 0.02
@@ -40,9 +41,12 @@ class LeaderLoop:
         self._context = WriteContext(
             api, ingest, self.scheduler, self.write_queue, metrics, identity
         )
+        self._publisher = Publisher(self._context)
 
     async def run(self) -> None:
-        await run_until_first_exits(self._run_cycles(), self._keep_storing_usage())
+        await run_until_first_exits(
+            self._run_cycles(), self._keep_storing_usage(), self._publisher.run()
+        )
 
     def store_usage(self) -> None:
         """Nothing is stored while the ledger is stale, since it may show pods that have ended."""
@@ -78,6 +82,7 @@ class LeaderLoop:
         self.write_queue.expect_binds(self.scheduler.has_backlog)
         for decision in decisions:
             dispatch(self._context, decision)
+        self._publisher.touch()
         took = time.perf_counter() - started
         self._metrics.cycle.observe(took)
         return took

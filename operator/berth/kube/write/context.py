@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Protocol
 
-from berth.kube.client.api import ApiError, Client
+from berth.kube.client.api import ApiError, Client, Json
 from berth.kube.informer.ingest import Ingest
 from berth.kube.informer.owners import Owners
 from berth.kube.kinds import kind_of
 from berth.kube.write.queue import WriteQueue
-from berth.model.objects import Object
+from berth.model.objects import Object, ObjectRef
 from berth.model.pods import Pod
 from berth.model.reservations import ReservationTask
 from berth.scheduler.scheduler import Scheduler
@@ -79,18 +79,33 @@ class WriteContext:
         report(self.scheduler)
         self.ingest.changed.set()
 
-    def event(self, target: Object, reason: str, note: str, *, warning: bool = False) -> None:
-        target = self.ingest.ledger.reservations.effective.get(target.uid, target)
+    def event(
+        self,
+        target: Object | ObjectRef,
+        reason: str,
+        note: str,
+        *,
+        warning: bool = False,
+        related: Object | None = None,
+    ) -> None:
+        if isinstance(target, Object):
+            target = self.ingest.ledger.reservations.effective.get(target.uid, target)
         if isinstance(target, ReservationTask):  # Its Reservation is gone.
             return
-        write = partial(self._write_event, target, reason, note, warning, time.time_ns())
+        write = partial(self._write_event, target, related, reason, note, warning, time.time_ns())
         if not self.write_queue.enqueue_event(target.namespace, write):
             self.metrics.event_shed()
 
     async def _write_event(
-        self, target: Object, reason: str, note: str, warning: bool, nanos: int
+        self,
+        target: Object | ObjectRef,
+        related: Object | None,
+        reason: str,
+        note: str,
+        warning: bool,
+        nanos: int,
     ) -> None:
-        kind, names = kind_of(target), self.ingest.ledger.settings.scheduler_names
+        names = self.ingest.ledger.settings.scheduler_names
         mine = isinstance(target, Pod) and target.scheduler in names
         moment = datetime.fromtimestamp(nanos / 1e9, UTC)
         body = {
@@ -104,15 +119,24 @@ class WriteContext:
             if isinstance(target, Pod) and mine
             else names[0],
             "reportingInstance": self.identity[-128:],
-            "regarding": {
-                "apiVersion": kind.api_version,
-                "kind": kind.name,
-                "namespace": target.namespace,
-                "name": target.name,
-                "uid": target.uid,
-            },
+            "regarding": _reference(target),
+            **({"related": _reference(related)} if related else {}),
         }
         namespace = target.namespace or "default"
         await self.api.send(
             "POST", f"/apis/events.k8s.io/v1/namespaces/{namespace}/events", body, accept=_UNREAD
         )
+
+
+def _reference(target: Object | ObjectRef) -> Json:
+    if isinstance(target, Object):
+        kind = kind_of(target)
+        target = target.ref._replace(kind=kind.name, api_version=kind.api_version)
+    namespace, name, uid, kind_name, api_version, _ = target
+    return {
+        "apiVersion": api_version,
+        "kind": kind_name,
+        "namespace": namespace,
+        "name": name,
+        "uid": uid,
+    }

@@ -13,7 +13,7 @@ from berth.kube.client.api import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Json
 from berth.kube.kinds import PODS, path_of
 from berth.kube.parse import record as stored
 from berth.kube.parse.reservation_annotations import CURRENT_OWNER, PREFIXES
-from berth.kube.write import pod_status
+from berth.kube.write import eviction_events, pod_status
 from berth.kube.write.context import WriteContext
 from berth.model import sentences
 from berth.model.pods import Pod
@@ -47,7 +47,10 @@ async def evict(context: WriteContext, decision: Evict) -> None:
     if any(errors) or not _still_promised(context, decision):
         _give_up(context, victims, errors)
         return
-    await asyncio.gather(*(_delete_together(context, group) for group in _groups(victims)))
+    deleted: list[Victim] = []
+    delete = partial(_delete, deleted=deleted)
+    await asyncio.gather(*(_delete_together(context, delete, each) for each in _groups(victims)))
+    eviction_events.for_owners(context, deleted)
 
 
 async def cancel_hand_over(context: WriteContext, decision: CancelHandOver) -> None:
@@ -69,14 +72,16 @@ def _groups(victims: Sequence[Victim]) -> Iterable[list[Victim]]:
     return groups.values()
 
 
-async def _delete_together(context: WriteContext, group: list[Victim]) -> None:
+async def _delete_together(
+    context: WriteContext, delete: Step[Victim], group: list[Victim]
+) -> None:
     """If the first is refused the gang stays whole. A later refusal is tried again by the cycle."""
     first, *rest = sorted(group, key=lambda victim: victim.pod.name)
-    (error,) = await _all(context, _delete, [first])
+    (error,) = await _all(context, delete, [first])
     if error:
         _give_up(context, [first, *rest], [error] + [None] * len(rest))
         return
-    errors = await _all(context, _delete, rest)
+    errors = await _all(context, delete, rest)
     for victim, error in zip(rest, errors, strict=True):
         if error:
             _give_up(context, [victim], [error])
@@ -179,12 +184,13 @@ async def _dry_run(context: WriteContext, victim: Victim) -> None:
     await _request(context, victim.pod, victim.by_eviction_api, {"dryRun": ["All"]})
 
 
-async def _delete(context: WriteContext, victim: Victim) -> None:
+async def _delete(context: WriteContext, victim: Victim, deleted: list[Victim]) -> None:
     pod = victim.pod
     if await _request(context, pod, victim.by_eviction_api, {}):
         log.info("evicted", pod=pod.path, reason=victim.message)
         context.metrics.evicted(victim.reason, context.ingest.ledger.queue_of(pod))
-        context.event(pod, victim.reason, victim.message)
+        eviction_events.for_victim(context, victim)
+        deleted.append(victim)
 
 
 async def _request(context: WriteContext, pod: Pod, by_eviction_api: bool, options: Json) -> bool:

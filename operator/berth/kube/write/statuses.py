@@ -73,7 +73,7 @@ def _encode(target: CustomObject, status: object) -> Json:
             return _kubernetes_gang(status, target) if own else _gang(status, target.group)
         case QueueStatus():
             assert isinstance(target, Queue)
-            return _queue(status, target.group)
+            return queue_status(status, target.group)
     return {}
 
 
@@ -158,7 +158,7 @@ def _kubernetes_gang(status: GangStatus, group: Gang) -> Json:
     return {"conditions": [condition]}
 
 
-def _queue(status: QueueStatus, group: str) -> Json:
+def queue_status(status: QueueStatus, group: str = "berth.dev") -> Json:
     if group == VOLCANO:
         return {"allocated": _quantities(status.allocated)}
     return {

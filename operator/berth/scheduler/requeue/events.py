@@ -54,7 +54,7 @@ class Requeue:
         for uid in changes.gone:
             context.sink.forget(uid)
         events, touched, freed, shrunk = effects = _effects(context, changes)
-        node_infos = list(filter(None, map(ledger.nodes.by_name.get, touched)))
+        node_infos = list(filter(None, map(ledger.nodes.by_name.get, sorted(touched))))
         self._keep_current(changes, steps, effects)
         if queue.unschedulable:
             # What is held ahead, or overcommitted, is affected by any change on its node.
@@ -171,7 +171,9 @@ def _wake_listeners(context: Context, events: set[WakeEvent], *, freed: bool, no
         starvation.on_freed()
         # A holder looks for an earlier start, and none can be known unless some end is.
         retries = starvation.take_retries() if context.ledger.ending.known_ends else ()
-        for index, uid in enumerate(retries):
+        parked = filter(None, map(queue.unschedulable.get, retries))
+        for index, key in enumerate(sorted(each.sort_key for each in parked)):
+            uid = key.uid
             queue.deadlines.no_later(uid, starvation.no_hold_until(uid) + index / _RETRIES_A_SECOND)
     if nodes:
         events.add(ClusterEvent.NODES)
