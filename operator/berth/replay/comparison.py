@@ -83,9 +83,10 @@ class Comparison(NamedTuple):
             "A move counts as an eviction. The work is what the jobs need if each runs once.",
         ]
         if self.workload.is_present:
-            lines.append(
-                "Waits are of the jobs that wait now. A running job's work is from its start."
-            )
+            lines += [
+                "Waits are of the jobs that wait now.",
+                "A running job's work counts from its real start, and an endless one has none.",
+            ]
         if self.has_several_queues:
             lines += [
                 "A queue's hours are over the same time as utilisation, of all that it asked for.",

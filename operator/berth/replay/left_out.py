@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from berth.model.resources import fits
 from berth.model.settings import Settings
@@ -18,13 +18,16 @@ _BY_REASON: dict[str, str] = {
     Reason.QUEUE_LIMIT: "Over the limit of queue {}, or of one above it",
     Reason.QUEUE_BUDGET: "Over the budget of queue {}, or of one above it",
     Reason.QUEUE_CLOSED: "Not admitted by queue {}",
+    Reason.PIPELINED: "Waits for room that running pods never give up",
     Reason.NO_QUEUE: "In queue {}, which does not exist or has a problem",
 }
 
 
 def of_listed(workload: Workload, misfits: Iterable[Job], settings: Settings) -> list[LeftOut]:
     """For jobs that do not fit the empty cluster."""
-    probe, of_member = Probe(workload, settings), cache(lambda each: of_pod(workload, each))
+    probe = Probe(workload, settings)
+    equipped = tuple(map(probe.ledger.devices.inventory.with_devices, workload.nodes))
+    of_member = cache(partial(of_pod, replace(workload, nodes=equipped)))
     has_racks = any(RACK in node.labels for node in workload.nodes)
 
     def cause(job: Job) -> str:
@@ -60,7 +63,8 @@ def of_pod(workload: Workload, member: Member) -> str:
         )
         if not nodes:
             known = _some(sorted(workload.models), _MODELS_SHOWN)
-            return f"Needs model {' or '.join(sorted(member.models))}, and the nodes have {known}"
+            wanted = " or ".join(sorted(member.models))
+            return f"Needs model {wanted}, which no node has (they have {known})"
     if member.rack:
         if not any(node.labels.get(RACK) == member.rack for node in workload.nodes):
             return f"Needs rack {member.rack}, which no node is in"
@@ -111,7 +115,9 @@ def _refused(job: Job, condition: ScheduledCondition | None) -> LeftOut:
     """The scheduler's own words. Its message differs from job to job, so it is no cause."""
     if condition is None:
         return LeftOut(job.name, "Never placed")
-    return LeftOut(job.name, f"Never placed, as {condition.reason}", message=condition.message)
+    return LeftOut(
+        job.name, f"Never placed, with the reason {condition.reason}", message=condition.message
+    )
 
 
 def _lacks(workload: Workload, column: str) -> str:

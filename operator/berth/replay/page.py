@@ -28,6 +28,12 @@ ul { padding-left: 1.2rem }
 h3 { margin: 2rem 0 .25rem }
 h2 { margin-top: 2.5rem }
 small { color: #555 }
+@media (max-width: 40rem) {
+  body { margin: 1rem auto; padding: 0 .75rem }
+  table { font-size: 12px }
+  th, td { padding: .25rem 0 .25rem .4rem; white-space: normal }
+  tr > :first-child { min-width: 6rem }
+}
 </style>
 <h1>Berth replay</h1>
 """
@@ -66,7 +72,7 @@ def _section(comparison: Comparison) -> str:
         _small("A team is a queue. These are over the whole replay, and include lost work."),
         _table(comparison.hours_by_model()),
         "<h3>Timeline</h3>\n",
-        _small("Each large job has a bar, with its wait beside it."),
+        _small("Each large job has a bar, with its wait at the right edge."),
         f'<div class="wide">{timeline.svg(comparison)}</div>\n',
     )
     return "".join(parts)

@@ -181,7 +181,8 @@ def _limit(row: Row) -> float | None:
 
 
 def _name(row: Row) -> str:
-    return f"{row.text('jobid').partition('+')[0]} {row.text('jobname')}".strip()
+    number, name = row.text("jobid").partition("+")[0], row.text("jobname")
+    return f"{number} ({name})" if name else number
 
 
 def _tasks(row: Row) -> int:
@@ -193,9 +194,9 @@ def _tasks(row: Row) -> int:
 def _why_not_started(record: _Record) -> str:
     state = record.row.text("state").upper()
     if state == "PENDING" or not (state or record.end):
-        return "Never started: still pending when sacct ran"
+        return "Never started (still pending)"
     how = "cancelled" if state.startswith("CANCELLED") else "ended"
-    return f"Never started: {how} while waiting"
+    return f"Never started ({how} while waiting)"
 
 
 def _assumptions(record: _Record, *, is_requeued: bool) -> Iterator[str]:

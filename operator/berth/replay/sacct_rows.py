@@ -35,7 +35,7 @@ _SHAPES = {
     name: re.compile(pattern)
     for names, pattern in {
         ("jobid", "jobidraw"): r"[0-9]\S*",
-        ("submit", "eligible", "start", "end"): r"[0-9][-0-9T:]{8,}|Unknown|None",
+        ("submit", "eligible", "start", "end"): r"[0-9][-0-9T: ]{8,}|Unknown|None",
         ("elapsed", "timelimit"): r"[-0-9:.]*|UNLIMITED|Partition_Limit|INVALID",
         ("elapsedraw", "timelimitraw"): r"[0-9]*|UNLIMITED|Partition_Limit|INVALID",
         ("alloctres", "reqtres"): r"(?:\S+=\S+)?",
@@ -111,6 +111,7 @@ def _readings(header: list[str], cells: list[str], separator: str) -> Iterator[d
         rest = iter(cells)
         row = {name: separator.join(islice(rest, 1 + takers.count(name))) for name in header}
         used = tuple((name, cell) for name, cell in row.items() if name in _SHAPES)
-        if used not in seen and all(_SHAPES[name].fullmatch(cell) for name, cell in used):
+        fits = len(texts) == 1 or all(_SHAPES[name].fullmatch(cell) for name, cell in used)
+        if fits and used not in seen:
             seen.add(used)
             yield row

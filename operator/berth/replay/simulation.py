@@ -4,16 +4,15 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 
+from berth.ledger.ledger import Ledger
 from berth.model.settings import Settings
-from berth.model.times import DAY, NEVER
+from berth.model.times import DAY, HOUR, NEVER
 from berth.replay.cluster import Cluster, Run
 from berth.replay.workload import Job, Workload
 
 _EARLIEST_UNIX_TIME = 365 * DAY
 _A_MONDAY = 4 * DAY
 """The scheduler's time at a list's time 0, so that every budget's period begins there."""
-_PATIENCE = 31 * DAY
-"""How long jobs may wait with no pod due to end, on top of the longest budget's period."""
 _MOST_CYCLES = 50
 
 
@@ -43,8 +42,7 @@ class Simulation:
         self._arrived: deque[Run] = deque()
         self._left = {id(job): len(job.present) or 1 for job in workload.jobs}
         """By job, how many of its runs have yet to end."""
-        periods = (queue.budget.period for queue in workload.queues if queue.budget)
-        self._patience = _PATIENCE + max(periods, default=0)
+        self._patience, self._last_booked = _patience(workload, settings), _last_booked(self.ledger)
         self._last_progress = self.ledger.now
 
     def run(self, until: float = NEVER) -> None:
@@ -94,7 +92,8 @@ class Simulation:
         if self._arrivals or self.cluster.has_ends:
             return False
         waits = any(run.start == NEVER for run in self.cluster.runs.values())
-        return not waits or next_event > self._last_progress + self._patience
+        since = max(self._last_progress, self._last_booked)
+        return not waits or next_event > since + self._patience
 
 
 def simulate(
@@ -110,6 +109,7 @@ class Probe:
 
     def __init__(self, workload: Workload, settings: Settings) -> None:
         self._cluster = Cluster(workload, settings)
+        self.ledger = self._cluster.ledger
         self._tried: dict[Hashable, Run] = {}
 
     def attempt(self, job: Job) -> Run:
@@ -133,6 +133,28 @@ def without_misfits(workload: Workload, settings: Settings) -> tuple[Workload, l
     for job in workload.jobs:
         (kept if job.present or probe.fits(job) else misfits).append(job)
     return replace(workload, jobs=tuple(kept)), misfits
+
+
+def _patience(workload: Workload, settings: Settings) -> float:
+    """How long a job can wait, with no pod due to end, and still start.
+
+    The scheduler retries for ever, so the replay cannot wait until it has nothing to do.
+    """
+    periods = [
+        period
+        for queue in workload.queues
+        for period in (queue.budget and queue.budget.period, queue.min_runtime, queue.max_runtime)
+        if period and period != NEVER
+    ]
+    hold = settings.starvation.hold_after + settings.starvation.give_up_after
+    return HOUR + 2 * hold + max(periods, default=0)
+
+
+def _last_booked(ledger: Ledger) -> float:
+    """When the last Reservation or maintenance window begins or ends."""
+    times = [each for e in ledger.reservations.effective.values() for each in (e.starts, e.expires)]
+    times += (each.ends for each in ledger.maintenance_windows)
+    return max((each for each in times if each != NEVER), default=0)
 
 
 def _merged(runs: Iterable[Run]) -> Iterable[Run]:

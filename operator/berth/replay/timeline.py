@@ -111,7 +111,7 @@ def _lane(job: Job, runs: list[Run], x: Callable[[float], float], top: int) -> I
     def bar(start: float, end: float, colour: str) -> str:
         return _box(x(start), top, max(x(end) - x(start), 1), _LANE - 4, colour)
 
-    name = job.name if len(job.name) <= 20 else f"{job.name[:19]}…"
+    name = job.name if len(job.name) <= 20 else f"{job.name[:10]}…{job.name[-9:]}"
     yield _text(_LEFT - 6, top + 8, name, 'text-anchor="end"')
     if not runs:
         yield _text(_LEFT + _PLOT + 6, top + 8, "never")

@@ -33,12 +33,15 @@ _JOB_ALIASES = {
     "same_rack": ("one_rack", "single_rack"),
     "rack": _RACK_ALIASES,
 }
+_DAY_NUMBERS = range(36526, 55153)
+"""What a spreadsheet stores for the years 2000 to 2050."""
 _ONE_RACK = {
-    **dict.fromkeys(("yes", "y", "true", "same", "required"), TopologyRule(required=Level(RACK))),
-    **dict.fromkeys(("no", "n", "false", "any", ""), ANYWHERE),
+    **dict.fromkeys(("yes", "true", "same", "required"), TopologyRule(required=Level(RACK))),
+    **dict.fromkeys(("no", "false", "any", ""), ANYWHERE),
     "preferred": TopologyRule(preferred=Level(RACK)),
 }
-_DIGITS = {"0": "no", "1": "yes"}
+_SHORT = {"0": "no", "n": "no", "1": "yes", "y": "yes"}
+"""In the column `rack`, these are names."""
 
 
 def nodes(file: str, data: bytes) -> tuple[Node, ...]:
@@ -55,7 +58,12 @@ def nodes(file: str, data: bytes) -> tuple[Node, ...]:
 
 def history(file: str, data: bytes) -> History:
     """The jobs of a list in CSV, or of the output of sacct."""
-    return sacct.read(file, tables.decode(file, data)) or History(jobs(file, data))
+    found = sacct.read(file, tables.decode(file, data)) or History(jobs(file, data))
+    times = [each for job in found.jobs for each in (job.submitted, job.submitted + job.duration)]
+    if any(each % 1 for each in times) and all(int(each) in _DAY_NUMBERS for each in times):
+        note = "Times are read as seconds, but look like a spreadsheet's days. Save dates as ISO."
+        return found._replace(notes=(*found.notes, note))
+    return found
 
 
 def jobs(file: str, data: bytes) -> tuple[Job, ...]:
@@ -115,7 +123,7 @@ def _racks(row: Row) -> tuple[str, TopologyRule]:
     rack, same = row.text("rack").casefold(), row.text("same_rack").casefold()
     if rack in _ONE_RACK:
         rack, same = "", same or rack
-    if (rule := _ONE_RACK.get(_DIGITS.get(same, same))) is None:
+    if (rule := _ONE_RACK.get(_SHORT.get(same, same))) is None:
         raise row.error("same_rack", f"{same[:40]!r} is not yes, no or preferred")
     return rack, rule
 

@@ -1,6 +1,7 @@
 """What is replayed: nodes, flavors, queues, and jobs with their arrivals and run times."""
 
 import random
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from berth.model.flavors import Flavor
 from berth.model.objects import KindKey, Node, Object, Unavailable
 from berth.model.pods import Pod
 from berth.model.queues import Queue
-from berth.model.resources import CPU, MEMORY, MILLI, PODS, Resources, is_extended, total
+from berth.model.resources import CPU, DEVICE_CLASS, MEMORY, MILLI, PODS, Resources, total
 from berth.model.times import NEVER
 from berth.model.topology import ANYWHERE, TopologyRule
 
@@ -18,6 +19,7 @@ GPU = "nvidia.com/gpu"
 MODEL, RACK = "replay.berth.dev/model", "replay.berth.dev/rack"
 """The labels by which a listed job chooses its nodes."""
 _PODS_A_NODE = 110
+_COUNTS_GPUS = re.compile(f".*/gpu|{re.escape(DEVICE_CLASS)}.*gpu.*")
 
 
 class Member(NamedTuple):
@@ -171,7 +173,7 @@ class Workload:
     def resource(self) -> str:
         """What utilisation and the size of a job are measured in: the GPU most asked for."""
         asked = total(each for job in self.jobs for each in job.requests)
-        gpus = (name for name in asked if is_extended(name) and "gpu" in name)
+        gpus = filter(_COUNTS_GPUS.fullmatch, asked)
         return max(filter(self.capacity, gpus), key=asked.__getitem__, default=CPU)
 
     def overstated(self, most: float, seed: int) -> "Workload":

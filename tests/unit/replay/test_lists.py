@@ -40,6 +40,11 @@ def test_iso_times(submitted, ended):
     assert (job.submitted, job.duration) == (parse_instant("2027-01-04T00:00:00Z"), 3600)
 
 
+def test_a_spreadsheets_day_numbers_are_remarked_on(replay):
+    assert "spreadsheet's days" in replay(jobs=f"{HEADER}\nj,1,1,1,46401.375,46401.5").stdout
+    assert "spreadsheet's days" not in replay(jobs=f"{HEADER}\nj,1,1,1,46401,46402").stdout
+
+
 def test_other_names_of_columns_yield_to_the_usual_ones():
     other = "name,cpu_milli,memory_mib,num_gpu,Submit time,End time,start,team,count,one_rack\n"
     usual = jobs("scheduled_time,queue,pods,same_rack,team,track", "j,1,1,1,0,9,2,a,3,yes,b,c")
@@ -91,7 +96,7 @@ def test_a_simulation_can_be_stopped_and_taken_up():
     ("nodes", "cells", "cause"),
     [
         (PLAIN, "1,V100,,,", "Names a GPU model, but the node list has no model column"),
-        (RACKS, "1,H100|A10,,,", "Needs model a10 or h100, and the nodes have t4, v100"),
+        (RACKS, "1,H100|A10,,,", "Needs model a10 or h100, which no node has (they have t4, v100)"),
         (RACKS, "5,,,,", "Too large for any node (nvidia.com/gpu)"),
         (RACKS, "4,T4,,,", "Too large for any node of its model (nvidia.com/gpu)"),
         (RACKS, "4,,4,,", "A gang that is larger than all the nodes"),

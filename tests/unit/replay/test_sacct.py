@@ -24,7 +24,7 @@ RECORD = {
     "AllocTRES": "billing=4,cpu=4,gres/gpu:v100=2,gres/gpu=2,mem=16G,node=1",
 }
 WAITING = {"State": "PENDING", "Start": "Unknown", "End": "Unknown", "AllocTRES": ""}
-TRAIN = Job("7 train", (Member(4000, 16384, 2),), NINE, 3600, 86400, "vision")
+TRAIN = Job("7 (train)", (Member(4000, 16384, 2),), NINE, 3600, 86400, "vision")
 
 
 def text(*changes, without=(), end="\n"):
@@ -73,7 +73,7 @@ def test_other_forms_read_the_same(data):
 @pytest.mark.parametrize("end", ["\n", "|\n"])
 def test_a_name_may_hold_the_separator(name, end):
     [found] = read({"JobName": name, "Constraints": "a100|h100"}, end=end).jobs
-    assert (found.name, found.queue, found.members) == (f"7 {name}", "vision", TRAIN.members)
+    assert (found.name, found.queue, found.members) == (f"7 ({name})", "vision", TRAIN.members)
 
 
 @pytest.mark.parametrize(
@@ -132,10 +132,11 @@ def test_jobs_that_never_started_are_counted():
         cancelled | {"JobID": "14", "Start": "None"},
         cancelled | {"JobID": "15", "Start": RECORD["End"]},
     )
-    assert [each.name for each in history.jobs] == ["12_1 train"]
-    pending = "Never started: still pending when sacct ran"
-    gone = "Never started: cancelled while waiting"
-    assert [each[1:] for each in history.left_out] == [(pending, 7), (pending, 4), *[(gone, 1)] * 2]
+    assert [each.name for each in history.jobs] == ["12_1 (train)"]
+    pending = "Never started (still pending)"
+    gone = "Never started (cancelled while waiting)"
+    found = [(each.cause, each.jobs) for each in history.left_out]
+    assert found == [(pending, 7), (pending, 4), (gone, 1), (gone, 1)]
 
 
 def test_a_heterogeneous_job_is_one_gang():
@@ -187,4 +188,4 @@ def test_the_command_shows_recorded_waits_and_what_it_left_out(replay, tmp_path)
     assert " ".join(row(result, "All jobs (2)")) == "10m / 10m / 10m 30m / 30m / 1.0h"
     page = (tmp_path / "replay.html").read_text(encoding="utf-8")
     assert "All jobs (2)</th><td>10m / 10m / 10m</td><td>30m / 30m / 1.0h</td>" in page
-    assert "such as 9_[0-9] &lt;i&gt;." in page
+    assert "such as 9_[0-9] (&lt;i&gt;)." in page
