@@ -14,7 +14,6 @@ from berth.ledger.ledger import Ledger
 from berth.model.scheduler_status import Places
 from berth.model.settings import Settings
 from berth.model.times import NEVER, timestamp
-from berth.scheduler.state.tie_breaks import TieBreaks
 
 FORECAST_SECONDS = 10.0
 """Of CPU, for each instance."""
@@ -47,7 +46,7 @@ def of_cluster(ledger: Ledger, instances: Instances, wanted: Wanted) -> JobList:
         grouped = jobs.group(ledger, pods, order)
         line = list(grouped.line().values())
         if any(map(wanted, line)):
-            forecast = starts.StartForecast(ledger, settings, line, TieBreaks(order), ledger.now)
+            forecast = starts.StartForecast(ledger, settings, line, order, ledger.now)
             is_whole = _run(forecast) and len(line) <= starts.MOST_JOBS
             known = {} if is_whole else {uid: place.start for uid, place in places.items()}
             jobs.set_starts(line, known | forecast.starts)

@@ -20,7 +20,9 @@ from berth.model.text import natural_order
 from berth.model.times import NEVER
 from berth.scheduler.state.gang_info import get_gang_info
 from berth.scheduler.state.heaps import SortKey
-from berth.scheduler.state.tie_breaks import Arrivals
+
+Arrivals = Mapping[str, int]
+"""By UID, the order of pods that were created in the same second. The default is their version."""
 
 
 @dataclass(slots=True)

@@ -6,22 +6,18 @@ is submitted but the replacements of victims.
 
 import heapq
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
 from itertools import count, islice
 
-from berth.explain.jobs import JobView
+from berth.explain.jobs import Arrivals, JobView
 from berth.ledger.ledger import Ledger
-from berth.model.claims import ResourceClaim
-from berth.model.holds import Hold
+from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
-from berth.model.record import NO_RECORD
 from berth.model.settings import Settings
-from berth.model.storage import PV, PVC, VolumeAttachment
+from berth.model.storage import VolumeAttachment
 from berth.model.times import DAY, NEVER
 from berth.scheduler import decisions
-from berth.scheduler.interpreter import Interpreter
 from berth.scheduler.scheduler import Scheduler
-from berth.scheduler.state.tie_breaks import TieBreaks
+from berth.scheduler.simulated_cluster import SimulatedCluster
 
 MOST_JOBS = 2000
 """Only this many, from the fronts of the queues, take part."""
@@ -38,13 +34,13 @@ class StartForecast:
         ledger: Ledger,
         settings: Settings,
         line: Collection[JobView],
-        tie_breaks: TieBreaks,
+        arrivals: Arrivals,
         now: float,
     ) -> None:
         """`line` has the waiting jobs that `settings` serves, the fronts of the queues first."""
         self.starts: dict[str, float] = {}
         """By the UID of each waiting pod, as far as the steps have got."""
-        self._line, self._tie_breaks = list(islice(line, MOST_JOBS)), tie_breaks
+        self._line, self._arrivals = list(islice(line, MOST_JOBS)), arrivals
         self._left_out = {pod.uid for job in islice(line, MOST_JOBS, None) for pod in job.waiting}
         # No controller would detach a volume. Those in use are known from their pods.
         stores = (store for kind, store in ledger.stores.items() if kind is not VolumeAttachment)
@@ -64,7 +60,8 @@ class StartForecast:
         ledger.catch_up_devices()
         cluster = _Cluster(Scheduler(ledger))
         job_of = {pod.uid: number for number, job in enumerate(self._line) for pod in job.waiting}
-        self._tie_breaks.apply(cluster.scheduler.context)
+        for pod in filter(None, map(ledger.pods.by_uid.get, self._arrivals)):
+            cluster.scheduler.context.queue.info(pod).arrival = self._arrivals[pod.uid]
         unstarted, fixed, longest = set(job_of.values()), _last_deadline(ledger), _longest(ledger)
         horizon = max(fixed, ledger.now + longest)
         while unstarted and (now := cluster.due(horizon + _SETTLE_SECONDS)) != NEVER:
@@ -111,17 +108,24 @@ def _end(pod: Pod, now: float) -> float:
     return max(end, now) if now <= end + pod.timing.grace else NEVER
 
 
-class _Cluster(Interpreter):
-    """Plays the kubelets, and the controllers of workloads, volumes and claims."""
+class _Cluster(SimulatedCluster):
+    """Ends each pod in its time, and has the victims replaced."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         super().__init__(scheduler)
-        self._ends: list[tuple[float, str]] = []
+        self._ends: list[tuple[float, int, str]] = []
         self._victims: set[str] = set()
         self._last_end = self.ledger.now
-        self._versions = count(max((pod.version for pod in self.ledger.pods), default=0) + 1)
+        self._serial = count(max((pod.version for pod in self.ledger.pods), default=0) + 1)
+        newest: dict[ObjectRef | None, float] = {}
         for pod in self.ledger.pods:
             self._expect_end(pod)
+            if not pod.terminating:
+                newest[pod.controller] = max(pod.created, newest.get(pod.controller, -NEVER))
+        # Some controllers replace a victim at once, and others only when it has gone.
+        for pod in (each for each in self.ledger.pods if each.record.eviction and each.deleted):
+            if newest.get(pod.controller, -NEVER) < (pod.deleted or 0) - pod.timing.grace:
+                self._victims.add(pod.uid)
 
     def due(self, horizon: float) -> float:
         """When the next step is due. The scheduler's timers alone count only up to `horizon`."""
@@ -134,7 +138,7 @@ class _Cluster(Interpreter):
         """Advance to `now`, and run a cycle. Returns the UIDs of the pods that it has bound."""
         self.ledger.advance(now)
         while self._ends and self._ends[0][0] <= now:
-            pod = self.read(Pod, heapq.heappop(self._ends)[1])
+            pod = self.read(Pod, heapq.heappop(self._ends)[2])
             if pod and not pod.finished:
                 self._end_pod(pod)
         bound = []
@@ -142,16 +146,12 @@ class _Cluster(Interpreter):
             # Nothing restarts here, so nothing would read a condition.
             if not isinstance(decision, decisions.UpdatePodCondition):
                 self.carry_out(decision)
-            match decision:
-                case decisions.Bind(Pod(uid=uid)) if (pod := self.read(Pod, uid)) and pod.node:
+            if isinstance(decision, decisions.Bind):
+                pod = self.read(Pod, decision.pod.uid)
+                if pod and pod.node:
                     self._expect_end(pod)
-                    bound.append(uid)
-                case decisions.BindVolumes(_, hold):
-                    self._provision(hold)
+                    bound.append(pod.uid)
         return bound
-
-    def create(self, decision: object) -> None:
-        """A placeholder only shows others the room that the ledger holds already."""
 
     def on_evicted(self, victim: decisions.Victim) -> None:
         pod = self.ledger.pods.by_uid[victim.pod.uid]
@@ -161,56 +161,10 @@ class _Cluster(Interpreter):
 
     def _expect_end(self, pod: Pod) -> None:
         if (end := _end(pod, self.ledger.now)) != NEVER:
-            heapq.heappush(self._ends, (end, pod.uid))
+            heapq.heappush(self._ends, (end, next(self._serial), pod.uid))
 
     def _end_pod(self, pod: Pod) -> None:
-        usage, self._last_end = self.ledger.devices.usage, self.ledger.now
-        claims = [usage.claims.by_uid[uid] for uid in usage.reserved_for[pod.uid]]
-        replacement = None
-        if pod.deleted is None:  # It stays, so that its gang does not count as broken.
-            self.store(replace(pod, phase="Succeeded" if pod.node else "Failed"))
-        else:
-            self.drop(pod)
-            if pod.uid in self._victims and pod.controller and not pod.is_placeholder:
-                replacement = self._resubmitted(pod)
-        for claim in claims:
-            self._release(claim, pod, replacement)
-        if replacement:
-            self._expect_end(self.store(replacement))
-
-    def _resubmitted(self, pod: Pod) -> Pod:
-        return replace(
-            pod,
-            uid=f"{pod.uid}+",
-            version=next(self._versions),
-            created=self.ledger.now,
-            node="",
-            phase="Pending",
-            ready=False,
-            started=None,
-            deleted=None,
-            disruption_target=False,
-            record=NO_RECORD,
-            reservation_uid="",
-            timing=pod.timing._replace(borrowed_until=NEVER),
-        )
-
-    def _release(self, claim: ResourceClaim, pod: Pod, replacement: Pod | None) -> None:
-        if claim.owner_uid != pod.uid:
-            self.store(claim.without([pod.uid]))
-            return
-        self.drop(claim)
-        if replacement and not claim.for_extended:
-            fresh = replace(claim, protected=True).without(claim.reserved_for)
-            self.store(replace(fresh, uid=f"{claim.uid}+", owner_uid=replacement.uid))
-
-    def _provision(self, hold: Hold) -> None:
-        """Bind each claim at once, to the volume that was chosen or to a new one."""
-        for ref, name, _ in hold.allocation.volumes:
-            if (claim := self.read(PVC, ref.uid)) and not claim.bound:
-                if not name:
-                    name = f"pvc-{claim.uid}"
-                    kind = self.ledger.storage.classes.get_by_key(claim.storage_class)
-                    new = PV(uid=name, name=name, size=claim.size, labels={}, claim=ref)
-                    self.store(replace(new, driver=kind.driver if kind else "", handle=name))
-                self.store(replace(claim, volume=name, bound=True))
+        self._last_end = self.ledger.now
+        self.stop(pod, succeeded=pod.running)
+        if pod.uid in self._victims and pod.controller and not pod.is_placeholder:
+            self._expect_end(self.store(self.replacement(pod, next(self._serial))))

@@ -115,10 +115,6 @@ class WorkloadProfile:
             if self._unlearnt >= len(self._recent) * _RELEARN_AFTER:
                 self._demands, self._unlearnt = {}, 0
 
-    def resume(self, other: "WorkloadProfile") -> None:
-        """Go on from what another has learnt."""
-        self._recent, self._demands, self._unlearnt = other._recent, other._demands, other._unlearnt  # noqa: SLF001
-
     def demand(self, device: str) -> DeviceDemand | None:
         if device not in self._demands:
             recent = [each for each in self._recent if device in each]

@@ -5,25 +5,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from berth.model.claims import ResourceClaim
 from berth.model.constraints import Constraints, NodeRules, Toleration
 from berth.model.gangs import GangOptions, Membership
 from berth.model.holds import Hold
 from berth.model.moves import stand_in_for
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
-from berth.model.record import NO_RECORD
 from berth.model.resources import Resources
 from berth.model.selectors import Requirement
 from berth.model.settings import Settings
 from berth.model.tasks import ScheduledCondition, Timing
 from berth.model.times import NEVER
-from berth.model.workloads import Workload as Owner
 from berth.replay.quota import empty_cluster
 from berth.replay.workload import GPU, MODEL, RACK, Job, Member, Present, Workload
 from berth.scheduler import decisions
-from berth.scheduler.interpreter import Interpreter
 from berth.scheduler.scheduler import Scheduler
+from berth.scheduler.simulated_cluster import SimulatedCluster
 
 
 @dataclass(slots=True, eq=False)
@@ -77,7 +74,7 @@ class Run:
         return Run(self.job, saved, self.present)
 
 
-class Cluster(Interpreter):
+class Cluster(SimulatedCluster):
     """A simulated cluster in which every write succeeds and is visible at once."""
 
     def __init__(
@@ -90,12 +87,6 @@ class Cluster(Interpreter):
         """Of runs, and by UID of the pods that are no job's."""
         self._serial = count(1)
         self._controllers: dict[int, ObjectRef] = {}
-        self._owners = {each.key: each for each in ledger.workloads}
-        self._claims: dict[str, list[ResourceClaim]] = {}
-        """By a pod's UID, the claims that were made for it from templates."""
-        for claim in ledger.stores[ResourceClaim]:
-            if claim.owner_uid and not claim.for_extended:
-                self._claims.setdefault(claim.owner_uid, []).append(claim)
         for pod in ledger.pods:
             if pod.node and not pod.finished:
                 end = pod.expected_end if pod.expected_end > start else NEVER
@@ -122,7 +113,8 @@ class Cluster(Interpreter):
     def submit(self, run: Run) -> Run:
         job = run.job
         if run.present:
-            self.ledger.put(self._add(run, self._replacement(_with_terms(run.present.pod, job))))
+            pod = self.replacement(_with_terms(run.present.pod, job), next(self._serial))
+            self.ledger.put(self._add(run, pod))
             return run
         gang = None
         if job.is_gang:
@@ -135,7 +127,6 @@ class Cluster(Interpreter):
         while run.pods:
             uid = run.pods.pop().uid
             del self.runs[uid]
-            # A gang counts its members that have succeeded, and would be broken without them.
             self._stop(uid, succeeded=run.present is not None and not run.evicted)
 
     def advance(self, now: float) -> list[Run]:
@@ -176,12 +167,6 @@ class Cluster(Interpreter):
                 run.overran = now >= run.start + pod.timing.max_runtime
             self._end_at(gone, run)
 
-    def create(self, decision: object) -> None:
-        """No placeholder is made, since no autoscaler would see it, and no Reservation of a set."""
-
-    def read_owner(self, ref: ObjectRef) -> Owner | None:
-        return self._owners.get(ref)
-
     def _add(self, run: Run, pod: Pod) -> Pod:
         run.pods.append(pod)
         run.condition = pod.condition
@@ -215,30 +200,6 @@ class Cluster(Interpreter):
         new = ObjectRef("default", name, name, *kind, controller=True)
         return self._controllers.setdefault(id(job), new)
 
-    def _replacement(self, pod: Pod) -> Pod:
-        """The pod that its controller would make in its place, and that pod's claims."""
-        uid = f"{pod.uid}-{next(self._serial)}"
-        for claim in self._claims.get(pod.uid, ()):
-            fresh = replace(claim, uid=f"{claim.uid} {uid}", owner_uid=uid, protected=True)
-            self.ledger.put(fresh.without(claim.reserved_for))
-        return replace(
-            pod,
-            uid=uid,
-            created=self.ledger.now,
-            requests=pod.stated_requests,
-            devices=None,
-            node="",
-            phase="Pending",
-            ready=False,
-            started=None,
-            checkpointed=-NEVER,
-            condition=None,
-            record=NO_RECORD,
-            disruption_target=False,
-            reservation_uid="",
-            timing=pod.timing._replace(borrowed_until=NEVER),
-        )
-
     def _on_bound(self, run: Run, pod: Pod, hold: Hold) -> None:
         if pod.node:
             run.borrowed |= hold.allocation.borrowed_until != NEVER
@@ -257,19 +218,8 @@ class Cluster(Interpreter):
             heapq.heappush(self._ends, (time, next(self._serial), what))
 
     def _stop(self, uid: str, *, succeeded: bool = False) -> None:
-        """End a pod, and release its devices."""
-        if (pod := self.read(Pod, uid)) is None:
-            return
-        if succeeded and pod.gang and not pod.terminating:
-            self.store(replace(pod, phase="Succeeded"))
-        else:
-            self.drop(pod)
-        for need in pod.devices.claims if pod.devices else ():
-            if claim := self.ledger.devices.usage.claim(need.key):
-                if claim.owner_uid == uid:
-                    self.drop(claim)
-                else:
-                    self.store(claim.without([uid]))
+        if pod := self.read(Pod, uid):
+            self.stop(pod, succeeded=succeeded)
 
 
 def _with_terms(pod: Pod, job: Job) -> Pod:

@@ -14,7 +14,7 @@ from itertools import islice
 import structlog
 
 from berth.explain import jobs, starts
-from berth.explain.jobs import JobView
+from berth.explain.jobs import Arrivals, JobView
 from berth.kube.client.api import ApiError, Json
 from berth.kube.leader_election import NotLeaderError
 from berth.kube.write import scheduler_status
@@ -24,7 +24,6 @@ from berth.model.queues import QueueStatus
 from berth.model.scheduler_status import RENEW_SECONDS, SchedulerStatus
 from berth.model.times import NEVER
 from berth.scheduler.quota.status import QueueStatuses
-from berth.scheduler.state.tie_breaks import TieBreaks
 
 log = structlog.get_logger()
 
@@ -84,20 +83,19 @@ class Publisher:
         spent = await self._in_slices(map(found.add, pods))
         line = found.line()
         if self._may_forecast:
-            await self._forecast(list(line.values()))
+            await self._forecast(list(line.values()), arrivals)
         jobs.set_starts(line.values(), self._starts)
         places = {uid: job.place for uid, job in islice(line.items(), MOST_JOBS) if job.place}
         queues: dict[str, QueueStatus] = {}
         spent += await self._in_slices(map(partial(self._add_queue, queues), self._unshown()))
         return old._replace(jobs=places, queues=queues), spent / _CPU_SHARE
 
-    async def _forecast(self, line: list[JobView]) -> None:
+    async def _forecast(self, line: list[JobView], arrivals: Arrivals) -> None:
         ledger, self._forecast_is_stale, began = self._ledger, False, time.perf_counter()
         if not (line and starts.has_known_changes(ledger)):
             self._starts, spent = {}, time.perf_counter() - began
         else:
-            ties = TieBreaks.of(self._context.scheduler.context)
-            forecast = starts.StartForecast(ledger, ledger.settings, line, ties, time.time())
+            forecast = starts.StartForecast(ledger, ledger.settings, line, arrivals, time.time())
             steps = forecast.steps(lambda: time.perf_counter() < self._deadline)
             try:
                 spent = await self._in_slices(steps, FORECAST_SECONDS)

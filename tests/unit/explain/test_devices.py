@@ -111,7 +111,7 @@ def test_a_node_that_can_never_meet_a_constraint_is_not_near_and_its_holds_not_i
 
 def test_a_node_with_the_devices_is_short_only_of_the_rest():
     (miss,) = explained(cluster(pod("p", cpu=17)), "p").misses
-    assert miss == ("a", {"cpu": 1000}, ())
+    assert miss == ("a", {"cpu": 1000}, (), ())
 
 
 def test_a_device_plugins_node_is_short_of_an_amount():

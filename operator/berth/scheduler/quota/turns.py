@@ -51,13 +51,6 @@ class Turns:
             self._loads.pop(name, None)
             self._waiting_since.pop(name, None)
 
-    def longest_waiting(self) -> tuple[str, ...]:
-        return tuple(self._waiting_since)
-
-    def line_up(self, queues: Iterable[str]) -> None:
-        """Among equals, these go in this order."""
-        self._loads, self._waiting_since = {}, {name: next(self._clock) for name in queues}
-
     def first(self, queues: Collection[str]) -> str:
         """A queue that has been deleted comes last."""
         return next(chain(self.in_order(queues), queues))
@@ -70,7 +63,9 @@ class Turns:
         if len(paths) == 1:
             return iter(queues)
         # A queue's wait counts from the first look at it, so the looks need an order too.
-        return iter(sorted(sorted(queues), key=lambda name: list(map(self._load, paths.get(name, ())))))
+        return iter(
+            sorted(sorted(queues), key=lambda name: list(map(self._load, paths.get(name, ()))))
+        )
 
     def borrowed_lately(self, name: str) -> float:
         """Its recent mean use beyond what it deserves, for its weight. Zero with no half-life."""

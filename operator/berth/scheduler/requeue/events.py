@@ -44,7 +44,9 @@ class Requeue:
     def activate_next(self, keep_going: Callable[[], bool]) -> None:
         """Wake those whose turn has come, now that the last that were woken have been tried."""
         self._freed.activate_next()
-        self._review.activate_next(keep_going)
+        # One that is woken to evict would take the freed room out of turn.
+        if not self._freed.is_on_offer:
+            self._review.activate_next(keep_going)
 
     def handle_changes(self, changes: Changes, steps: set[Step]) -> list[NodeInfo]:
         """Returns the nodes on which anything changed."""

@@ -37,6 +37,10 @@ class FreedCapacity:
         self._candidates: Iterator[str] = iter(())
         self._offered_to = ""
 
+    @property
+    def is_on_offer(self) -> bool:
+        return self._offer is not None
+
     def record(self, changed: set[str], freed: set[str], relieved: set[str]) -> None:
         """`changed` and `freed` are nodes. `relieved` are queues with more left under limits."""
         if old := self._offer:

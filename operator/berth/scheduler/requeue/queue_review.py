@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum, auto
+from itertools import chain
 
 from berth.ledger.transaction import Transaction
 from berth.model.gangs import GangKey
@@ -57,7 +58,8 @@ class QueueReview:
         self._all.activate_next(keep_going)
         if self._changes_seen != queue.changes and self._all.has_begun_each:
             self._changes_seen = queue.changes
-            self._all.add(queue.waiters.by_queue.members)
+            names = queue.waiters.by_queue.members
+            self._all.add(chain(self._context.turns.in_order(names), names))
             self._all.activate_next(keep_going)
 
 
