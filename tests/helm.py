@@ -13,6 +13,10 @@ CHART = shipped("manifests") / "chart"
 HELM = Download("Helm", "4.2", ("kubernetes-helm 4.2.*",), ("helm",), "set HELM to helm's path")
 
 
+async def program():
+    return Path(os.environ.get("HELM") or await cached(HELM) / "helm")
+
+
 class HelmError(Exception):
     pass
 
@@ -24,8 +28,7 @@ class Helm:
 
     @classmethod
     async def find(cls, home, kubeconfig=os.devnull):
-        program = Path(os.environ.get("HELM") or await cached(HELM) / "helm")
-        return cls(program, home, kubeconfig)
+        return cls(await program(), home, kubeconfig)
 
     def __call__(self, *args, values=None):
         ran = subprocess.run(

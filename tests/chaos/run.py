@@ -131,6 +131,7 @@ async def run(plan, say=lambda _: None):
                 "false failures": await workload.false_failures(),
                 "pods that never ran": stuck,
                 "leaked holds": await _leaks(proxies) if tenants.done() else [],
+                "jobs left in the published line": await _line(api) if tenants.done() else [],
                 "claims left allocated": await _left(observer.claims) if tenants.done() else [],
                 "devices given twice": sorted(observer.claims.given_twice),
                 "pods bound without their devices": observer.claims.bound_without(),
@@ -193,6 +194,20 @@ async def _leaks(replicas):
 
     with contextlib.suppress(TimeoutError):
         await until(empty, "empty ledgers")
+    return left
+
+
+async def _line(api):
+    """With the workloads gone, the leader must come to publish no waiting job."""
+    left = ["nothing is published"]
+
+    async def empty():
+        if found := await api.get("/apis/berth.dev/v1alpha1/schedulerstatuses/berth"):
+            left[:] = map(json.dumps, found["status"]["jobs"])
+        return not left
+
+    with contextlib.suppress(TimeoutError):
+        await until(empty, "an empty line")
     return left
 
 

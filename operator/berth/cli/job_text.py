@@ -49,7 +49,7 @@ def _row(job: JobView) -> list[str]:
         f"{job.kind.lower()}/{job.name}",
         job.queue or "?",
         f"{len(job.running)}/{len(job.pods)}",
-        words.resource(words.amounts(job.requests)),
+        words.size(job.requests),
         job.state + (f": {job.reason}" if job.reason and not job.running else ""),
         position,
         start,

@@ -62,7 +62,7 @@ def queue_detail(found: QueueDetail) -> None:
                 e.namespace or "-",
                 f"{e.kind.lower()}/{e.name}",
                 e.queue,
-                words.resource(words.amounts(e.amounts)),
+                words.size(e.amounts),
             ]
             for e in found.users
         ]

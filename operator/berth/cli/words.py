@@ -8,7 +8,7 @@ from berth.model.holds import HoldKind
 from berth.model.objects import ObjectRef
 from berth.model.pods import ExpectedMember, Pod
 from berth.model.reservation_terms import Owner
-from berth.model.resources import DEVICE_CLASS, MILLI, PODS, Resources, quantity, unit
+from berth.model.resources import DEVICE_CLASS, MILLI, PODS, Resources, is_extended, quantity, unit
 from berth.model.selectors import selector_text
 from berth.model.tasks import Task
 from berth.model.times import NEVER, timestamp
@@ -85,6 +85,13 @@ def amount(resource: str, value: int) -> str:
 def amounts(values: Resources) -> str:
     shown = {name: value for name, value in values.items() if name != PODS} or values
     return ", ".join(f"{name}={amount(name, shown[name])}" for name in sorted(shown)) or "nothing"
+
+
+def size(values: Resources) -> str:
+    """As `amounts`, without a device class that only repeats another resource's figure."""
+    plain = {n for name, n in values.items() if is_extended(name) and DEVICE_CLASS not in name}
+    shown = {name: n for name, n in values.items() if DEVICE_CLASS not in name or n not in plain}
+    return resource(amounts(shown))
 
 
 def moment(instant: float) -> str:

@@ -109,7 +109,7 @@ class Jobs:
         repairs = (
             key and pod.record.gang_started and not get_gang_info(self._ledger, key).at_minimum
         )
-        arrival = self._arrivals.get(pod.uid, pod.version)
+        arrival = self._arrivals.get(pod.uid, 0 if hold else pod.version)  # As after a restart.
         return _Turn(
             not promised, SortKey(not repairs, -pod.priority, pod.created, arrival, pod.uid)
         )
@@ -150,7 +150,7 @@ def in_display_order(jobs: Iterable[JobView]) -> list[JobView]:
 
     def key(job: JobView) -> tuple[object, ...]:
         position = job.place.position if job.place else NEVER if job.waiting else 0
-        return job.queue, position, job.created, job.namespace, natural_order(job.name)
+        return job.queue, position, job.namespace, natural_order(job.name)
 
     return sorted(jobs, key=key)
 

@@ -19,6 +19,8 @@ from berth.service.queue_metrics import QueueMetrics
 _LATENCIES = (0.5, 1, 2, 5, 10, 30, 60, 300, 900, 3600, 14400)
 _CYCLE_TIMES = (0.0005, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 
+_FORECAST_TIMES = (0.01, 0.1, 0.5, 1, 2.5, 5, 10, 15)
+
 
 class Metrics:
     def __init__(self) -> None:
@@ -58,6 +60,10 @@ class Metrics:
         self._passed, self._not_passed = dry_runs.labels("passed"), dry_runs.labels("failed")
         self._evictions = counter("evictions", "Pods that Berth deleted to make room.", "reason")
         self._shed = counter("events_shed", "Events dropped because too many were waiting.")
+        self._published = counter("scheduler_status_writes", "By their outcome.", "result")
+        self._forecasts = histogram(
+            "forecast_duration_seconds", "CPU time of one forecast of starts.", _FORECAST_TIMES
+        )
         self._claim_writes = counter(
             "claim_writes", "Allocations of pods' DRA claims, and undoings.", "operation", "result"
         )
@@ -100,6 +106,12 @@ class Metrics:
     def evicted(self, reason: str, queue: str) -> None:
         self._evictions.labels(reason).inc()
         self._queues.evicted(queue, reason)
+
+    def published(self, *, failed: bool) -> None:
+        self._published.labels("failed" if failed else "written").inc()
+
+    def forecast(self, seconds: float) -> None:
+        self._forecasts.observe(seconds)
 
     def event_shed(self) -> None:
         self._shed.inc()

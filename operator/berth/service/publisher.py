@@ -103,6 +103,7 @@ class Publisher:
                 log.exception("ran into a bug", subject="the forecast of starts")
                 spent = FORECAST_SECONDS
             self._starts = forecast.starts
+            self._context.metrics.forecast(spent)
         self._next_forecast = time.monotonic() + spent / _CPU_SHARE
 
     def _unshown(self) -> list[str]:
@@ -145,8 +146,10 @@ class Publisher:
                 hint = {"remedy": remedy} if error.status in (403, 404) else {}
                 log.warning("cannot publish the SchedulerStatus", error=str(error), **hint)
             self._error = str(error)
+            self._context.metrics.published(failed=True)
             return False
         self._error = ""
+        self._context.metrics.published(failed=False)
         return True
 
 

@@ -55,7 +55,8 @@ def test_it_counts_what_blocks_a_pod_and_ranks_the_nearest_misses():
     assert (found.reason, found.message) == world.report("big")[:2]
     assert (found.nodes, found.blockers[0]) == (4, ("Insufficient cpu", 3))
     assert [("taint" in reason, count) for reason, count in found.blockers[1:]] == [(True, 1)]
-    assert found.misses == (NearMiss("near", {"cpu": 1500}), NearMiss("far", {"cpu": 5000}))
+    assert [each[:2] for each in found.misses] == [("near", {"cpu": 1500}), ("far", {"cpu": 5000})]
+    assert [(e.pod.name, e.until) for e in found.misses[0].occupants] == [("b", NEVER)]
 
 
 def test_a_pod_too_large_for_every_node_is_told_by_how_much():

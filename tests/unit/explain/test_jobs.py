@@ -99,7 +99,7 @@ def test_nothing_is_expected_of_a_pod_that_has_outrun_its_time():
 
 def test_a_job_that_no_room_would_start_is_in_no_line():
     world = World(node("a", 1), pod("full", 1), queue("closed", namespaces=["other"])).settle()
-    world.add(pod("lost", 1, labels=in_queue("nowhere")), pod("out", 1, labels=in_queue("closed")))
+    world.add(pod("lost", 1, **in_queue("nowhere")), pod("out", 1, **in_queue("closed")))
     world.add(pod("gated", 1, schedulingGates=[{"name": "g"}]), pod("plain", 1))
     assert places(world) == {"plain": (1, NEVER)}
     assert {e.name: e.reason for e in forecast(listed(world))}["lost"] == "QueueNotFound"
@@ -107,7 +107,7 @@ def test_a_job_that_no_room_would_start_is_in_no_line():
 
 def test_positions_count_by_queue_and_a_limit_delays_only_its_own():
     world = World(node("a", 8), queue("small", limit={"cpu": "2"}))
-    world.add(*(timed(f"s{n}", 2, 1, labels=in_queue("small")) for n in range(3)))
+    world.add(*(timed(f"s{n}", 2, 1, **in_queue("small")) for n in range(3)))
     world.add(timed("d0", 6, 4), timed("d1", 6, 1))
     assert places(world) == {"s1": (1, 1), "s2": (2, 2), "d1": (1, 4)}
 
@@ -151,7 +151,7 @@ def test_room_for_the_members_that_a_leader_will_bring_stays_taken():
 def test_only_the_fronts_of_the_queues_take_part(monkeypatch):
     monkeypatch.setattr(starts, "MOST_JOBS", 2)
     world = World(node("a", 4), queue("b"), timed("now", 4, 1)).settle()
-    world.add(timed("a0", 4, 1), timed("a1", 4, 1), timed("b0", 4, 1, labels=in_queue("b")))
+    world.add(timed("a0", 4, 1), timed("a1", 4, 1), timed("b0", 4, 1, **in_queue("b")))
     assert {name for name, (_, hours) in places(world).items() if hours != NEVER} == {"a0", "b0"}
 
 
