@@ -62,7 +62,7 @@ async def test_the_commands_answer_with_the_callers_own_rights(cluster, berth):
 
     (found,) = (await ask(viewer, "explain", "big"))["items"]
     assert found["message"] == found["recorded"]["message"]
-    assert found["nearestMisses"] == [{"node": "a", "short": {"cpu": 1}}]
+    assert found["nearestMisses"] == [{"node": "a", "short": {"cpu": 1}, "occupants": []}]
     assert [each["holder"]["name"] for each in found["holdsInTheWay"]] == ["r"]
 
     drafted = (await ask(viewer, "explain", "-f", "-", stdin=draft))["items"]

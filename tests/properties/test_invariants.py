@@ -23,7 +23,7 @@ from berth.model.times import NEVER, timestamp
 from berth.scheduler import decisions
 from berth.scheduler.controllers.expected_members import EMPTY_SECONDS
 from tests import objects, placing
-from tests.properties import oracle, workloads
+from tests.properties import forecasts, oracle, workloads
 from tests.properties.workloads import GUARDED, pods, sizes
 from tests.world import World
 
@@ -475,6 +475,7 @@ class Cluster(RuleBasedStateMachine):
         """Invariant 2: when the workloads are gone, nothing at all is left."""
         world = self.world
         world.assert_ledger_is_sound()
+        forecasts.assert_sound(world)
         for value in (*world.all(Reservation), *world.all()):
             world.drop(value)
         self.come_to_rest()

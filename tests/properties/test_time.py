@@ -13,7 +13,7 @@ from berth.model.times import NEVER, timestamp
 from berth.model.workloads import Workload
 from berth.scheduler import decisions
 from tests import objects
-from tests.properties import oracle, test_invariants, workloads
+from tests.properties import forecasts, oracle, test_invariants, workloads
 from tests.properties.test_invariants import EXAMPLES, SETTINGS, pick, picks
 from tests.properties.workloads import GUARDED, LIMITED_QUEUE, pods, sizes
 from tests.workloads import owned, workload
@@ -190,6 +190,7 @@ class TimedCluster(test_invariants.Cluster):
 
     def teardown(self):
         world = self.world
+        forecasts.assert_sound(world)
         for kind in (MaintenanceWindow, Workload, Reservation, Pod):
             for value in world.all(kind):
                 world.drop(value)

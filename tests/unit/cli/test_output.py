@@ -62,7 +62,9 @@ def fields(value):
 def test_json_has_cores_and_bytes_and_the_manual_names_every_field(world, capsys):
     printed = [json.loads(capsys.readouterr().out) for _ in show(world, as_json)]
     big = next(each for each in printed[0]["items"] if each["name"] == "big")
-    assert big["nearestMisses"] == [{"node": "a", "short": {"cpu": 3.5}}]
+    (miss,) = big["nearestMisses"]
+    assert (miss["node"], miss["short"]) == ("a", {"cpu": 3.5})
+    assert [(e["name"], e["until"]) for e in miss["occupants"]] == [("old", "2027-01-15T08:00:30Z")]
     assert printed[1]["items"][0]["resources"]["memory"]["idle"] == 16 * 2**30
     documented = {*re.findall(r"`(\w+)`", MANUAL.read_text()), "nvidia.com/gpu"}
     assert set(fields(printed)) - documented == set()
