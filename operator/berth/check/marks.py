@@ -104,7 +104,7 @@ _REMEDY_KEYS = {
     | _keys(_KUEUE, "pod-group-name pod-group-total-count")
     | {f"{_KAI}batch-min-member", f"{_VOLCANO}min-available"},
     USE_PRIORITY: {f"{_VOLCANO}task-priority", f"{_KUEUE}priority-class"}
-    | {"koordinator.sh/priority"},
+    | {"koordinator.sh/priority", "priorityClassName"},  # The last is a label of KAI's.
     USE_TIMEOUT: {f"{_GANG}waiting-time", f"{_YUNIKORN}schedulingPolicyParameters"},
     USE_TOPOLOGY: {f"{_GANG}network-topology-spec"},
     USE_CLAIM: {"gpu-fraction-num-devices", f"{_KOORDINATOR}device-allocate-hint"},

@@ -22,6 +22,9 @@ from berth.model.scheduler_status import SchedulerStatus
 from berth.service import config as configuration
 from berth.service import logs
 
+_FAULT = re.compile(r"(?s)(?:^|(?<=; ))(?:\(found the text .{0,59}?['\"]\)|.)+?(?=; [\w.-]+: |$)")
+"""One key's fault. The text that it quotes may itself look like the start of another."""
+
 
 class Target(NamedTuple):
     kubeconfig: Path | None
@@ -51,7 +54,7 @@ def _faults(message: str, path: Path) -> list[Fault]:
     if keys == message:
         return [Fault(Check.CONFIGURATION, "content", f"{message}.", "Correct the file.")]
     remedy = "Correct it. docs/configuration.md lists every key."
-    faults = re.split(r"; (?=[\w.-]+: )", keys)
+    faults = [each[0] for each in _FAULT.finditer(keys)]
     return [Fault(Check.CONFIGURATION, each.partition(": ")[0], each, remedy) for each in faults]
 
 

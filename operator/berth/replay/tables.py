@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -156,8 +157,10 @@ def read(
 def first_rows(file: str, text: str) -> Iterator[tuple[str, int, list[str]]]:
     """Each row that may be the header, as each separator splits it."""
     for separator in _SEPARATORS:
-        for number, cells in islice(records(file, text, separator), _ROWS_ABOVE_HEADER):
-            yield separator, number, cells
+        # A quote that never closes may be plain text, as in sacct. If not, reading the rows fails.
+        with suppress(TableError):
+            for number, cells in islice(records(file, text, separator), _ROWS_ABOVE_HEADER):
+                yield separator, number, cells
 
 
 def decode(file: str, data: bytes) -> str:

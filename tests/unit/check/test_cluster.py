@@ -219,6 +219,26 @@ async def test_a_volcano_job_with_no_pods_is_in_the_queue_of_its_spec():
     assert await brief(job) == ["error queue j its queue"]
 
 
+@pytest.mark.parametrize(("state", "count"), [("SUBMITTED", 1), ("COMPLETED", 0), ("FAILED", 0)])
+async def test_a_spark_application_that_has_ended_is_left_out(state, count):
+    driver = {"template": objects.template(pod("", 1, labels={"berth.dev/queue": "gone"}))}
+    app = custom("sparkoperator.k8s.io/v1beta2", "SparkApplication", "etl", driver=driver)
+    assert len(await check(app | {"status": {"applicationState": {"state": state}}})) == count
+
+
+async def test_kais_priority_label_is_reported():
+    found = await brief(member(labels={"priorityClassName": "inference"}))
+    assert found == ["error ignored p metadata.labels[priorityClassName]"]
+
+
+@pytest.mark.parametrize("part", ["labels", "annotations"])
+async def test_a_plain_queue_label_counts_beside_yunikorns_app_id(part):
+    found = pod("p", 1, labels={"queue": "team"})
+    assert await brief(found) == ["error default-queue p metadata.labels[berth.dev/queue]"]
+    found["metadata"][part] = found["metadata"].get(part, {}) | {"yunikorn.apache.org/app-id": "a"}
+    assert not await check(found)
+
+
 async def test_alike_pods_are_one_finding_on_their_topmost_owner():
     top = workloads.workload("apps/v1", "Deployment", "web", {})
     middle = workloads.workload("apps/v1", "ReplicaSet", "web-1", {})

@@ -43,6 +43,8 @@ def test_one_file(check):
         1,
         ["error gangs.holdTimeout", "error scorng"],
     )
+    assert check("logLevel: 'a; b: c'\nx: 1") == (1, ["error logLevel", "error x"])
+    assert len(check(f"logLevel: {'a' * 80}\nscoring: {{strategy: b}}")[1]) == 2
     assert check("a: [") == (1, ["error content"])
     assert check("schedulerNames: [Big Pool]") == (1, ["error schedulerNames"])
     assert check("leaderElection: {namespace: a.b}") == (1, ["error leaderElection.namespace"])

@@ -189,3 +189,8 @@ def test_the_command_shows_recorded_waits_and_what_it_left_out(replay, tmp_path)
     page = (tmp_path / "replay.html").read_text(encoding="utf-8")
     assert "All jobs (2)</th><td>10m / 10m / 10m</td><td>30m / 30m / 1.0h</td>" in page
     assert "such as 9_[0-9] (&lt;i&gt;)." in page
+
+
+def test_a_quote_that_never_closes_in_a_long_export():
+    history = read({"JobName": '"my'}, *({"JobID": str(each)} for each in range(8, 808)))
+    assert (len(history.jobs), history.jobs[0].name) == (801, '7 ("my)')

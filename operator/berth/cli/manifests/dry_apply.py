@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeVar
 
 from berth.cli.manifests import claims, validate_devices
 from berth.cli.manifests.controllers import CONTROLLERS
-from berth.cli.manifests.controllers.base import CannotTell, InvalidField, Note, Wait
+from berth.cli.manifests.controllers.base import CannotTell, Note, Wait
 from berth.cli.manifests.creation import READ, Creator, read_as
 from berth.cli.manifests.defaults import POLICIES
 from berth.cli.manifests.load import Document
 from berth.cli.manifests.validate import review, suggest
-from berth.kube.parse.values import Invalid, Json
+from berth.kube.parse.values import Invalid, InvalidField, Json
 from berth.ledger.ledger import Ledger
 from berth.model.claims import ResourceClaim, ResourceClaimTemplate
 from berth.model.objects import Object

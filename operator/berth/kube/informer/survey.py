@@ -234,7 +234,8 @@ def _has_ended(raw: Json) -> bool:
     conditions = (
         e.get("type") for e in status.get("conditions") or () if e.get("status") == "True"
     )
-    return not _ENDED.isdisjoint((state.get("phase"), *conditions))
+    of_spark = str((status.get("applicationState") or EMPTY).get("state")).capitalize()
+    return not _ENDED.isdisjoint((state.get("phase"), of_spark, *conditions))
 
 
 def _add_pod(survey: Survey, _: Kind, raw: Json) -> None:

@@ -37,6 +37,7 @@ from berth.model.workloads import QueuePath
 
 _VOLCANO_QUEUE = (f"{VOLCANO}/queue-name", "volcano.sh/queue-name")
 _KAI_QUEUE, _YUNIKORN_QUEUE = "kai.scheduler/queue", "yunikorn.apache.org/queue"
+_YUNIKORN_ID = "yunikorn.apache.org/app-id"
 _YUNIKORN_ROOT = "root."
 _LONGEST_PATH = 1024
 _GROUP_LIMITS = "volcano.sh/nodegroup-resource-limits"
@@ -60,7 +61,8 @@ def optional_queues(labels: Labels, annotations: Json) -> tuple[QueuePath, ...]:
     dotted = labels.get(_YUNIKORN_QUEUE) or annotations.get(_YUNIKORN_QUEUE, "")
     # Many applications have a label `queue` of their own.
     if not dotted and (plain := labels.get("queue")):
-        dotted = plain if plain.startswith(_YUNIKORN_ROOT) or "applicationId" in labels else ""
+        has_id = "applicationId" in labels or _YUNIKORN_ID in labels or _YUNIKORN_ID in annotations
+        dotted = plain if has_id or plain.startswith(_YUNIKORN_ROOT) else ""
     name = labels.get(_KAI_QUEUE, "")
     return _paths(name, dotted[:_LONGEST_PATH].lower()) if name or dotted else ()
 

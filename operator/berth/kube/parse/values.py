@@ -28,6 +28,10 @@ class Invalid(Exception):
     """A field is invalid. The message is suitable for a status condition."""
 
 
+class InvalidField(Invalid):
+    """Its message starts with the path of a field of the document."""
+
+
 def quote(value: object) -> str:
     """A tenant's value, made short and safe to show."""
     if isinstance(value, list | dict):

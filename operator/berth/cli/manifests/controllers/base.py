@@ -7,7 +7,7 @@ from berth.cli.manifests.defaults import Admission
 from berth.cli.manifests.shapes import one_of
 from berth.kube.parse import requests
 from berth.kube.parse.schemas import REQUIRED
-from berth.kube.parse.values import EMPTY, Invalid, Json
+from berth.kube.parse.values import EMPTY, InvalidField, Json
 from berth.model.objects import PLUGINS, VOLCANO
 from berth.model.resources import PODS, quantity, total
 
@@ -21,10 +21,6 @@ NETWORK_TOPOLOGY = {
     "highestTierAllowed": int,
     "highestTierName": str,
 }
-
-
-class InvalidField(Invalid):
-    """Its message starts with the path of a field of the document."""
 
 
 class CannotTell(Exception):

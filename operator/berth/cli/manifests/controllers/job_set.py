@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from berth.cli.manifests import shapes
 from berth.cli.manifests.controllers import base, built_in
-from berth.cli.manifests.controllers.base import Controller, Dependency, InvalidField, Made, Wait
+from berth.cli.manifests.controllers.base import Controller, Dependency, Made, Wait
 from berth.cli.manifests.defaults import Admission
 from berth.kube.parse.positions import JOB, JOB_SET
-from berth.kube.parse.values import EMPTY, Json, quote
+from berth.kube.parse.values import EMPTY, InvalidField, Json, quote
 
 _LABEL, _ALPHA = "jobset.sigs.k8s.io/", "alpha.jobset.sigs.k8s.io/"
 SPEC = {

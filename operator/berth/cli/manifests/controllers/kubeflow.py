@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from berth.cli.manifests import shapes
 from berth.cli.manifests.controllers import base, built_in
-from berth.cli.manifests.controllers.base import Controller, InvalidField, Made, Note, Wait
+from berth.cli.manifests.controllers.base import Controller, Made, Note, Wait
 from berth.cli.manifests.defaults import Admission
 from berth.kube.parse.positions import JOB, MPI_JOB
 from berth.kube.parse.schemas import QUANTITIES
-from berth.kube.parse.values import EMPTY, Json
+from berth.kube.parse.values import EMPTY, InvalidField, Json
 
 _LABEL = "training.kubeflow.org/"
 _KINDS = {

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from berth.cli.manifests import shapes
 from berth.cli.manifests.controllers import base
-from berth.cli.manifests.controllers.base import Controller, InvalidField, Made, Wait
+from berth.cli.manifests.controllers.base import Controller, Made, Wait
 from berth.cli.manifests.defaults import Admission
 from berth.kube.parse.positions import LEADER_WORKER_SET, LWS
-from berth.kube.parse.values import EMPTY, Json
+from berth.kube.parse.values import EMPTY, InvalidField, Json
 
 _STATEFUL_SET, _GROUP = ("apps/v1", "StatefulSet"), "spec.leaderWorkerTemplate"
 _EXCLUSIVE, _SUBGROUP_EXCLUSIVE = f"{LWS}exclusive-topology", f"{LWS}subgroup-exclusive-topology"

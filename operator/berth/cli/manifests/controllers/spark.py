@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from berth.cli.manifests import shapes
 from berth.cli.manifests.controllers import base
 from berth.cli.manifests.controllers.base import CannotTell, Controller, Made, Note, Wait
-from berth.cli.manifests.controllers.spark_conf import Properties
 from berth.cli.manifests.defaults import Admission
 from berth.kube.parse.positions import SPARK_APPLICATION
 from berth.kube.parse.schemas import QUANTITIES
 from berth.kube.parse.values import EMPTY, Json
+from berth.kube.parse.workloads.spark_conf import Properties
 
 _AS_IN_A_POD = (
     *("affinity", "nodeSelector", "schedulerName", "priorityClassName"),
@@ -83,8 +83,7 @@ def _template(app: Json, role: str, properties: Properties) -> Json:
     own = spec.get(role, EMPTY)
     if properties.text(key := f"{prefix}podTemplateFile") and "template" not in own:
         raise CannotTell(f"explain cannot read its {key}")
-    selector = properties.under("spark.kubernetes.node.selector.") | spec.get("nodeSelector", EMPTY)
-    fields: Json = {"nodeSelector": selector | properties.under(f"{prefix}node.selector.")}
+    fields: Json = {"nodeSelector": properties.node_selector(role)}
     names = (
         spec.get("batchScheduler"),
         own.get("schedulerName"),

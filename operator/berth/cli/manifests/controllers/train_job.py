@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from berth.cli.manifests import shapes
 from berth.cli.manifests.controllers import base, job_set
-from berth.cli.manifests.controllers.base import Controller, InvalidField, Made
+from berth.cli.manifests.controllers.base import Controller, Made
 from berth.cli.manifests.defaults import RUNTIMES, Admission
 from berth.kube.parse.positions import JOB_SET, TRAIN_JOB
-from berth.kube.parse.values import EMPTY, Invalid, Json, quote
+from berth.kube.parse.values import EMPTY, Invalid, InvalidField, Json, quote
 from berth.kube.parse.workloads.job import parallelism
 
 _ANCESTOR, _NODE = "trainer.kubeflow.org/trainjob-ancestor-step", "node"

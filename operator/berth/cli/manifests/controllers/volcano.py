@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from berth.cli.manifests import shapes
 from berth.cli.manifests.controllers import base
-from berth.cli.manifests.controllers.base import Controller, Dependency, InvalidField, Made, Wait
+from berth.cli.manifests.controllers.base import Controller, Dependency, Made, Wait
 from berth.cli.manifests.defaults import Admission
-from berth.kube.parse.values import EMPTY, Json, quote
+from berth.kube.parse.values import EMPTY, InvalidField, Json, quote
 
 JOB = "batch.volcano.sh/v1alpha1", "Job"
 SCHEDULER = "volcano"

@@ -2,16 +2,27 @@
 
 from berth.kube.parse.values import EMPTY, Json
 from berth.kube.parse.workloads.roles import TEMPLATE, Roles, fields, role
+from berth.kube.parse.workloads.spark_conf import Properties
 
 _RULES = {"nodeSelector": dict, "tolerations": list, "affinity": dict}
-_SPEC = {"nodeSelector": dict, "executor": {"instances": int, "template": TEMPLATE, **_RULES}}
+_SPEC = {
+    "sparkConf": {str: str},
+    "nodeSelector": dict,
+    "dynamicAllocation": {"enabled": bool, "initialExecutors": int, "minExecutors": int},
+    "executor": {"instances": int, "template": TEMPLATE, **_RULES},
+}
 
 
 def roles(raw: Json) -> Roles:
     spec = fields(raw, "spec", _SPEC)
-    executor = spec.get("executor", EMPTY)
-    rules = {"nodeSelector": spec.get("nodeSelector")} if "nodeSelector" in spec else {}
-    rules |= {key: executor[key] for key in _RULES if key in executor}
-    pod_spec = fields(executor.get("template", EMPTY), "spec", _RULES) | rules
-    count = executor.get("instances", 1)
+    executor, properties = spec.get("executor", EMPTY), Properties(spec, "spec")
+    template = fields(executor.get("template", EMPTY), "spec", _RULES)
+    # Spark and then the operator's webhook add to the template's selector and tolerations.
+    selector = template.get("nodeSelector", EMPTY) | properties.node_selector("executor")
+    pod_spec = {
+        "nodeSelector": selector | executor.get("nodeSelector", EMPTY),
+        "tolerations": [*template.get("tolerations", ()), *executor.get("tolerations", ())],
+        "affinity": executor.get("affinity") or template.get("affinity"),
+    }
+    count = properties.executors()
     return Roles([role(raw, "executor", {"spec": pod_spec}, count, starts_late=True)], {})

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from berth.cli.manifests.controllers.base import InvalidField
-from berth.kube.parse.values import EMPTY, Invalid, Json, nanos, quote
+from berth.kube.parse.values import EMPTY, Invalid, InvalidField, Json, nanos, quote
 
 T = TypeVar("T")
 
@@ -37,6 +36,7 @@ class Properties:
     def __init__(self, spec: Json, path: str) -> None:
         """`path` is that of the spec in its document."""
         self._type = spec.get("type")
+        self._node_selector: Json = spec.get("nodeSelector", EMPTY)
         self._given = {
             key: (value, f"{path}.sparkConf.{key}")
             for key, value in spec.get("sparkConf", EMPTY).items()
@@ -59,6 +59,11 @@ class Properties:
             return self._get("spark.executor.instances", _integer, 1)
         keys = "spark.executor.instances", f"{_DYNAMIC}initialExecutors", f"{_DYNAMIC}minExecutors"
         return max(self._get(key, _integer, 0) for key in keys)
+
+    def node_selector(self, role: str) -> Json:
+        """Without what the operator's webhook adds from the role's own `nodeSelector`."""
+        shared = self.under("spark.kubernetes.node.selector.") | self._node_selector
+        return shared | self.under(f"spark.kubernetes.{role}.node.selector.")
 
     def requests(self, role: str) -> Json:
         """The cpu and memory of the main container."""
