@@ -10,6 +10,7 @@ from tests.benchmarks import (
     devices,
     fleet,
     footprint,
+    forecast,
     gangs,
     intake,
     latency,
@@ -43,6 +44,7 @@ ROWS = {
         fleet.ROW,
         waiters.ROW,
         changes.ROW,
+        forecast.ROW,
     )
 }
 

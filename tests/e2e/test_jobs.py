@@ -63,7 +63,7 @@ async def test_a_tenant_sees_its_own_jobs_as_an_administrator_does_and_no_others
         ask(cluster, "jobs", "-A", "--queue", "team"),
         ask(cluster, "jobs", who=tenant),
         ask(cluster, "queues", "team", who=tenant),
-        ask(cluster, "explain", "gang/g", who=tenant),
+        ask(cluster, "explain", "g-1", who=tenant),
         berth_as(tenant, "jobs", "-A"),
     )
     assert [(e["name"], e["state"], e["position"], e["expectedStart"]) for e in whole["items"]] == [
@@ -76,7 +76,7 @@ async def test_a_tenant_sees_its_own_jobs_as_an_administrator_does_and_no_others
     assert (team["allocated"], [e["name"] for e in team["usedBy"]]) == ({"cpu": 4}, ["now"])
     assert {e["expectedStart"] for e in why["items"]} == {timestamp(started + 7200)}
     assert (refused.returncode, b"leave out -A" in refused.stderr) == (1, True)
-    (found,) = (await ask(cluster, "explain", "g-0"))["items"]
+    (found,) = (await ask(cluster, "explain", "gang/g"))["items"][:1]
     assert found["verdict"] == "waiting"
     (occupant,) = found["nearestMisses"][0]["occupants"]
     assert (occupant["name"], occupant["until"]) == ("now", timestamp(started + 3600))

@@ -47,13 +47,13 @@ def of_cluster(ledger: Ledger, instances: Instances, wanted: Wanted) -> JobList:
         line = list(grouped.line().values())
         if any(map(wanted, line)):
             forecast = starts.StartForecast(ledger, settings, line, order, ledger.now)
-            is_whole = _run(forecast) and len(line) <= starts.MOST_JOBS
+            is_whole = run(forecast)
             known = {} if is_whole else {uid: place.start for uid, place in places.items()}
             jobs.set_starts(line, known | forecast.starts)
             if not is_whole and any(
                 e.place and e.place.start == NEVER for e in filter(wanted, line)
             ):
-                found.notes.append("Too many jobs wait for the forecast to have reached them all.")
+                found.notes.append("The forecast ran out of time before it had reached every job.")
         found.jobs.extend(filter(wanted, grouped.views()))
     return found._replace(jobs=jobs.in_display_order(found.jobs))
 
@@ -70,15 +70,25 @@ def of_namespace(ledger: Ledger, instances: Instances, namespace: str, wanted: W
             job.place = jobs.published_place(job, places)
             job.queue = job.place.queue if job.place else job.queue
         found.jobs.extend(filter(wanted, views))
-    found.notes.extend(why_unpublished(instances, ledger.now))
+    found.notes.extend([*why_unpublished(instances, ledger.now), *why_no_queue(ledger)])
     return found._replace(jobs=jobs.in_display_order(found.jobs))
 
 
 def why_unpublished(instances: Instances, now: float) -> list[str]:
     if not instances.published:
-        return [f"You can read nothing that Berth publishes. If it is running, {TENANT_ROLE}."]
+        return [f"You can read no SchedulerStatus. If Berth runs, and has that CRD, {TENANT_ROLE}."]
     stale = (each for each in instances.published if each.is_stale(now))
     return [f"Berth has published nothing since {timestamp(each.updated)}." for each in stale]
+
+
+def why_no_queue(ledger: Ledger) -> list[str]:
+    ours = (pod for pod in ledger.pods if ledger.is_responsible_for(pod.scheduler))
+    names = {
+        kind.name
+        for pod in ours
+        if pod.running and not pod.queue and (kind := ledger.queue_hidden_by(pod))
+    }
+    return [f"Some jobs' queues are not known, since you may not list {name}." for name in names]
 
 
 def _published(ledger: Ledger, instances: Instances, settings: Settings) -> Places:
@@ -86,11 +96,16 @@ def _published(ledger: Ledger, instances: Instances, settings: Settings) -> Plac
     return status.jobs if status and not status.is_stale(ledger.now) else {}
 
 
-def _run(forecast: starts.StartForecast) -> bool:
-    """Returns whether it has run to its end."""
+def run(forecast: starts.StartForecast) -> bool:
+    """Returns whether it is complete."""
     deadline = time.process_time() + FORECAST_SECONDS
 
     def has_time() -> bool:
         return time.process_time() < deadline
 
-    return all(has_time() for _ in forecast.steps(has_time))
+    for _ in forecast.steps(has_time):
+        if not has_time():
+            break
+        if time.process_time() > deadline - FORECAST_SECONDS * (1 - starts.COARSE_AFTER):
+            forecast.coarsen()
+    return forecast.is_complete

@@ -44,7 +44,11 @@ def jobs(
     with contextlib.suppress(KeyboardInterrupt) if watch else contextlib.nullcontext():
         while True:
             began = time.monotonic()
-            found, scope = _load(target, namespace, all_namespaces, queue)
+            try:
+                found, scope = _load(target, namespace, all_namespaces, queue)
+            except typer.Exit:  # It has said why. A watch that has begun outlasts that.
+                if shown is None:
+                    raise
             if (digest := _digest(found)) != shown:
                 if output is options.Format.JSON:
                     as_json.jobs(found)
@@ -74,7 +78,8 @@ def _load(
             fail(f"{why_not_all}: leave out -A, or ask for the ClusterRole berth-viewer")
 
         def wanted(job: JobView) -> bool:
-            in_queue = queue in (None, job.queue, *ledger.queues.ancestors.get(job.queue, ()))
+            path = ledger.queues.ancestors.get(job.queue, (job.queue,))
+            in_queue = queue is None or queue in path or not job.queue
             return in_queue and (everywhere or job.namespace == own)
 
         if why_not_all:

@@ -21,6 +21,7 @@ from berth.kube.informer.past_evictions import PastEviction
 from berth.ledger.ledger import Ledger
 from berth.model.pods import Pod
 from berth.model.reservations import Phase, Reservation
+from berth.model.settings import Settings
 from berth.model.tasks import Task
 from berth.model.text import natural_order
 from berth.model.times import NEVER, timestamp
@@ -68,6 +69,9 @@ async def _for_task(question: _Question) -> Answer:
     raw = await api.get(kind.path(question.namespace if is_pod else "", question.name))
     evictions = await _evictions(question, ("Pod",)) if is_pod else []
     if raw is None:
+        if evictions is None:
+            hint = f"{question.hint}; you may not list events, which would tell of an eviction"
+            question = question._replace(hint=hint)
         if not evictions:
             raise question.not_found(namespaced=is_pod)
         return _gone(question, evictions)
@@ -81,7 +85,7 @@ async def _for_task(question: _Question) -> Answer:
     else:
         found, notes = await placed_devices.add(api, recorded(task), value, raw)
         answer = Answer([("", found)], notes)
-    return answer._replace(evictions=evictions)
+    return answer._replace(evictions=evictions or [])
 
 
 async def _for_job(question: _Question) -> Answer:
@@ -94,7 +98,7 @@ async def _for_job(question: _Question) -> Answer:
     question = question._replace(kind=kind)
     # With no pod left, `job/NAME` may have been a job of any kind.
     any_kind = kind == "Job" and not pods
-    evictions = await _evictions(question, () if any_kind else (kind,))
+    evictions = await _evictions(question, () if any_kind else (kind,)) or []
     if pods:
         pods.sort(key=lambda pod: (not pod.pending, not pod.running, natural_order(pod.name)))
         answer = await _for_tasks(question, own, pods, question.title)
@@ -119,12 +123,19 @@ async def _for_tasks(question: _Question, own: Ledger, tasks: Sequence[Task], ti
     try:
         ledger = await list_once.load_ledger(question.api, settings)
     except list_once.Forbidden as error:
+        # A job's place goes by its first pod, which may be another.
+        listed = (
+            await list_namespace.load_ledger(question.api, settings, question.namespace)
+            if not title
+            else own
+        )
+        own = listed if list_namespace.may_list_pods(listed) else own
         answer = answers.only_recorded([(title, task) for task in tasks], str(error))
         return _with_jobs(answer, job_list.of_namespace(own, instances, question.namespace, wanted))
     if not (current := [(title, task) for each in tasks if (task := ledger.task(each.uid))]):
         raise SetupError(f"{question.title} has just been deleted")
-    listed = job_list.of_cluster(ledger, instances._replace(settings=[settings]), wanted)
-    return _with_jobs(answers.for_tasks(ledger, current), listed)
+    found = job_list.of_cluster(ledger, instances._replace(settings=[settings]), wanted)
+    return _with_jobs(answers.for_tasks(ledger, current), found)
 
 
 async def _for_set(question: _Question) -> Answer:
@@ -134,7 +145,7 @@ async def _for_set(question: _Question) -> Answer:
         raise question.not_found()
     members = filter(None, map(ledger.task, reservations.members[owner.uid]))
     tasks = sorted(members, key=lambda task: (not task.pending, natural_order(task.name)))
-    answer = answers.for_tasks(ledger, [(question.title, task) for task in tasks])
+    answer = _by_pool(ledger, question.instances, [(question.title, task) for task in tasks])
     if owner.problem:
         answer.notes.append(f"{question.title} is not valid: {owner.problem}.")
     elif len(tasks) != owner.replicas or not tasks:
@@ -153,7 +164,7 @@ async def _for_queue(question: _Question) -> Answer:
 
     if not found.namespace:
         listed = job_list.of_cluster(ledger, instances, wanted)
-        answer = answers.for_tasks(ledger, _first_pods(listed.jobs[:1]))
+        answer = _by_pool(ledger, instances, _first_pods(listed.jobs[:1]))
     elif list_namespace.may_list_pods(ledger):
         listed = job_list.of_namespace(ledger, instances, found.namespace, wanted)
         answer = Answer([(title, recorded(pod)) for title, pod in _first_pods(listed.jobs[:1])], [])
@@ -169,7 +180,7 @@ async def _for_window(question: _Question) -> Answer:
     if windows.get_by_key(key) is None:
         raise question.not_found()
     listed = job_list.of_cluster(ledger, question.instances, lambda job: bool(job.waiting))
-    answer = answers.for_tasks(ledger, _first_pods(listed.jobs))
+    answer = _by_pool(ledger, question.instances, _first_pods(listed.jobs))
     window = windows.get_by_key(key)  # The dry run has brought its status up to date.
     assert window is not None
     kept_out = [
@@ -181,6 +192,27 @@ async def _for_window(question: _Question) -> Answer:
         items=[item for item, _ in kept_out], window=cluster.window_view(ledger, window)
     )
     return _with_jobs(answer, listed._replace(jobs=[job for _, job in kept_out]))
+
+
+def _by_pool(ledger: Ledger, instances: Instances, tasks: list[tuple[str, Task]]) -> Answer:
+    """Each task as its own instance sees it. `ledger` is that of all, and gets a dry run too."""
+    if len(instances.settings) == 1:
+        return answers.for_tasks(ledger, tasks)
+    groups: dict[Settings, list[tuple[str, Task]]] = {}
+    for title, task in tasks:
+        name = task.scheduler or instances.settings[0].scheduler_names[0]
+        groups.setdefault(instances.serving(name), []).append((title, task))
+    found, notes = dict[str, tuple[str, Explanation]](), list[str]()
+    for settings, own in groups.items():
+        copy = Ledger(settings, ledger.now)
+        copy.unavailable = ledger.unavailable
+        for value in (value for store in ledger.stores.values() for value in store):
+            copy.put(value)
+        answer = answers.for_tasks(copy, own)
+        found |= {each.task.uid: (title, each) for title, each in answer.items}
+        notes += answer.notes
+    answers.for_tasks(ledger, [])
+    return Answer([found[task.uid] for _, task in tasks], notes)
 
 
 def _first_pods(found: list[JobView]) -> list[tuple[str, Task]]:
@@ -200,7 +232,8 @@ def _with_jobs(answer: Answer, listed: job_list.JobList) -> Answer:
     return answer._replace(items=items, notes=notes, jobs=listed.jobs)
 
 
-async def _evictions(question: _Question, of_kinds: tuple[str, ...]) -> list[PastEviction]:
+async def _evictions(question: _Question, of_kinds: tuple[str, ...]) -> list[PastEviction] | None:
+    """None if the caller may not list events."""
     if question.kind == "Gang":  # It is no object, so it has no events.
         return []
     try:
@@ -208,7 +241,7 @@ async def _evictions(question: _Question, of_kinds: tuple[str, ...]) -> list[Pas
     except ApiError as error:
         if error.status != 403:
             raise
-        return []
+        return None
     return [each for each in found if not of_kinds or each.about.kind in of_kinds]
 
 

@@ -46,7 +46,7 @@ async def load(
         return QueueList(ledger, cluster.tree(ledger), notes)
     if not list_namespace.may_list_queues(ledger):
         raise SetupError(f"you may not list queues.berth.dev: {job_list.TENANT_ROLE}")
-    notes = job_list.why_unpublished(instances, ledger.now)
+    notes = [*job_list.why_unpublished(instances, ledger.now), *job_list.why_no_queue(ledger)]
     return QueueList(ledger, _as_published(ledger, instances), notes, own)
 
 

@@ -13,6 +13,7 @@ from berth.kube.client.api import ApiError, Client
 from berth.kube.client.login import Login
 from berth.kube.informer import instances
 from berth.kube.informer.list_once import Forbidden
+from berth.kube.kinds import USAGES
 from berth.model.settings import Settings
 from berth.service import logs
 
@@ -52,7 +53,8 @@ def read_instances(target: Target, reader: Callable[[Client, Instances], Awaitab
     except SetupError as error:
         fail(str(error))
     except Forbidden as error:
-        fail(f"{error}: ask an administrator for the ClusterRole berth-viewer")
+        role = "berth-tenant" if error.resources == [USAGES.resource] else "berth-viewer"
+        fail(f"{error}: ask an administrator for the ClusterRole {role}")
     finally:
         gc.freeze()
         gc.enable()

@@ -13,6 +13,7 @@ from berth.ledger.ledger import Ledger
 from berth.model.holds import PipelineCause
 from berth.model.objects import ObjectRef
 from berth.model.pods import Pod
+from berth.model.queues import Queue
 from berth.model.resources import Resources, total
 from berth.model.scheduler_status import Place, Places
 from berth.model.tasks import UNKNOWN_QUEUE
@@ -123,10 +124,16 @@ def group(ledger: Ledger, pods: Iterable[Pod], arrivals: Arrivals) -> Jobs:
 
 
 def set_starts(jobs: Iterable[JobView], starts: Mapping[str, float]) -> None:
-    """A job starts with the first of its waiting pods. `starts` is by their UIDs."""
+    """A job starts with the first of its waiting pods. `starts` is by their UIDs.
+
+    One that has none there may have room held from a known time.
+    """
     for job in jobs:
         if job.place:
             start = min(starts.get(pod.uid, NEVER) for pod in job.waiting)
+            if start == NEVER:
+                holds = (pod.record.hold for pod in job.waiting)
+                start = min((e.start for e in holds if e and e.start is not None), default=NEVER)
             job.place = job.place._replace(start=start)
 
 
@@ -187,9 +194,10 @@ def _title(ledger: Ledger, pod: Pod) -> tuple[str, str]:
 
 def _queue(ledger: Ledger, pod: Pod) -> str:
     """The one that a running pod is charged to, or that a waiting one asks for."""
-    if ledger.queue_hidden_by(pod):
+    if ledger.queue_hidden_by(pod) and not pod.queue:
         return UNKNOWN_QUEUE
-    charge = ledger.charges.get(pod.uid) if pod.node else None
+    knows_queues = (Queue, "berth.dev") not in ledger.unavailable
+    charge = ledger.charges.get(pod.uid) if pod.node and knows_queues else None
     return charge.queue if charge else ledger.requested_queue(pod)
 
 

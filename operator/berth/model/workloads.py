@@ -115,6 +115,8 @@ class Workload(CustomObject):
     started: float | None = None
     will_replace: float = 0
     """How many more evicted pods it is known to make anew."""
+    successors: int = field(default=0, compare=False)
+    """How many more pods it will make, one for each that succeeds."""
     finished: Mapping[str, int] = field(default_factory=dict, compare=False)
     """By role, how many pods of its minimum need never be made again."""
 

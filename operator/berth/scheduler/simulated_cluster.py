@@ -52,9 +52,9 @@ class SimulatedCluster(Interpreter):
 
     def replacement(self, pod: Pod, serial: int) -> Pod:
         """What the controller of a pod that was stopped would make. Its claims are made here."""
-        uid = f"{pod.uid}-{serial}"
+        uid = f"{pod.uid.partition('+')[0]}+{serial}"
         for claim in self._own_claims.get(pod.uid, ()):
-            fresh = replace(claim, uid=f"{claim.uid}-{serial}", owner_uid=uid, protected=True)
+            fresh = replace(claim, uid=f"{uid} {claim.name}", owner_uid=uid, protected=True)
             self.ledger.put(fresh.without(claim.reserved_for))
         return replace(
             pod,

@@ -53,6 +53,14 @@ class Publisher:
         self._is_stale = self._forecast_is_stale = True
 
     async def run(self) -> None:
+        while True:
+            try:
+                await self._publish()
+            except Exception:  # Scheduling does not depend on it.
+                log.exception("ran into a bug", subject="the SchedulerStatus")
+                await asyncio.sleep(RENEW_SECONDS)
+
+    async def _publish(self) -> None:
         # The configuration goes out at once, since the commands need it.
         wanted = SchedulerStatus(self._ledger.settings, -NEVER, {}, {})
         written, pause = wanted, 0.0
@@ -97,11 +105,11 @@ class Publisher:
         else:
             forecast = starts.StartForecast(ledger, ledger.settings, line, arrivals, time.time())
             steps = forecast.steps(lambda: time.perf_counter() < self._deadline)
-            try:
-                spent = await self._in_slices(steps, FORECAST_SECONDS)
-            except Exception:  # Scheduling does not depend on it.
-                log.exception("ran into a bug", subject="the forecast of starts")
-                spent = FORECAST_SECONDS
+            # If it fails, the positions go out without it for a while.
+            self._starts, self._next_forecast = {}, time.monotonic() + FORECAST_SECONDS / _CPU_SHARE
+            spent = await self._in_slices(steps, FORECAST_SECONDS * starts.COARSE_AFTER)
+            forecast.coarsen()
+            spent += await self._in_slices(steps, FORECAST_SECONDS - spent)
             self._starts = forecast.starts
             self._context.metrics.forecast(spent)
         self._next_forecast = time.monotonic() + spent / _CPU_SHARE

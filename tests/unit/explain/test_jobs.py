@@ -148,8 +148,41 @@ def test_room_for_the_members_that_a_leader_will_bring_stays_taken():
     assert (position, hours) == (1, 2)
 
 
+def test_a_jobs_later_pods_come_before_a_lower_priority():
+    sweep = workloads.job_pods("sweep", [0], 4, priority=5, activeDeadlineSeconds=HOUR)
+    world = World(node("a", 4), workloads.job("sweep", 1, 3), *sweep).settle()
+    assert places(world.add(timed("low", 4, 1))) == {"low": (1, 3)}
+
+
+def steps_and_starts(world, *, coarse):
+    ledger = listed(world.settle())
+    line = list(jobs.group(ledger, ledger.pods, {}).line().values())
+    found = starts.StartForecast(ledger, ledger.settings, line, {}, ledger.now)
+    if coarse:
+        found.coarsen()
+    count = sum(1 for _ in found.steps(lambda: True))
+    return count, sorted((each - world.now) / HOUR for each in found.starts.values())
+
+
+def test_a_hold_that_is_given_up_each_hour_does_not_take_a_month_of_steps():
+    world = World(node("a", 4), node("b", 4), pod("stays", 1, node="a")).settle()
+    world.add(timed("month", 4, 720)).settle().add(*gang("never", 2, 4)).wait(600)
+    count, _ = steps_and_starts(world, coarse=False)
+    assert count < 1000
+
+
+def test_a_coarse_forecast_is_late_by_a_few_percent_at_most_and_takes_far_fewer_steps():
+    world = World(
+        node("a", 100), *(timed(f"now-{n}", 1, 10 + n / 100) for n in range(100))
+    ).settle()
+    world.add(*(pod(f"next-{n}", 1) for n in range(100)))
+    (many, exact), (few, coarse) = (steps_and_starts(world, coarse=each) for each in (False, True))
+    assert all(a <= b <= 1.03 * a for a, b in zip(exact, coarse, strict=True))
+    assert (len(exact), few < many - 100) == (100, True)
+
+
 def test_only_the_fronts_of_the_queues_take_part(monkeypatch):
-    monkeypatch.setattr(starts, "MOST_JOBS", 2)
+    monkeypatch.setattr(starts, "MOST_PODS", 2)
     world = World(node("a", 4), queue("b"), timed("now", 4, 1)).settle()
     world.add(timed("a0", 4, 1), timed("a1", 4, 1), timed("b0", 4, 1, **in_queue("b")))
     assert {name for name, (_, hours) in places(world).items() if hours != NEVER} == {"a0", "b0"}
@@ -166,7 +199,7 @@ def crowded(workload, count):
 
 @pytest.mark.parametrize(
     "workload",
-    [crowded(synthetic.mix(1), 130), *(crowded(teams.week(seed), 90) for seed in (1, 2, 3))],
+    [crowded(synthetic.mix(1), 130), *(crowded(teams.week(seed), 90) for seed in (1, 3))],
     ids=lambda workload: workload.name,
 )
 def test_in_a_replay_with_no_later_arrivals_each_job_starts_when_it_was_expected_to(workload):

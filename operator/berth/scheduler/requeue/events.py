@@ -45,7 +45,7 @@ class Requeue:
         """Wake those whose turn has come, now that the last that were woken have been tried."""
         self._freed.activate_next()
         # One that is woken to evict would take the freed room out of turn.
-        if not self._freed.is_on_offer:
+        if self._context.reviews_queues and not self._freed.is_on_offer:
             self._review.activate_next(keep_going)
 
     def handle_changes(self, changes: Changes, steps: set[Step]) -> list[NodeInfo]:

@@ -57,6 +57,8 @@ class Context:
         self.workload_reads = WorkloadReads()
         self.sink = DecisionSink(ledger)
         self.steps: Deadlines[Step] = Deadlines()
+        self.reviews_queues = True
+        """Whether waiters are woken to evict, or to renew their messages."""
 
     def park(self, tasks: Iterable[Task], wait: WaitCondition) -> None:
         """Put tasks aside until something could help them, and say why."""

@@ -58,7 +58,8 @@ def workload(raw: Json) -> Workload:
             fields[problem] = str(error)
     with suppress(Invalid):  # Its own controller could not read it either.
         fields |= deadlines.deadline(raw)
-        fields["will_replace"] = job.will_replace(raw) if kind == positions.JOB else 0
+        if kind == positions.JOB:
+            fields |= {"will_replace": job.will_replace(raw), "successors": job.successors(raw)}
     schedulers = frozenset(_scheduler_names(raw.get("spec")))
     return Workload(**fields, schedulers=schedulers, parent=_parent(metadata))
 

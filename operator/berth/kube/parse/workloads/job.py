@@ -25,6 +25,11 @@ def roles(raw: Json) -> Roles:
     return Roles([pods], {"": size - max(left, 0)} if left < size else {})
 
 
+def successors(raw: Json) -> int:
+    spec, done = fields(raw, "spec", SPEC), fields(raw, "status", {"succeeded": int})
+    return max(int(spec.get("completions", 0) - done.get("succeeded", 0) - parallelism(spec)), 0)
+
+
 def will_replace(raw: Json) -> float:
     """An evicted pod counts as failed unless a rule ignores it, and the Job fails at its limit."""
     spec = fields(raw, "spec", _FAILURES)
