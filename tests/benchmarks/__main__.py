@@ -37,7 +37,9 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW", help="which rows to run; all by default")
-    add("--runs", type=int, metavar="N", help="runs of each row; by default 3, and 1 of packing")
+    add(
+        "--runs", type=int, metavar="N", help="runs of each row; by default 1, or 3 of the README's"
+    )
     add("--scale", type=float, default=1.0, metavar="F", help="multiply all counts, say by 0.1")
     add("--only", choices=(BERTH, KUBE), help="run just this scheduler")
     add("--traces", type=Path, metavar="DIR", help="where the packing row's trace files are")

@@ -55,4 +55,4 @@ def measure(teams: int) -> Figures:
     }
 
 
-ROW = Row("forecast", forecast, (), (BERTH,), runs=1)
+ROW = Row("forecast", forecast, (), (BERTH,))

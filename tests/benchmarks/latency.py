@@ -39,4 +39,4 @@ async def latency(bench: Bench, subject: str) -> Figures:
     return {P50: percentile(waits[WARM_UP:], 50), P99: percentile(waits[WARM_UP:], 99)}
 
 
-ROW = Row("latency", latency, (Target(P50, "<=", 1.5, KUBE), Target(P99, "<=", 1.5, KUBE)))
+ROW = Row("latency", latency, (Target(P50, "<=", 1.5, KUBE), Target(P99, "<=", 1.5, KUBE)), runs=3)

@@ -85,6 +85,5 @@ ROW = Row(
     packing,
     (Target(ALLOCATED, ">=", 99.5), Target(LARGE_PLACED, ">=", 37)),
     subjects=(BERTH, KUBE, KUBE_PACKING),
-    runs=1,  # It is slow, and counts rather than times.
     lacks=_lacks,
 )

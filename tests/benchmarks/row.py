@@ -46,7 +46,7 @@ class Row:
     measure: Callable[["Bench", str], Awaitable[Figures]]
     targets: tuple[Target, ...]
     subjects: tuple[str, ...] = (BERTH, KUBE)
-    runs: int = 3
+    runs: int = 1
     lacks: Callable[["Bench"], str | None] = lambda _: None
 
     @property

@@ -154,10 +154,13 @@ ROWS = (
         "distinct",
         distinct,
         (Target(RATE, ">=", 2.5, KUBE), Target(RATE_WITH_EVENTS, ">=", 1.5, KUBE), TWICE_AS_FAST),
+        runs=3,
     ),
     Row("alike", alike, (TWICE_AS_FAST,)),
-    Row("apps", apps, (Target(RATE, ">=", 8, KUBE),)),
+    Row("apps", apps, (Target(RATE, ">=", 8, KUBE),), runs=3),
     Row("preemption", preemption, (Target(RATE, ">=", 1.5, KUBE),)),
     Row("volumes", volumes, (Target(RATE, ">=", 1.5, KUBE),)),
-    Row("crowded", crowded, (Target(RATE, ">=", 0.8, BERTH, "distinct"),), subjects=(BERTH,)),
+    Row(
+        "crowded", crowded, (Target(RATE, ">=", 0.8, BERTH, "distinct"),), subjects=(BERTH,), runs=3
+    ),
 )

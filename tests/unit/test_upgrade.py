@@ -9,6 +9,7 @@ import yaml
 
 from berth.explain.usage import report
 from berth.kube import kinds
+from berth.kube.parse.scheduler_status import scheduler_status
 from berth.model.claims import ResourceClaim
 from berth.model.holds import PipelineCause
 from berth.model.maintenance import MaintenanceWindow
@@ -291,3 +292,9 @@ def test_a_gangs_placeholders_stay_until_it_is_placed():
     world = load("v6", "gang-placeholders", lambda world: stored.extend(placeholders(world)))
     assert (len(stored), placeholders(world)) == (2, stored)
     assert (bool(world.add(node("n2")).settle().node("etl-0")), placeholders(world)) == (True, [])
+
+
+def test_what_a_leader_has_published_is_read():
+    status = scheduler_status(yaml.safe_load((STORED / "v7/scheduler-status.yaml").read_text()))
+    assert (status.name, status.settings.gangs.infers_from("JobSet")) == ("berth", True)
+    assert list(status.jobs.values()) == [("vision", 1, parse_instant("2026-12-31T14:56:38Z"))]

@@ -56,7 +56,10 @@ def explanations(answer: Answer) -> None:
     if not answer.items and not has_line:
         for note in answer.notes:
             show(console, plain(note))
-    show_facts(console, [("Evicted", at_most(evictions))])
+    if evictions:
+        console.print("\nEvictions", style="bold")
+    for line in at_most(evictions):
+        show(console, Padding(plain(line), (0, 0, 0, 2)))
     for note in answer.notes if answer.items or has_line else ():
         show(console, plain(f"Note: {note}", "dim"))
 
