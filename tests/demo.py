@@ -192,9 +192,9 @@ def _gpus(queue):
 
 
 def _preempted(events, prefix=""):
-    return [
-        e for name, e in events.items() if e["reason"] == "Preempted" and name.startswith(prefix)
-    ]
+    """The victims' own events. Their owners get one too."""
+    own = ((name, e) for name, e in events.items() if e["involvedObject"]["kind"] == "Pod")
+    return [e for name, e in own if e["reason"] == "Preempted" and name.startswith(prefix)]
 
 
 async def main(console):
