@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from berth.ledger.index.budgets import BudgetIndex
@@ -28,6 +29,9 @@ class DryRun(Protocol):
 
     def helps(self, group: VictimGroup) -> bool: ...
 
+    def may_free_more(self, group: VictimGroup, others: list[VictimGroup]) -> bool:
+        """Whether it may make room that one of the others does not."""
+
     def apply(self, group: VictimGroup, sign: int) -> None: ...
 
     def enough(self) -> bool: ...
@@ -46,6 +50,14 @@ class ResourceOnlyDryRun:
             if amount > 0 and name in group.frees:
                 return True
         return False
+
+    def may_free_more(self, group: VictimGroup, others: list[VictimGroup]) -> bool:
+        return any(
+            amount > each.frees.get(name, 0)
+            for name in self._short
+            if (amount := group.frees.get(name, 0))
+            for each in others
+        )
 
     def apply(self, group: VictimGroup, sign: int) -> None:
         short, frees = self._short, group.frees
@@ -69,6 +81,9 @@ class FullDryRun:
         self.debits: Mapping[str, int] = {}
 
     def helps(self, group: VictimGroup) -> bool:
+        return True
+
+    def may_free_more(self, group: VictimGroup, others: list[VictimGroup]) -> bool:
         return True
 
     def apply(self, group: VictimGroup, sign: int) -> None:
@@ -117,11 +132,13 @@ class VictimSelector:
     def _with_less_lost(self, best: Victims, groups: list[VictimGroup], dry_run: DryRun) -> Victims:
         """Several small victims may lose more work together than a larger one that comes later."""
         last, lost = max(e.cost for e in best.groups), sum(e.cost.lost_work for e in best.groups)
-        later = [
-            e for e in groups if last < e.cost and e.cost.harm == last.harm and dry_run.helps(e)
-        ]
+        harm = last.harm
+        later = (e for e in groups if last < e.cost and e.cost.harm == harm and dry_run.helps(e))
         first = [each for each in best.groups if each in groups]
-        for group in (each for each in later[:_ALTERNATIVES] if each.cost.lost_work < lost):
+        by_cost_alone = len(first) == len(best.groups) and not best.violations
+        for group in (each for each in islice(later, _ALTERNATIVES) if each.cost.lost_work < lost):
+            if by_cost_alone and not (group.entire_gang or dry_run.may_free_more(group, first)):
+                continue  # It could take the place of only one, and that one costs less.
             other = self._fewest([group, *first], dry_run, set(), last.ground, violate=False)
             best = other if other and other.cost < best.cost else best
         return best

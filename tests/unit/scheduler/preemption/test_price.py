@@ -1,9 +1,12 @@
 """Evictions that are worth their price: lost work, surplus, and minimum run times."""
 
+import random
+
 import pytest
 
 from berth.explain import cluster
 from berth.model.times import timestamp
+from berth.scheduler.preemption.selection import ResourceOnlyDryRun
 from tests import fabric
 from tests.objects import node, queue
 from tests.teams import checkpointed, churn, gang, gpus, held, nodes, pods
@@ -50,6 +53,20 @@ def test_a_small_old_pod_goes_before_a_large_one_that_has_done_more():
 def test_one_larger_victim_goes_if_two_smaller_would_lose_more_together():
     world = aged(([*nodes("h100", 1, 4), *pods("a", 2, 1)], 100), (pods("a", 1, 2, first=2), 200))
     assert world.add(*urgent(2)).settle().victims == ["a-2"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_passing_over_victims_that_are_no_larger_changes_no_choice(seed, monkeypatch):
+    def victims():
+        chance = random.Random(seed)
+        sizes = [chance.choice([1, 1, 2, 3]) for _ in range(8)]
+        stages = [(pods("a", 1, n, first=i), chance.randint(1, 40)) for i, n in enumerate(sizes)]
+        world = aged((nodes("h100", 1, sum(sizes)), 0), *stages).wait(200)
+        return sorted(world.add(*urgent(chance.randint(2, 5))).settle().victims)
+
+    chosen = victims()
+    monkeypatch.setattr(ResourceOnlyDryRun, "may_free_more", lambda *_: True)
+    assert chosen == victims() != []
 
 
 @pytest.mark.parametrize("size", [1, 8])
