@@ -26,6 +26,9 @@ from berth.model.usage import (
 
 ByFlavor = dict[str, dict[str, float]]
 
+_LOOK_BACK_SECONDS = 60.0
+"""How far back counting begins if nothing is stored: a leader may go before its first write."""
+
 
 @dataclass(slots=True)
 class _Account:
@@ -182,7 +185,10 @@ class UsageHistory:
         ledger, stored = self._ledger, self._stored()
         if (Usage, "berth.dev") in ledger.unavailable:
             return False
-        self._since = min((each.since for each in stored), default=ledger.now)
+        # Every part that held anything was stored at that instant, whichever queue a pod was in.
+        running = self._running(stored[-1].until if stored else ledger.now - _LOOK_BACK_SECONDS)
+        first = min((start for _, _, start in running), default=ledger.now)
+        self._since = min((each.since for each in stored), default=first)
         latest = {each.part: each for each in stored}
         for each in stored:
             if each.day >= day_of(min(latest[each.part].until, ledger.now)):
@@ -190,9 +196,7 @@ class UsageHistory:
         for each in latest.values():
             for name, use in each.queues.items():
                 self._accounts[name] = _Account(each.until, recent={**use.recent}, spent=use.spent)
-        # Every part that held anything was stored at that instant, whichever queue a pod was in.
-        until = stored[-1].until if stored else ledger.now
-        for (queue, flavor, start), amounts in self._running(until).items():
+        for (queue, flavor, start), amounts in running.items():
             for name in ledger.queues.ancestors.get(queue, ()):
                 self._count_whole(name, self._settled(name, ledger.now), amounts, start)
             self._count_own(queue, flavor, amounts, start, ledger.now)

@@ -68,6 +68,12 @@ def test_a_restart_counts_nothing_twice_and_loses_only_what_ended_since_the_last
     assert sum(hours(store(world)).values()) * HOUR == pytest.approx(truth - lost)
 
 
+@pytest.mark.parametrize(("ran", "counted"), [(10, 10), (DAY, 60)])
+def test_with_nothing_stored_a_leader_counts_what_runs_from_a_minute_back(ran, counted):
+    world = World(*FLEET, queue("a"), *pods("a", 1, 1, "h100")).settle().wait(ran).restart()
+    assert hours(store(world.wait(5))) == pytest.approx({("a", "h100"): (counted + 5) / HOUR})
+
+
 def test_a_restart_does_not_count_the_pods_of_a_deleted_queue_again():
     world = store(World(*FLEET, queue("a"), *pods("a", 1)).wait(10 * HOUR))
     world.remove("a", kind=Queue).wait(5).restart().wait(5)
