@@ -4,7 +4,9 @@ READY := .venv/.installed
 
 .PHONY: test lint demo bench bench-compare parity chaos
 
+# The tests start Berth hundreds of times, and PYTHONDONTWRITEBYTECODE would compile it each time.
 test: lint
+	$(BIN)/python -m compileall -q operator
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(READY)
