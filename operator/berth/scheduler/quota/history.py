@@ -27,7 +27,7 @@ from berth.model.usage import (
 ByFlavor = dict[str, dict[str, float]]
 
 _LOOK_BACK_SECONDS = 60.0
-"""How far back counting begins if nothing is stored: a leader may go before its first write."""
+"""How far behind the newest part another is taken to have missed writes, not to have been idle."""
 
 
 @dataclass(slots=True)
@@ -185,25 +185,37 @@ class UsageHistory:
         ledger, stored = self._ledger, self._stored()
         if (Usage, "berth.dev") in ledger.unavailable:
             return False
-        # Every part that held anything was stored at that instant, whichever queue a pod was in.
-        running = self._running(stored[-1].until if stored else ledger.now - _LOOK_BACK_SECONDS)
-        first = min((start for _, _, start in running), default=ledger.now)
-        self._since = min((each.since for each in stored), default=first)
         latest = {each.part: each for each in stored}
+        newest = stored[-1].until if stored else ledger.now
+        earliest = newest - _LOOK_BACK_SECONDS
+
+        def uncounted_from(queue: str, began: float) -> float:
+            """A pod that has long run while its part was idle was counted in another queue."""
+            part = latest.get(part_of(queue))
+            start = max(began, part.until) if part else began
+            return min(start if start > earliest else newest, ledger.now)
+
+        running = self._running(earliest)
+        starts = (uncounted_from(queue, began) for queue, _, began in running)
+        self._since = min([each.since for each in stored] or starts, default=ledger.now)
         for each in stored:
             if each.day >= day_of(min(latest[each.part].until, ledger.now)):
                 self._days[each.day, each.part] = _day_in(each)
         for each in latest.values():
             for name, use in each.queues.items():
                 self._accounts[name] = _Account(each.until, recent={**use.recent}, spent=use.spent)
-        for (queue, flavor, start), amounts in running.items():
+        restored = set(self._accounts)
+        for (queue, flavor, began), amounts in running.items():
             for name in ledger.queues.ancestors.get(queue, ()):
-                self._count_whole(name, self._settled(name, ledger.now), amounts, start)
-            self._count_own(queue, flavor, amounts, start, ledger.now)
+                # A new account's budget starts from the stored hours of the queues below it.
+                start = uncounted_from(name if name in restored else queue, began)
+                if start < ledger.now:
+                    self._count_whole(name, self._settled(name, ledger.now), amounts, start)
+            self._count_own(queue, flavor, amounts, uncounted_from(queue, began), ledger.now)
         return True
 
     def _running(self, earliest: float) -> dict[tuple[str, str, float], dict[str, int]]:
-        """What is allocated, by queue, flavor and start, if that was before now."""
+        """What is allocated, by queue, flavor and start. No start is before `earliest`."""
         ledger, found = self._ledger, dict[tuple[str, str, float], dict[str, int]]()
         for charge in ledger.charges.values() if earliest < ledger.now else ():
             if not (charge.task.node and charge.queue):

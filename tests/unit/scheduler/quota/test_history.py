@@ -9,7 +9,7 @@ from berth.kube.parse import usage as stored_usage
 from berth.model.queues import Queue
 from berth.model.resources import MILLI
 from berth.model.times import DAY, timestamp
-from berth.model.usage import KEPT_DAYS, Usage, day_of
+from berth.model.usage import KEPT_DAYS, Usage, day_of, part_of
 from tests.objects import GPU, owned_by, pod, queue, reservation
 from tests.teams import FLAVORS, churn, gang, gpus, held, nodes, options, pods
 from tests.world import START, World, stored
@@ -68,10 +68,29 @@ def test_a_restart_counts_nothing_twice_and_loses_only_what_ended_since_the_last
     assert sum(hours(store(world)).values()) * HOUR == pytest.approx(truth - lost)
 
 
-@pytest.mark.parametrize(("ran", "counted"), [(10, 10), (DAY, 60)])
-def test_with_nothing_stored_a_leader_counts_what_runs_from_a_minute_back(ran, counted):
+@pytest.mark.parametrize(("ran", "counted"), [(10, 10), (DAY, 0)])
+def test_with_nothing_stored_a_leader_counts_what_started_in_the_last_minute(ran, counted):
     world = World(*FLEET, queue("a"), *pods("a", 1, 1, "h100")).settle().wait(ran).restart()
     assert hours(store(world.wait(5))) == pytest.approx({("a", "h100"): (counted + 5) / HOUR})
+
+
+@pytest.mark.parametrize("stored_before", [False, True])
+@pytest.mark.parametrize("lost", ["a", "b", "org"])
+def test_a_restart_makes_up_for_a_part_whose_last_write_was_lost(lost, stored_before):
+    assert part_of("a") != part_of("b")
+    teams = [queue(name, parent="org") for name in "ab"]
+    org = queue("org", budget={"period": "7d", "hours": {GPU: 100}})
+    world = World(*FLEET, org, *teams, *pods("a", 1, 1, "h100"), *pods("b", 1, 1, "h100")).settle()
+    ran = 500 * stored_before + 20
+    if stored_before:
+        store(world.wait(500))
+    for decision in world.wait(20).scheduler.store_usage(world.now):
+        if decision.spec.part != part_of(lost):
+            world.carry_out(decision)
+    store(world.wait(5).restart().wait(5))
+    each = (ran + 10) / HOUR
+    assert hours(world) == pytest.approx({("a", "h100"): each, ("b", "h100"): each})
+    assert world.scheduler.context.history.spent("org")[GPU] == pytest.approx(2 * each * MILLI)
 
 
 def test_a_restart_does_not_count_the_pods_of_a_deleted_queue_again():
